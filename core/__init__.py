@@ -1,0 +1,1 @@
+"""Flight and walking on plain arrays: SI units, z up, no Blender."""

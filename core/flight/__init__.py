@@ -1,0 +1,1 @@
+"""From a release and a scene to a timed flight."""

@@ -1,0 +1,1 @@
+"""From clips and a path to a planted walk."""

@@ -1,0 +1,103 @@
+"""Two-bone inverse kinematics that keeps knees from snapping straight."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+
+from .. import quaternions as quat
+from ..quaternions import Array
+from .anatomy import Leg
+from .skeleton import Motion
+
+
+def stand_on(
+    motion: Motion,
+    legs: Sequence[Leg],
+    balls: Sequence[Array],
+    soles: Sequence[Array],
+    hinges: Sequence[Array],
+    bearing: Array,
+) -> Motion:
+    """Return the motion with the balls of its feet on their tracks, lowering the hips where they must."""
+    skeleton = motion.skeleton
+    ankles = [ball - quat.rotate(sole, leg.ball(skeleton)) for leg, ball, sole in zip(legs, balls, soles, strict=True)]
+    hips = max(set.intersection(*(set(skeleton.chain(leg.thigh)) for leg in legs)))
+    motion = motion.posed(hips, motion.world(hips)[0] - _hip_drop(motion, legs, ankles, bearing)[:, None] * [0, 0, 1])
+    for foot in zip(legs, balls, soles, hinges, bearing.T, strict=True):
+        motion = _plant(motion, *foot)
+    return motion
+
+
+def _comfortable_reach(thigh: Array, knee: Array, ankle: Array) -> Array:
+    """The last percent of a leg's reach takes its knee through 16 degrees, so go only halfway there."""
+    full = quat.length(knee - thigh) + quat.length(ankle - knee)
+    now = quat.length(ankle - thigh)
+    return now + 0.6 * np.maximum(0.997 * full - now, 0)
+
+
+def _hip_drop(motion: Motion, legs: Sequence[Leg], ankles: Sequence[Array], bearing: Array) -> Array:
+    """Return how far the hips must sink, smoothly, for the legs to reach where they bear weight."""
+    needed = np.zeros(motion.frames)
+    for leg, target, weight in zip(legs, ankles, bearing.T, strict=True):
+        thigh, knee, ankle = (motion.world(bone)[0] for bone in (leg.thigh, leg.knee, leg.ankle))
+        reach, gap = _comfortable_reach(thigh, knee, ankle), thigh - target
+        highest = np.sqrt(np.maximum(reach**2 - quat.length(gap[:, :2]) ** 2, (0.5 * reach) ** 2))
+        # The heel lifts to give the first few millimetres.
+        needed = np.maximum(needed, weight * (gap[:, 2] - highest - 0.005))
+    spread = 0.07 * motion.rate
+    return gaussian_filter1d(maximum_filter1d(needed, 2 * round(1.5 * spread) + 1), spread, mode="nearest")
+
+
+def _plant(motion: Motion, leg: Leg, ball: Array, sole: Array, hinge: Array, bearing: Array) -> Motion:
+    """Return the motion with the ball of a foot on its track and the foot near the rotation `sole`.
+
+    A nearly straight knee magnifies every millimetre, so it takes only the smooth part of the
+    change, and the foot rocks on its ball to make up the rest. `hinge` is the knee's axis in the
+    thigh's axes.
+    """
+    thigh, knee, ankle = (motion.world(bone)[0] for bone in (leg.thigh, leg.knee, leg.ankle))
+    a, b = quat.length(knee - thigh), quat.length(ankle - knee)
+
+    def bend_for(span: Array) -> Array:
+        return np.arccos(np.clip((span**2 - a**2 - b**2) / (2 * a * b), -1, 1))
+
+    heel = -quat.rotate(sole, leg.ball(motion.skeleton))
+    own = bend_for(quat.length(ankle - thigh))
+    needed = bend_for(np.minimum(quat.length(ball + heel - thigh), _comfortable_reach(thigh, knee, ankle)))
+    bend = own + gaussian_filter1d(needed - own, 0.05 * motion.rate, mode="nearest")
+    span = np.sqrt(a**2 + b**2 + 2 * a * b * np.cos(bend))
+
+    across = quat.rotate(motion.world(leg.thigh)[1], hinge)
+    rock, lever = np.zeros(motion.frames), heel
+    for _ in range(2):
+        line = ball + lever - thigh
+        gain = (quat.unit(line) * np.cross(across, lever)).sum(axis=1)
+        rock = np.clip(rock + bearing * gain * (span - quat.length(line)) / (gain**2 + 0.04**2), -0.06, 0.35)
+        lever = quat.rotate(quat.from_rotation_vector(across * rock[:, None]), heel)
+    exact = np.minimum(quat.length(ball + lever - thigh), 0.9999 * (a + b))
+    sole = quat.multiply(quat.from_rotation_vector(across * rock[:, None]), sole)
+    return _reach(motion, leg, ball + lever, span + bearing * (exact - span), hinge).posed(leg.ankle, rotation=sole)
+
+
+def _reach(motion: Motion, leg: Leg, target: Array, span: Array, hinge: Array) -> Motion:
+    """Return the motion with the leg pointing at `target` and its ankle `span` from its hip."""
+    (thigh, thigh_rotation), (knee, knee_rotation) = motion.world(leg.thigh), motion.world(leg.knee)
+    upper, lower = knee - thigh, motion.world(leg.ankle)[0] - knee
+    a, b = quat.length(upper), quat.length(lower)
+    axis = quat.rotate(thigh_rotation, hinge)
+    sideways = (upper * axis).sum(axis=1) * (lower * axis).sum(axis=1)
+    cosine, sine = (upper * lower).sum(axis=1) - sideways, (np.cross(upper, lower) * axis).sum(axis=1)
+    wanted = ((span**2 - a**2 - b**2) / 2 - sideways) / np.hypot(cosine, sine)
+    change = np.arccos(np.clip(wanted, -1, 1)) - np.arctan2(sine, cosine)
+    bend = quat.from_rotation_vector(axis * change[:, None])
+    swing = quat.between(upper + quat.rotate(bend, lower), target - thigh)
+    motion = motion.posed(leg.thigh, rotation=quat.multiply(swing, thigh_rotation))
+    return motion.posed(leg.knee, rotation=quat.multiply(swing, quat.multiply(bend, knee_rotation)))
+
+
+def knee_hinge(motion: Motion, leg: Leg, left: Array) -> Array:
+    """Return the axis about which a knee bends, in the thigh's axes; `left` serves if it never does."""
+    thigh, knee, ankle = (motion.world(bone)[0] for bone in (leg.thigh, leg.knee, leg.ankle))
+    axes = np.cross(quat.unit(knee - thigh), quat.unit(ankle - knee)) + 0.01 * left
+    return quat.unit(quat.rotate(quat.inverse(motion.world(leg.thigh)[1]), axes).sum(axis=0))

@@ -1,0 +1,53 @@
+"""Swaps the left and right of a motion, whatever the rest pose and the bones' rolls."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import quaternions as quat
+from ..quaternions import Array
+from .anatomy import REFLECT, Body, heading
+from .skeleton import Motion
+
+# Reflecting y is a half turn about y with every axis reversed, and the reversals cancel in pairs.
+_HALF_TURN = np.array([0.0, 0.0, 1.0, 0.0])
+
+
+@dataclass(frozen=True, eq=False)
+class Mirror:
+    twins: tuple[int, ...]  # -1 for bones that keep their own pose
+    axes: Array  # per bone, from its own axes to its twin's reversed ones; the last row is the world's
+
+    def __call__(self, motion: Motion) -> Motion:
+        """Return the motion reflected in the world's xz plane."""
+        skeleton = motion.skeleton
+        offsets, rotations = list(motion.offsets), list(motion.rotations)
+        for bone, twin in enumerate(self.twins):
+            if twin < 0:
+                continue
+            back = quat.inverse(self.axes[skeleton.parents[bone]])
+            rotations[bone] = quat.multiply(back, quat.multiply(motion.rotations[twin], self.axes[bone]))
+            # Only the change is mirrored, so that bones keep their own lengths.
+            moved = motion.offsets[twin] - skeleton.offsets[twin]
+            offsets[bone] = skeleton.offsets[bone] - quat.rotate(back, moved)
+        return replace(motion, offsets=offsets, rotations=rotations)
+
+
+def find_mirror(poses: Motion, body: Body) -> Mirror:
+    """Joints must land on their twins; the twist that leaves open comes from the average pose."""
+    skeleton = poses.skeleton
+    unturn = quat.about(2, -heading(poses, body.legs))
+    rotations = np.stack([poses.world(bone)[1] for bone in range(len(body.twins))])
+    averages = quat.to_matrix(quat.multiply(unturn, rotations)).mean(axis=1)
+    # Bones that no clip moves, such as a face or a scabbard, stay as they are and have no say.
+    moving = [bone for bone, track in enumerate(poses.rotations) if len(track) > 1]
+    involved = {link for bone in moving for link in skeleton.chain(bone)}
+    twins = tuple(twin if {bone, twin} & involved else -1 for bone, twin in enumerate(body.twins))
+    axes = np.tile(-np.eye(3), (len(twins), 1, 1))
+    for bone, twin in enumerate(twins):
+        if twin >= 0:
+            children = [child for child in skeleton.children[bone] if twins[child] >= 0]
+            prior = averages[twin].T @ np.diag(REFLECT) @ averages[bone]
+            weighted = skeleton.offsets[children] * skeleton.reach[children, None] ** 2
+            axes[bone] = quat.best_fit(weighted, skeleton.offsets[[twins[child] for child in children]], prior)
+    return Mirror(twins, np.vstack([quat.from_matrix(-axes), _HALF_TURN]))

@@ -1,0 +1,102 @@
+"""Plays the planned rows one after another, and blends each cut away on both sides of it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import quaternions as quat
+from ..quaternions import Array
+from .database import Database
+from .signals import RATE, runs, without_short_runs
+from .skeleton import Motion, joined
+from .takes import HIPS
+
+BLEND_TIME = 0.3  # s
+_SHORTEST_FOOTFALL = 5  # frames
+
+
+@dataclass(frozen=True, eq=False)
+class Splice:
+    """A walk on the spot, facing +x, with the steps that its root takes."""
+
+    motion: Motion
+    steps: Array
+    contacts: Array
+
+
+def splice(database: Database, rows: Array) -> Splice:
+    cuts = np.flatnonzero((np.diff(rows) != 1) | (np.diff(database.take[rows]) != 0)) + 1
+    # Each piece runs one frame over, to the moment of its cut, where it is compared with the next.
+    pieces = [np.r_[piece, piece[-1] + (database.remaining[piece[-1]] > 0)] for piece in np.split(rows, cuts)]
+    blend = _Blend(np.array([len(piece) for piece in pieces]))
+    poses, places, facings = zip(*(_piece(database, piece) for piece in pieces), strict=True)
+    motion = joined(poses)
+
+    def rotations(track: Array) -> Array:
+        return quat.unit(blend(quat.continuous(track)))
+
+    motion = replace(
+        motion,
+        frames=len(rows),
+        offsets=[track if len(track) == 1 else blend(track) for track in motion.offsets],
+        rotations=[track if len(track) == 1 else rotations(track) for track in motion.rotations],
+    )
+    motion = motion.posed(database.body.hips, blend(np.concatenate(places)), rotations(np.concatenate(facings)))
+    takes = [database.takes[take] for take in database.take[rows]]
+    frames = rows - database.starts[database.take[rows]]
+    contacts = np.array([take.contacts[frame] for take, frame in zip(takes, frames, strict=True)])
+    contacts = np.stack([_footfalls(foot) for foot in contacts.T], axis=1)
+    return Splice(motion, blend(database.steps[np.concatenate(pieces)])[:-1], contacts)
+
+
+def _footfalls(planted: Array) -> Array:
+    """Mend the flickers that cuts leave, and give even a sprinter's foot time to be seen standing."""
+    planted = without_short_runs(~without_short_runs(~planted, 4), 2)
+    for start, stop in runs(planted):
+        missing = max(_SHORTEST_FOOTFALL - (stop - start), 0)
+        planted[max(start - (missing + 1) // 2, 0) : stop + missing // 2] = True
+    return planted
+
+
+def _piece(database: Database, rows: Array) -> tuple[Motion, Array, Array]:
+    """Return the poses of one take's rows, and the hips' place and rotation relative to the root."""
+    index = database.take[rows[0]]
+    take, frames = database.takes[index], rows - database.starts[index]
+    motion = database.clips[take.clip].motion.pick(take.start + frames)
+    if take.mirrored:
+        motion = database.mirror(motion)
+    facing = quat.multiply(quat.about(2, -take.root[frames, 2]), motion.world(database.body.hips)[1])
+    # The hips carry all travel, so whatever is above them rests.
+    skeleton, offsets, rotations = motion.skeleton, list(motion.offsets), list(motion.rotations)
+    for bone in skeleton.chain(database.body.hips):
+        offsets[bone], rotations[bone] = skeleton.rest.offsets[bone], skeleton.rest.rotations[bone]
+    return replace(motion, offsets=offsets, rotations=rotations), take.joints[frames, HIPS], facing
+
+
+class _Blend:
+    """Closes the gap in value and slope at each cut with a cubic on either side.
+
+    Unlike a cross-fade, it needs no frames beyond the cut and keeps both clips' fine detail.
+    """
+
+    def __init__(self, lengths: Array) -> None:
+        self.ends = np.cumsum(lengths)[:-1] - 1
+        self.kept = np.delete(np.arange(lengths.sum()), np.r_[self.ends, lengths.sum() - 1])
+        half = max(round(BLEND_TIME * RATE / 2), 1)
+        offsets = np.arange(-half, half)
+        frames = (self.ends - np.arange(len(self.ends)))[:, None] + offsets
+        self.inside = (frames >= 0) & (frames < len(self.kept))
+        self.frames = frames[self.inside]
+        near, side = 1 - np.abs(offsets) / half, np.where(offsets < 0, 0.5, -0.5)
+        self.value_shape = (side * near**2 * (3 - near) / 2)[:, None]
+        self.slope_shape = (half * near**3 / 6 * 0.75)[:, None]
+
+    def __call__(self, track: Array) -> Array:
+        ends = self.ends
+        gap = track[ends + 1] - track[ends]
+        kink = (track[ends + 2] - track[ends + 1]) - (track[ends] - track[ends - 1])
+        result = track[self.kept].astype(float)
+        np.add.at(
+            result, self.frames, (gap[:, None] * self.value_shape + kink[:, None] * self.slope_shape)[self.inside]
+        )
+        return result

@@ -1,0 +1,116 @@
+"""Studies a clip: its usable stretches, floor, travel, foot contacts, and how unlike a plain gait it is."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from .. import quaternions as quat
+from ..quaternions import Array
+from .anatomy import REFLECT, Body, heading
+from .signals import RATE, blur, rate_of, runs, trend, turned, without_short_runs
+from .skeleton import Motion
+
+# Long enough to take the sway of single steps out of the hips' track, short enough to keep turns.
+TRAVEL_BLUR = 0.2
+SHORTEST_TAKE = 8  # frames
+# No limb changes its step by this much in one frame; a stray pose or a dropped marker does.
+_GLITCH = 0.3  # m
+_OTHER_SIDE = [0, 2, 1, 4, 3, 6, 5, 7]
+HIPS, TOES, ANKLES, HANDS, HEAD = 0, slice(1, 3), slice(3, 5), slice(5, 7), 7
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    """An unbroken stretch of a clip, seen from a root that glides along the floor under the hips."""
+
+    clip: int
+    start: int  # the clip's frame on which it begins
+    mirrored: bool
+    root: Array  # x, y and heading
+    joints: Array  # relative to the root; heights are above a planted ball of the foot
+    contacts: Array  # (frames, 2)
+    oddness: Array
+
+    def mirror(self) -> "Take":
+        return replace(
+            self,
+            mirrored=not self.mirrored,
+            root=self.root * [1, -1, -1],
+            joints=self.joints[:, _OTHER_SIDE] * REFLECT,
+            contacts=self.contacts[:, ::-1],
+        )
+
+
+def study(clip: int, motion: Motion, body: Body) -> list[Take]:
+    """Return the takes of a motion that has adult size and `RATE` frames a second."""
+    balls = [motion.point(leg.ankle, leg.ball(motion.skeleton)) for leg in body.legs]
+    others = motion.positions([body.hips, *(leg.ankle for leg in body.legs), *body.hands, body.head])
+    joints = np.concatenate([others[:, :1], np.stack(balls, axis=1), others[:, 1:]], axis=1)
+    facing = heading(motion, body.legs)
+    sound = np.ones(motion.frames, bool)
+    if motion.frames > 2:
+        jumps = quat.length(np.diff(joints, 2, axis=0)).max(axis=1) > _GLITCH
+        sound = ~np.r_[jumps[0], jumps, jumps[-1]]
+    return [
+        _take(clip, start, joints[start:stop], facing[start:stop])
+        for start, stop in runs(sound)
+        if stop - start >= SHORTEST_TAKE
+    ]
+
+
+def _take(clip: int, start: int, joints: Array, facing: Array) -> Take:
+    root = np.c_[trend(joints[:, HIPS, :2], TRAVEL_BLUR), trend(facing, 1.25 * TRAVEL_BLUR)]
+    speed = quat.length(rate_of(root[:, :2]))
+    toe_speeds = quat.length(rate_of(joints[:, TOES, :2]))
+    origins = np.c_[root[:, :2], _floor(joints[:, TOES, 2], toe_speeds)]
+    local = turned(joints - origins[:, None], -root[:, 2:])
+    contacts = _contacts(local[:, TOES, 2], toe_speeds, speed)
+    return Take(clip, start, False, root, local, contacts, _oddness(local, contacts, speed))
+
+
+def _floor(heights: Array, speeds: Array) -> Array:
+    """The floor is wherever the lower foot keeps still, which also follows a tilted capture volume."""
+    frames, lower = np.arange(len(heights)), heights.argmin(axis=1)
+    lowest = heights[frames, lower]
+    stillness = 1e-6 + 1 / (1 + (speeds[frames, lower] / 0.25) ** 4)
+    floor = trend(lowest, 1.0, stillness)
+    for _ in range(3):
+        # A foot also hangs still at the top of a jump.
+        floor = trend(lowest, 1.0, stillness / (1 + (np.maximum(lowest - floor, 0) / 0.01) ** 2))
+    return floor
+
+
+def _running(speed: Array) -> Array:
+    return np.clip((speed - 1.5) / 1.5, 0, 1)
+
+
+def _contacts(heights: Array, toe_speeds: Array, speed: Array) -> Array:
+    """Down is low and slow, judged more loosely for a runner, whose foot lands and leaves in a frame."""
+    running = _running(speed)[:, None]
+    slip = toe_speeds / (0.45 + 0.2 * speed[:, None] + 0.6 * running)
+    down = slip**2 + (np.maximum(heights, 0) / (0.035 + 0.025 * running)) ** 2 < 1
+    return np.stack([without_short_runs(~without_short_runs(~foot, 3), 2) for foot in down.T], axis=1)
+
+
+def _oddness(joints: Array, contacts: Array, speed: Array) -> Array:
+    """Zero for walking, running and standing; one and more for crouches, jumps, stumbles and gestures."""
+    hips = joints[:, HIPS]
+    running = _running(speed)
+    height = blur(hips[:, 2], 0.25)
+    legs = blur((hips[:, None, 2] - joints[:, ANKLES, 2]).max(axis=1), 0.25)
+    spine = blur(quat.unit(joints[:, HEAD] - hips), 0.25)
+    hands = blur(joints[:, HANDS] - hips[:, None], 0.25)
+    flight = np.zeros(len(hips))
+    for start, stop in runs(~contacts.any(axis=1)):
+        flight[start:stop] = (stop - start) / RATE
+    excesses = [
+        (0.84 - 0.07 * running - legs) / 0.04,
+        (np.abs(hips[:, 2] - height) - 0.04 - 0.03 * running) / 0.03,
+        (flight - 0.1 - 0.22 * running) / 0.07,
+        (quat.length(spine[:, :2]) - 0.25 - 0.2 * running) / 0.1,
+        (np.abs(hands[..., 1]).max(axis=1) - 0.4) / 0.07,
+        (hands[..., 2].max(axis=1) - 0.2 - 0.2 * running) / 0.15,
+    ]
+    # Take-off and recovery belong to the jump.
+    return blur(maximum_filter1d((np.maximum(excesses, 0) ** 2).sum(axis=0), int(0.5 * RATE)), 0.1)

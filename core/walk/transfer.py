@@ -1,0 +1,99 @@
+"""Carries a motion over to a character that has the same bones, in other axes or at another size."""
+
+import numpy as np
+
+from .. import quaternions as quat
+from ..errors import Refusal
+from ..quaternions import Array
+from .anatomy import Body, heading
+from .conform import Figure
+from .skeleton import Motion, Skeleton, collapsed
+
+
+def transfer(motion: Motion, body: Body, figure: Figure) -> Motion:
+    source, target = motion.skeleton, figure.skeleton
+    partners = _partners(source, body, target)
+    thighs_to_ankles = [[leg.thigh, leg.knee, leg.ankle] for leg in body.legs]
+    places = {bone: place for place, bone in partners.items()}
+    scale = _span(target.rest, [[places[bone] for bone in leg] for leg in thighs_to_ankles]) / _span(
+        motion.pick(np.array([motion.frames // 2])), thighs_to_ankles
+    )
+    axes = _axes(source, body, figure, partners)
+    carriers = source.chain(body.hips)
+
+    offsets, rotations = list(target.rest.offsets), list(target.rest.rotations)
+    loose = []
+    for bone, partner in partners.items():
+        parent = target.parents[bone]
+        if partner in carriers or partners.get(parent) != source.parents[partner]:
+            loose.append(bone)
+            continue
+        back = quat.inverse(axes[parent])
+        rotations[bone] = quat.multiply(back, quat.multiply(motion.rotations[partner], axes[bone]))
+        if len(collapsed(motion.offsets[partner], 1e-4)) > 1:
+            moved = motion.offsets[partner] - source.offsets[partner]
+            offsets[bone] = target.offsets[bone] + scale * quat.rotate(back, moved)
+
+    result = Motion(target, motion.rate, motion.frames, offsets, rotations)
+    for bone in loose:
+        position, rotation = motion.world(partners[bone])
+        travel = position * scale if partners[bone] in carriers else None
+        result = result.posed(bone, travel, quat.multiply(rotation, axes[bone]))
+    return result
+
+
+def _plain(name: str) -> str:
+    """Exporters put a namespace before a colon or a bar."""
+    return name.replace("|", ":").rpartition(":")[2].casefold()
+
+
+def _partners(source: Skeleton, body: Body, target: Skeleton) -> dict[int, int]:
+    """Return the source bone for each target bone that has one."""
+    exact = {name: bone for bone, name in enumerate(source.names)}
+    plain = {_plain(name): bone for bone, name in enumerate(source.names)}
+    found = (exact.get(name, plain.get(_plain(name))) for name in target.names)
+    partners = {bone: partner for bone, partner in enumerate(found) if partner is not None}
+    for bone in (body.hips, *(bone for leg in body.legs for bone in (leg.thigh, leg.knee, leg.ankle))):
+        if bone not in partners.values():
+            raise Refusal(f"the character has no bone named '{source.names[bone]}', so their skeletons differ")
+    return partners
+
+
+def _span(pose: Motion, chains: list[list[int]]) -> float:
+    return float(quat.length(np.diff(pose.positions()[0, chains], axis=1)).sum())
+
+
+def _axes(source: Skeleton, body: Body, figure: Figure, partners: dict[int, int]) -> dict[int, Array]:
+    """Return, for each bone, the turn that gives its world rotation from its partner's."""
+    target = figure.skeleton
+    links = [
+        (target.parents[bone], bone)
+        for bone, partner in partners.items()
+        if partners.get(target.parents[bone]) == source.parents[partner] and body.hips in source.chain(partner)[:-1]
+    ]
+    parents, bones = (list(side) for side in zip(*links, strict=True)) if links else ([], [])
+    ours = quat.rotate(quat.inverse(figure.joint_axes[parents]), target.offsets[bones])
+    theirs = source.offsets[[partners[bone] for bone in bones]]
+    # The same rig points its joints the same way in their own axes, whatever pose it rests in.
+    if (ours * theirs).sum() > 0.97 * (quat.length(ours) * quat.length(theirs)).sum():
+        return {bone: quat.inverse(figure.joint_axes[bone]) for bone in partners}
+
+    # Another rig: bend our rest pose into theirs, link by link, and compare.
+    places = {partner: bone for bone, partner in partners.items()}
+    our_joints, their_joints = target.rest.positions()[0], source.rest.positions()[0]
+    left = our_joints[places[body.legs[0].thigh]] - our_joints[places[body.legs[1].thigh]]
+    facing = quat.about(2, heading(source.rest, body.legs)[0] - np.arctan2(-left[0], left[1]))
+    bends = {-1: quat.to_matrix(facing)}
+    axes = {}
+    for bone, parent in enumerate(target.parents):
+        bends[bone] = bends[parent]
+        if bone in partners:
+            ends = [child for above, child in links if above == bone]
+            bends[bone] = quat.best_fit(
+                our_joints[ends] - our_joints[bone],
+                their_joints[[partners[end] for end in ends]] - their_joints[partners[bone]],
+                bends[parent],
+            )
+            bent = quat.multiply(quat.from_matrix(bends[bone]), target.rest.world(bone)[1][0])
+            axes[bone] = quat.multiply(quat.inverse(source.rest.world(partners[bone])[1][0]), bent)
+    return axes
