@@ -59,6 +59,12 @@ def from_rotation_vector(vectors: Array) -> Array:
     return np.concatenate([np.cos(half), vectors / 2 * np.sinc(half / np.pi)], axis=-1)
 
 
+def to_rotation_vector(rotations: Array) -> Array:
+    """Return the shorter way round."""
+    sine, cosine = length(rotations[..., 1:])[..., None], rotations[..., :1]
+    return rotations[..., 1:] * np.copysign(2 * np.arctan2(sine, np.abs(cosine)) / np.maximum(sine, 1e-15), cosine)
+
+
 def between(start: Array, end: Array) -> Array:
     """Return the shortest turns from one direction to another."""
     start, end = np.broadcast_arrays(unit(start), unit(end))

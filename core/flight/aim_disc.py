@@ -1,0 +1,124 @@
+"""Finds a disc's release for a target, changing as little as it can, or going round what is in the way."""
+
+from dataclasses import dataclass, replace
+from math import pi
+
+import numpy as np
+
+from .. import quaternions as quat
+from ..errors import Refusal
+from ..quaternions import Array
+from .aiming import Blocked, Target, check_clear
+from .flight import Track
+from .surroundings import OpenAir, Surroundings
+from .throw import Throw
+from .vectors import from_polar, polar, triple
+
+FASTEST = 40.0  # m/s; the record is a little over this
+_TOLERANCE = 0.03  # m
+# Speed, heading, elevation and bank: their limits, and the changes that a thrower minds equally.
+_LOW, _HIGH = np.array([1.0, -np.inf, -1.2, -np.inf]), np.array([FASTEST, np.inf, 1.4, np.inf])
+_SCALES = np.array([3.0, 0.3, 0.08, 0.15])
+# Going left means setting off to the left, banked to the right to come back.
+_DETOURS = {
+    "STRAIGHT": np.zeros(4),
+    "LEFT": np.array([0.0, 0.22, 0.05, -0.3]),
+    "RIGHT": np.array([0.0, -0.22, 0.05, 0.3]),
+    "OVER": np.array([2.0, 0.0, 0.2, 0.0]),
+}
+
+
+@dataclass(frozen=True)
+class Locks:
+    speed: bool = False
+    elevation: bool = False
+    bank: bool = False
+
+
+def aim_disc(throw: Throw, world: Surroundings, target: Target, locks: Locks, line: str) -> tuple[Throw, str]:
+    """Return the throw and the line that it takes. The line "ANY" is the first of them that is clear."""
+    target = target.reachable(throw.projectile.core, world)
+    free = np.array([not locks.speed, True, not locks.elevation, not locks.bank])
+    refusals = []
+    for name in _DETOURS if line == "ANY" else [line]:
+        for width in (0,) if name == "STRAIGHT" else (1, 1.8, 2.7):
+            try:
+                return _along(throw, world, target, free, width * _DETOURS[name]), name
+            except Refusal as refusal:
+                refusals.append(refusal)
+        if not any(isinstance(refusal, Blocked) for refusal in refusals):
+            break
+    raise next((refusal for refusal in refusals if isinstance(refusal, Blocked)), refusals[0])
+
+
+def _with(throw: Throw, values: Array) -> Throw:
+    assert throw.disc
+    speed, heading, elevation, bank = values.tolist()
+    return replace(throw, velocity=from_polar(speed, heading, elevation), disc=replace(throw.disc, bank=bank))
+
+
+def _along(throw: Throw, world: Surroundings, target: Target, free: Array, detour: Array) -> Throw:
+    assert throw.disc
+    speed, _, elevation = polar(throw.velocity)
+    distance, toward, rise = polar(triple(target.track.at(0.0) - throw.position))
+    present = np.array([speed, toward, elevation, throw.disc.bank])
+    # A detour holds on to whatever makes it one, and lets the rest do the aiming.
+    scales = _SCALES * free * np.where((detour != 0) & [False, free[3], detour[1] == 0, False], 0.08, 1)
+    plain = np.array([min(2.6 * np.sqrt(distance) + 1, 33), toward, rise + 0.17, present[3] * (abs(present[3]) > 1)])
+    if detour.any():
+        present[3] = plain[3] if free[3] else present[3]
+    lofted = plain + [3, 0, 0.2, 0]
+    best = np.inf
+    for seed in (present, plain, lofted):
+        values, miss = _converge(throw, target, np.where(free, seed + detour, present), scales)
+        best = min(best, miss)
+        if miss < _TOLERANCE:
+            aimed = _with(throw, _onto_the_rim(throw, world, target, values, scales))
+            check_clear(aimed, world, target, 0.1 + throw.projectile.radius / 2)
+            return aimed
+    held = " with the locked settings" if not free.all() else ""
+    raise Refusal(f"the target is out of reach{held}: the nearest throw misses by {best:.2f} m")
+
+
+def _onto_the_rim(throw: Throw, world: Surroundings, target: Target, values: Array, scales: Array) -> Array:
+    """A tilted disc lands on its rim with its centre still in the air, so aim that much higher."""
+    for _ in range(3):
+        flight = replace(_with(throw, values), max_bounces=0).fly(world)
+        if not flight.contacts or flight.closest(target.track)[1] < _TOLERANCE:
+            break
+        hit = flight.contacts[0]
+        offset = hit.position - target.track.at(hit.time)
+        height = float(offset @ hit.normal)
+        if not 0 < height < throw.projectile.radius or quat.length(offset - height * np.array(hit.normal)) < _TOLERANCE:
+            break
+        raised = Track(target.track.times, target.track.points + height * np.array(hit.normal))
+        values = _converge(throw, replace(target, track=raised), values, scales)[0]
+    return values
+
+
+def _converge(throw: Throw, target: Target, values: Array, scales: Array) -> tuple[Array, float]:
+    """Damped Gauss-Newton steps, each the least change that would close the miss."""
+
+    def miss(values: Array) -> Array:
+        return target.miss(_with(throw, values).fly(OpenAir()))
+
+    values = np.clip(values, np.minimum(_LOW, values * (scales == 0)), np.maximum(_HIGH, values * (scales == 0)))
+    values[1] = (values[1] + pi) % (2 * pi) - pi
+    error = miss(values)
+    for _ in range(14):
+        if quat.length(error) < _TOLERANCE / 10:
+            break
+        axes = np.diag(scales)[scales > 0]
+        slopes = np.array([(miss(values + 0.02 * axis) - error) / 0.02 for axis in axes]).T
+        # The miss is at right angles to the flight, so only two of its directions mean anything.
+        left, sizes, right = np.linalg.svd(slopes, full_matrices=False)
+        step = -(left[:, :2].T @ error / np.maximum(sizes[:2], 1e-6)) @ right[:2]
+        step = step / max(1, quat.length(step) / 2.5) @ axes
+        for share in (1, 0.4, 0.12):
+            trial = np.where(scales > 0, np.clip(values + share * step, _LOW, _HIGH), values)
+            if quat.length(trial_error := miss(trial)) < quat.length(error):
+                values, error = trial, trial_error
+                break
+        else:
+            break
+    return values, float(quat.length(error))

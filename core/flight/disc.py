@@ -1,0 +1,154 @@
+"""A spinning disc in the air: lift, drag, pitching moment, precession, wobble and damping."""
+
+from cmath import exp as complex_exp
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import atan2, cos, hypot, sin, sqrt
+
+import numpy as np
+
+from .. import quaternions as quat
+from .air import Air
+from .disc_presets import DiscModel
+from .flight import Log, State
+from .materials import Material
+from .shapes import Puck
+from .surroundings import Near, Surroundings
+from .tumbling import tumble
+from .vectors import Quaternion, Vector, axes, cross, dot, plus, scaled, turned
+
+_Axes = tuple[Vector, Vector, Vector]
+
+
+@dataclass(frozen=True)
+class Disc:
+    """Its attitude does not spin: spin is the state's twist. Rates of tilt are complex numbers, x + iy
+    in the attitude's axes, which makes precession and wobble one linear equation with an exact step."""
+
+    model: DiscModel
+    material: Material = field(default_factory=Material)
+    holds_attitude: bool = False
+    tracks_attitude = True
+
+    @property
+    def radius(self) -> float:
+        return self.model.diameter / 2
+
+    @property
+    def core(self) -> float:
+        return self.model.height / 2
+
+    @cached_property
+    def shape(self) -> Puck:
+        model = self.model
+        across = model.transverse / model.mass
+        return Puck(self.radius, model.height / 2, (across, across, model.axial / model.mass))
+
+    def _loads(
+        self, time: float, height: float, velocity: Vector, frame: _Axes, tilting: complex, spin: float, air: Air
+    ) -> tuple[Vector, complex, complex, float]:
+        """Return the acceleration, then `rate` and `drive` in tilting' = rate * tilting + drive, then spin'."""
+        model, (gx, gy, gz), (ax, ay, az) = self.model, air.gravity, air.wind_at(height, time)
+        (ix, iy, iz), (jx, jy, jz), (nx, ny, nz) = frame
+        x, y, z = velocity[0] - ax, velocity[1] - ay, velocity[2] - az
+        flow, through = complex(x * ix + y * iy + z * iz, x * jx + y * jy + z * jz), x * nx + y * ny + z * nz
+        along = abs(flow)
+        speed = hypot(along, through)
+        lift, drag, moment = model.curves.at(atan2(-through, along))
+        push = air.density * speed * model.area / 2  # the dynamic pressure's force, over the speed
+        # Face on, the flow has no direction along the disc, and neither lift nor pitching moment has one.
+        forward, lift = (flow / along, lift * push / (model.mass * along)) if along > 1e-9 else (0j, 0.0)
+        normal, backward = lift * speed * speed, lift * through + drag * push / model.mass
+        acceleration = (
+            gx + normal * nx - backward * x,
+            gy + normal * ny - backward * y,
+            gz + normal * nz - backward * z,
+        )
+        if self.holds_attitude:
+            return acceleration, -1e3 + 0j, 0j, 0.0
+        damping = push * model.diameter**2 / 2
+        unequal = (model.roll_damping - model.pitch_damping) / 2 * forward * forward * tilting.conjugate()
+        drive = -1j * forward * push * speed * model.diameter * moment + damping * (
+            unequal + model.spin_roll * spin * forward
+        )
+        rate = complex(damping * (model.roll_damping + model.pitch_damping) / 2, model.axial * spin)
+        return (
+            acceleration,
+            rate / model.transverse,
+            drive / model.transverse,
+            damping * model.spin_damping * spin / model.axial,
+        )
+
+    def longest_step(self, state: State, air: Air) -> float:
+        model, normal = self.model, axes(state.attitude)[2]
+        speed = hypot(*plus(state.velocity, air.wind_at(state.position[2], state.time), -1)) + 1
+        spin = dot(state.spin, normal)
+        tilting = hypot(*plus(state.spin, normal, -spin))
+        push = air.density * speed * model.area / 2
+        pitching = push * speed * model.diameter * 0.3 / model.transverse  # its frequency without spin, squared
+        wobble = abs(model.axial * spin / model.transverse)
+        return 1 / max(
+            10,
+            4.5 * push / model.mass,
+            5 * pitching / max(wobble, sqrt(pitching)),
+            min(25 * tilting, 2 * wobble + 12 * tilting),
+        )
+
+    def advance(self, state: State, span: float, air: Air) -> State:
+        """An exponential midpoint step."""
+        time, position, velocity, turning, attitude, twist = state
+        frame, half = axes(attitude), span / 2
+        tilting, spin = complex(dot(turning, frame[0]), dot(turning, frame[1])), dot(turning, frame[2])
+        first, rate, drive, braking = self._loads(time, position[2], velocity, frame, tilting, spin, air)
+        middle, halfway = _tilt(attitude, tilting, rate, drive, half)
+        second, rate, drive, braking = self._loads(
+            time + half,
+            position[2] + half * velocity[2],
+            plus(velocity, first, half),
+            axes(middle),
+            halfway,
+            spin + half * braking,
+            air,
+        )
+        attitude, tilting = _tilt(attitude, tilting, rate, drive, span)
+        frame = axes(attitude)
+        return State(
+            time + span,
+            plus(position, plus(velocity, plus(first, second, 2), span / 6), span),
+            plus(velocity, second, span),
+            plus(plus(scaled(frame[2], spin + span * braking), frame[0], tilting.real), frame[1], tilting.imag),
+            attitude,
+            twist + span * (spin + half * braking),
+        )
+
+    def meet(self, near: Near, air: Air, world: Surroundings, log: Log) -> None:
+        # Whatever held the attitude in the air lets go on the ground.
+        tumble(Disc(self.model, self.material) if self.holds_attitude and log.max_bounces else self, air, world, log)
+
+
+def _tilt(
+    attitude: Quaternion, tilting: complex, rate: complex, drive: complex, span: float
+) -> tuple[Quaternion, complex]:
+    """Solve tilting' = rate * tilting + drive exactly over a step, and turn the attitude by its integral."""
+    exponent = rate * span
+    if abs(exponent) < 1e-3:
+        once, twice = 1 + exponent / 2, 0.5 + exponent / 6
+    else:
+        once = (complex_exp(exponent) - 1) / exponent
+        twice = (once - 1) / exponent
+    turn = span * (once * tilting + span * twice * drive)
+    return turned(attitude, turn.real, turn.imag, 0.0), tilting + once * (exponent * tilting + span * drive)
+
+
+def released(position: Vector, velocity: Vector, nose: float, bank: float, spin: float, wobble: float = 0.0) -> State:
+    """Return a disc's first state. Nose and bank are measured from the flight; wobble is its half angle."""
+    speed = hypot(*velocity)
+    ahead = scaled(velocity, 1 / speed) if speed else (1.0, 0.0, 0.0)
+    level = hypot(ahead[0], ahead[1])
+    left = (-ahead[1] / level, ahead[0] / level, 0.0) if level > 1e-9 else (0.0, 1.0, 0.0)
+    banked = plus(scaled(cross(ahead, left), cos(bank)), left, sin(bank))
+    normal = plus(scaled(banked, cos(nose)), ahead, -sin(nose))
+    front = plus(scaled(ahead, cos(nose)), banked, sin(nose))
+    w, x, y, z = quat.from_matrix(np.array([front, cross(normal, front), normal]).T).tolist()
+    # A disc's axial inertia is twice its transverse, so its axis circles at twice the spin.
+    return State(0.0, position, velocity, plus(scaled(normal, spin), front, 2 * abs(spin) * wobble), (w, x, y, z))

@@ -1,0 +1,103 @@
+"""The discs themselves: an Ultimate disc, and any golf disc from its flight numbers."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from math import pi
+from typing import NamedTuple
+
+import numpy as np
+
+from .disc_curves import ANGLES, Curves, smooth_through
+
+
+@dataclass(frozen=True)
+class DiscModel:
+    curves: Curves
+    mass: float
+    diameter: float
+    height: float
+    axial: float  # moments of inertia, kg m²
+    transverse: float
+    roll_damping: float  # Clp
+    pitch_damping: float  # Cmq
+    spin_damping: float  # Cnr
+    spin_roll: float = 0.0  # Clr
+
+    @cached_property
+    def area(self) -> float:
+        return pi * self.diameter**2 / 4
+
+
+class FlightNumbers(NamedTuple):
+    speed: float
+    glide: float
+    turn: float
+    fade: float
+
+
+GOLF_DISCS = {
+    "PUTTER": FlightNumbers(2, 3, 0, 1),
+    "MIDRANGE": FlightNumbers(5, 4, -1, 1),
+    "FAIRWAY": FlightNumbers(7, 5, 0, 2),
+    "DRIVER": FlightNumbers(11, 5, -1, 3),
+}
+
+# Angle of attack, CL, CD and CM at the knots of curves fitted by tools/fit_discs.py:
+# to Potts and Crowther's wind tunnel (2002), and to Giljarhus, Gooding and Njærheim's CFD of a Wraith (2022).
+_ULTIMATE = [
+    (-90, 0.0, 0.8524, 0.0),
+    (-60, -0.4337, 0.7255, -0.0843),
+    (-33, -0.6494, 0.5489, -0.1239),
+    (-17, -0.3843, 0.2598, -0.0925),
+    (-9, -0.1898, 0.1433, -0.0353),
+    (-3, 0.0061, 0.085, -0.0151),
+    (0, 0.1516, 0.1028, -0.0066),
+    (3, 0.3312, 0.1265, -0.0052),
+    (9, 0.6708, 0.2374, 0.0012),
+    (15, 0.9705, 0.3959, 0.022),
+    (27, 1.5174, 0.8191, 0.0857),
+    (44, 2.0805, 1.3089, 0.2151),
+    (51, 1.3144, 1.1491, 0.0256),
+    (90, 0.0, 1.3504, 0.0),
+]
+_DRIVER = [
+    (-90, 0.0, 1.0631, 0.0),
+    (-60, -0.552, 0.8819, -0.0723),
+    (-30, -0.9125, 0.4604, -0.0893),
+    (-11, -0.2696, 0.0934, -0.0893),
+    (-3, -0.0002, 0.0406, -0.0377),
+    (4, 0.2813, 0.0667, -0.0001),
+    (18, 1.0039, 0.291, 0.0897),
+    (31, 1.9187, 0.8327, 0.1825),
+    (60, 0.8149, 1.2189, 0.0783),
+    (90, 0.0, 1.1712, 0.0),
+]
+
+
+@lru_cache
+def ultimate() -> DiscModel:
+    """Mass, inertia and damping are from Hummel (2003) and Crowther and Potts (2007)."""
+    return DiscModel(
+        Curves.of(smooth_through(_ULTIMATE)), 0.175, 0.2694, 0.031, 0.002352, 0.001219, -1.3, -1.4, -0.0034
+    )
+
+
+@lru_cache(32)
+def golf_disc(numbers: FlightNumbers, mass: float = 0.175) -> DiscModel:
+    """Reshape the driver's curves where the flow is attached; stalled, all golf discs are much alike."""
+    speed, glide, turn, fade = (ours - its for ours, its in zip(numbers, GOLF_DISCS["DRIVER"], strict=True))
+    fitted = smooth_through(_DRIVER)
+    lift, drag, moment = fitted.T
+    # Blunt, slow rims have more drag and a flatter moment curve (Kamaruddin 2011).
+    sharpness = 1 + 0.07 * speed
+    # Turn acts early, while the disc is fast and level; fade acts late, once it has slowed and is sinking.
+    early, late = np.clip((8 - ANGLES) / 8, 0, 1), np.clip((ANGLES - 2) / 8, 0, 2)
+    moment = sharpness * (moment + 0.006 * turn * early + 0.006 * fade * late)
+    lift, drag = lift + 0.018 * glide, drag - 0.003 * speed
+    # Calibrated against two tracked drives; the manual gives the evidence.
+    shaped = np.c_[1.13 * lift + 0.025, 1.13 * drag, 0.62 * moment - 0.002 * sharpness]
+    attached = np.exp(-((ANGLES[:, None] / 28) ** 4))
+    curves = Curves.of(fitted + attached * (shaped - fitted))
+    # A driver carries its weight in a wide rim, so more of it lies inboard than a putter's does.
+    axial = 0.001306 * mass / 0.175 * (1 - 0.002 * speed)
+    return DiscModel(curves, mass, 0.211, 0.016 - 0.0005 * speed, axial, 0.503 * axial, -0.15, -0.15, -0.005)

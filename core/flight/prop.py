@@ -1,0 +1,60 @@
+"""A prop that is not round: it flies like a ball, turns as its inertia says, and lands on its hull."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import hypot
+
+import numpy as np
+
+from ..quaternions import Array
+from .air import Air
+from .ball import Ball
+from .flight import Log, State
+from .materials import Material
+from .shapes import Hull
+from .surroundings import Near, Surroundings
+from .tumbling import tumble
+from .vectors import axes, triple, turned
+
+
+@dataclass(frozen=True)
+class Prop:
+    shape: Hull
+    in_air: Ball
+    tracks_attitude = True
+
+    @property
+    def radius(self) -> float:
+        return self.shape.radius
+
+    @property
+    def core(self) -> float:
+        return float(-self.shape.planes[:, 3].max())
+
+    @property
+    def material(self) -> Material:
+        return self.in_air.material
+
+    @cached_property
+    def _mobility(self) -> Array:
+        return np.linalg.inv(self.shape.inertia)
+
+    def longest_step(self, state: State, air: Air) -> float:
+        return min(self.in_air.longest_step(state, air), 0.15 / (hypot(*state.spin) + 1e-9))
+
+    def advance(self, state: State, span: float, air: Air) -> State:
+        """Angular momentum is kept; the turn is the one at the step's midpoint."""
+        rotation = np.array(axes(state.attitude))
+        own_spin = rotation @ state.spin
+        momentum = self.shape.inertia @ own_spin @ rotation
+        for _ in range(2):
+            own_spin = self._mobility @ (
+                np.array(axes(turned(state.attitude, *(own_spin * span / 2).tolist()))) @ momentum
+            )
+        attitude = turned(state.attitude, *(own_spin * span).tolist())
+        rotation = np.array(axes(attitude))
+        spin = triple(self._mobility @ (rotation @ momentum) @ rotation)
+        return self.in_air.advance(state, span, air)._replace(spin=spin, attitude=attitude)
+
+    def meet(self, near: Near, air: Air, world: Surroundings, log: Log) -> None:
+        tumble(self, air, world, log)

@@ -1,0 +1,54 @@
+"""All that a flight may ask of the scene. Times are seconds of flight since the release."""
+
+from dataclasses import dataclass
+from math import inf
+from typing import NamedTuple, Protocol
+
+from .vectors import Vector
+
+
+@dataclass(frozen=True, slots=True)
+class Surface:
+    """A collider's name and material; None leaves a value to the throw."""
+
+    name: str
+    friction: float | None = None
+    bounciness: float | None = None
+    soft: bool = False
+
+
+class Near(NamedTuple):
+    distance: float
+    normal: Vector  # from the surface toward the point asked about
+    on_face: bool  # rather than on an edge or a corner
+    surface: Surface
+    velocity: Vector
+
+
+class Surroundings(Protocol):
+    moves: bool
+    has_foliage: bool
+
+    def nearest(self, point: Vector, time: float, limit: float) -> Near | None:
+        """Return the nearest solid surface, if one is within the limit."""
+        ...
+
+    def safe_time(self, point: Vector, velocity: Vector, time: float, radius: float) -> float:
+        """Return how long a sphere can go on before a moving collider might pass through it."""
+        ...
+
+    def foliage(self, point: Vector, time: float, limit: float) -> Near | None:
+        """Return the nearest surface that slows a flight without stopping it."""
+        ...
+
+
+class OpenAir:
+    moves = has_foliage = False
+
+    def nearest(self, point: Vector, time: float, limit: float) -> Near | None:
+        return None
+
+    def safe_time(self, point: Vector, velocity: Vector, time: float, radius: float) -> float:
+        return inf
+
+    foliage = nearest

@@ -1,0 +1,73 @@
+"""A throw: what is thrown, how it is released, and through what air."""
+
+from dataclasses import dataclass, replace
+from math import hypot
+
+from ..errors import Refusal
+from .air import Air
+from .disc import released
+from .flight import Flight, State
+from .impulses import least_push
+from .simulation import Projectile, fly
+from .surroundings import Near, Surroundings
+from .vectors import ZERO, Quaternion, Vector, dot, plus
+
+
+@dataclass(frozen=True)
+class DiscRelease:
+    nose: float = 0.0
+    bank: float = 0.0
+    spin: float = 0.0
+    spin_per_speed: float = 0.0  # added to the spin, so that it can follow the speed
+    wobble: float = 0.0
+
+
+@dataclass(frozen=True)
+class Throw:
+    projectile: Projectile
+    air: Air
+    position: Vector
+    velocity: Vector  # the thrower's own doing, which aiming changes
+    duration: float
+    max_bounces: int
+    carried: Vector = ZERO  # the velocity of the hand
+    spin: Vector = ZERO
+    attitude: Quaternion = (1.0, 0.0, 0.0, 0.0)
+    disc: DiscRelease | None = None
+
+    def release(self) -> State:
+        velocity = plus(self.velocity, self.carried)
+        if (disc := self.disc) is None:
+            return State(0.0, self.position, velocity, self.spin, self.attitude)
+        spin = disc.spin + disc.spin_per_speed * hypot(*velocity)
+        return released(self.position, velocity, disc.nose, disc.bank, spin, disc.wobble)
+
+    def fly(self, world: Surroundings) -> Flight:
+        return fly(self.projectile, self.release(), self.air, world, self.duration, self.max_bounces)
+
+    def clear_of(self, world: Surroundings) -> "Throw":
+        """Return the throw nudged off whatever it touches. Refuse if it starts well inside a surface."""
+        position = pushed_clear(self.position, self.projectile.core, world, 0.0)
+        if isinstance(position, Near):
+            raise Refusal(f"the release is inside '{position.surface.name}'; move the launcher clear of it")
+        return replace(self, position=position)
+
+
+def pushed_clear(point: Vector, radius: float, world: Surroundings, time: float, deepest: float = 0.5) -> Vector | Near:
+    """Return the nearest place where a sphere only touches, or the surface that it is too deep in."""
+    normals: list[Vector] = []
+    needs: list[float] = []
+    shift = ZERO
+    while near := world.nearest(plus(point, shift), time, radius * (1 - 1e-4)):
+        normals.append(near.normal)
+        needs.append(radius - near.distance + dot(shift, near.normal))
+        pushed = least_push(normals, needs)
+        if (
+            near.distance < (1 - deepest) * radius
+            or pushed is None
+            or hypot(*pushed[0]) > 2 * radius
+            or len(needs) > 20
+        ):
+            return near
+        shift = pushed[0]
+    return plus(point, shift)

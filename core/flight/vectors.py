@@ -1,0 +1,67 @@
+"""Single vectors and rotations as plain tuples, which one step at a time are ten times faster than arrays."""
+
+from math import asin, atan2, cos, hypot, sin, sqrt
+
+Vector = tuple[float, float, float]
+Quaternion = tuple[float, float, float, float]
+
+ZERO: Vector = (0.0, 0.0, 0.0)
+
+
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+def plus(a: Vector, b: Vector, times: float = 1.0) -> Vector:
+    """Return a + times * b."""
+    return a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2]
+
+
+def scaled(a: Vector, factor: float) -> Vector:
+    return a[0] * factor, a[1] * factor, a[2] * factor
+
+
+def triple(values: object) -> Vector:
+    """Return any three numbers as Python floats."""
+    x, y, z = map(float, values)  # type: ignore[call-overload]
+    return x, y, z
+
+
+def axes(rotation: Quaternion) -> tuple[Vector, Vector, Vector]:
+    """Return a body's x, y and z axes in the world."""
+    w, x, y, z = rotation
+    return (
+        (1 - 2 * (y * y + z * z), 2 * (x * y + w * z), 2 * (x * z - w * y)),
+        (2 * (x * y - w * z), 1 - 2 * (x * x + z * z), 2 * (y * z + w * x)),
+        (2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)),
+    )
+
+
+def turned(rotation: Quaternion, x: float, y: float, z: float) -> Quaternion:
+    """Return a rotation after a further turn, given as a rotation vector in the body's own axes."""
+    angle = sqrt(x * x + y * y + z * z)
+    if not angle:
+        return rotation
+    w, share = cos(angle / 2), sin(angle / 2) / angle
+    x, y, z = x * share, y * share, z * share
+    a, b, c, d = rotation
+    return (
+        a * w - b * x - c * y - d * z,
+        a * x + b * w + c * z - d * y,
+        a * y - b * z + c * w + d * x,
+        a * z + b * y - c * x + d * w,
+    )
+
+
+def polar(velocity: Vector) -> tuple[float, float, float]:
+    """Return the speed, the heading from +x, and the elevation."""
+    speed = hypot(*velocity)
+    return speed, atan2(velocity[1], velocity[0]), asin(max(-1, min(velocity[2] / speed, 1))) if speed else 0.0
+
+
+def from_polar(speed: float, heading: float, elevation: float) -> Vector:
+    return speed * cos(elevation) * cos(heading), speed * cos(elevation) * sin(heading), speed * sin(elevation)
