@@ -1,0 +1,99 @@
+"""What is kept between clicks, and when it goes stale. None of it is stored in the .blend."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+
+# Keys are session_uids unless they say otherwise.
+databases: dict[int, Any] = {}
+predictions: dict[int, Any] = {}
+shapes: dict[tuple, Any] = {}  # of projectiles; each knows its `owners`
+geometry: dict[tuple, Any] = {}  # meshes and their trees; each knows its `owners`
+surveys: dict[int, Any] = {}  # of each view layer's colliders, by its depsgraph
+animated: dict[int, dict[int, bool]] = {}  # objects that change with time, and whether they deform; likewise
+samples: dict[tuple, Any] = {}  # whatever was read from other frames
+
+# Told of the launchers that changed, or of None if the scene itself did.
+listeners: list[Callable[[set[int] | None], None]] = []
+_muted = False
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """Ignore updates, while the scene is changed and then put back."""
+    global _muted
+    was, _muted = _muted, True
+    try:
+        yield
+    finally:
+        _muted = was
+
+
+@bpy.app.handlers.persistent
+def _on_update(_: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+    if _muted:
+        return
+    launchers, scene_changed = set(), False
+    for update in depsgraph.updates:
+        block = update.id.original
+        if not isinstance(block, bpy.types.Object):
+            scene_changed |= isinstance(block, bpy.types.Scene | bpy.types.Collection)
+        elif block.type == "EMPTY" and block.arcstride_throw.is_launcher:
+            launchers.add(block.session_uid)
+        elif (update.is_updated_transform or update.is_updated_geometry) and not block.arcstride_collider.line_of:
+            scene_changed = True
+            _forget(block.session_uid, update.is_updated_geometry)
+    if scene_changed:
+        surveys.clear()
+    if scene_changed or launchers:
+        announce(None if scene_changed else launchers)
+
+
+def announce(launchers: set[int] | None) -> None:
+    for listener in listeners if not _muted else ():
+        listener(launchers)
+
+
+def _forget(uid: int, reshaped: bool) -> None:
+    if any(uid in known for known in animated.values()):
+        samples.clear()
+    for cache in (shapes, geometry) if reshaped else (shapes,):
+        for key in [key for key, mesh in cache.items() if uid in mesh.owners]:
+            del cache[key]
+
+
+@bpy.app.handlers.persistent
+def _on_undo(*_: object) -> None:
+    """Databases stay, because they check their own sources."""
+    for cache in (predictions, shapes, geometry, surveys, animated, samples):
+        cache.clear()
+    announce(None)
+
+
+@bpy.app.handlers.persistent
+def _on_load(*_: object) -> None:
+    _on_undo()
+    databases.clear()
+
+
+def _hooks() -> list[tuple[Any, Any]]:
+    handlers = bpy.app.handlers
+    return [
+        (handlers.depsgraph_update_post, _on_update),
+        (handlers.undo_post, _on_undo),
+        (handlers.redo_post, _on_undo),
+        (handlers.load_pre, _on_load),
+    ]
+
+
+def register() -> None:
+    for handlers, hook in _hooks():
+        handlers.append(hook)
+
+
+def unregister() -> None:
+    for handlers, hook in _hooks():
+        handlers.remove(hook)
+    _on_load()

@@ -1,0 +1,1 @@
+"""Launchers, colliders, lines and baked throws in Blender."""

@@ -1,0 +1,31 @@
+"""Sets a launcher's release so that the flight reaches its target."""
+
+import bpy
+from mathutils import Vector
+
+from ...core.flight.aim_ball import Wish, aim_ball
+from ...core.flight.aim_disc import Locks, aim_disc
+from . import shots
+
+
+def aim(context: bpy.types.Context, launcher: bpy.types.Object) -> str:
+    """Return a remark on the line that was found, if there is one to make. A refusal changes nothing."""
+    settings, shot = launcher.arcstride_throw, shots.prepare(context, launcher)
+    target, remark = shots.target_of(context, launcher, shot), ""
+    if settings.kind == "DISC":
+        locks = Locks(settings.lock_speed, settings.lock_elevation, settings.lock_hyzer)
+        aimed, line = aim_disc(shot.throw, shot.world, target, locks, settings.aim_line)
+        assert aimed.disc
+        settings.bank = aimed.disc.bank
+        if settings.aim_line == "ANY" and line != "STRAIGHT":
+            remark = f"The present line is blocked, so the disc goes {line.lower()}; pick another under Line"
+    else:
+        wish = Wish(
+            settings.aim_arc == "HIGH",
+            settings.apex_height * shot.unit if settings.aim_mode == "APEX" else None,
+            float(shot.clock.time(settings.arrival_frame)) if settings.aim_mode == "FRAME" else None,
+            settings.aim_bounces,
+        )
+        aimed = aim_ball(shot.throw, shot.world, target, wish)
+    settings.velocity = shot.axes.inverted() @ Vector(aimed.velocity) / shot.unit
+    return remark

@@ -1,0 +1,145 @@
+"""Measures a projectile object, and turns a throw's settings into what flies."""
+
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from math import isfinite, pi, sqrt
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...core.errors import Refusal
+from ...core.flight import disc_curves, disc_presets
+from ...core.flight.ball import HOLLOW, SOLID, Ball
+from ...core.flight.disc import Disc
+from ...core.flight.disc_presets import DiscModel, FlightNumbers
+from ...core.flight.materials import Material
+from ...core.flight.prop import Prop
+from ...core.flight.shapes import Hull, hull_of
+from ...core.flight.simulation import Projectile
+from ...core.quaternions import Array
+from .. import caches
+from . import survey
+from .solids import box_around, evaluated_arrays, moved
+
+_ARROW_HEAD = 0.85  # how far toward its tip an arrow stops, from its middle
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """The surface of a projectile and its children, in metres, about its origin and along its axes."""
+
+    owners: set[int]
+    points: Array
+    triangles: Array
+
+    @cached_property
+    def box(self) -> Array:
+        return box_around(self.points) if len(self.points) else np.zeros((2, 3))
+
+    @cached_property
+    def size(self) -> float:
+        return float(np.ptp(self.box, axis=0).max())
+
+    @cached_property
+    def hull(self) -> Hull:
+        return hull_of(self.points)
+
+
+def rigid(matrix: Matrix) -> Matrix:
+    """Return a transform without its scale."""
+    location, rotation, _ = matrix.decompose()
+    return Matrix.LocRotScale(location, rotation, None)
+
+
+def form_of(context: bpy.types.Context, item: bpy.types.Object, unit: float) -> Form:
+    key = (item.session_uid, unit, *(round(part, 5) for part in item.matrix_world.to_scale()))
+    if key not in caches.shapes:
+        members = survey.family(context.scene, {item})
+        back = np.linalg.inv(np.array(rigid(item.matrix_world), float))
+        points, triangles, count = [np.zeros((0, 3))], [np.zeros((0, 3), int)], 0
+        for identity, _, instance in survey.visible_meshes(context.evaluated_depsgraph_get()):
+            if identity[0] in members:
+                vertices, faces = evaluated_arrays(instance.object)
+                points.append(moved(vertices, back @ np.array(instance.matrix_world, float)) * unit)
+                triangles.append(faces + count)
+                count += len(vertices)
+        caches.shapes[key] = Form(members, np.concatenate(points), np.concatenate(triangles))
+    return caches.shapes[key]
+
+
+def forward_axis(throw: Any) -> Array:
+    return np.eye(3)["XYZ".index(throw.forward[-1])] * (-1 if throw.forward[0] == "-" else 1)
+
+
+def is_arrow(throw: Any) -> bool:
+    return throw.kind == "BALL" and throw.shape == "ARROW"
+
+
+def _tumbles(throw: Any, form: Form) -> bool:
+    return throw.kind == "BALL" and throw.shape == "HULL" and throw.contact == "PHYSICAL" and form.size > 0
+
+
+def centre_of(throw: Any, form: Form) -> Array:
+    """Return the point of the form that follows the line."""
+    if _tumbles(throw, form):
+        return form.hull.centre
+    middle = form.box.mean(axis=0)
+    return middle + _ARROW_HEAD * forward_axis(throw) * (form.box[1] - middle) if is_arrow(throw) else middle
+
+
+def projectile_of(throw: Any, form: Form, unit: float) -> Projectile:
+    simple = throw.kind == "BALL" and throw.contact == "SIMPLE"
+    material = Material(
+        throw.friction, throw.bounciness, throw.rolling_resistance, simple, throw.sticky or is_arrow(throw)
+    )
+    if throw.kind == "DISC":
+        return Disc(_disc_model(throw), material, throw.hold_attitude)
+    drag = throw.drag_coefficient if throw.air_drag else 0.0
+    ball = Ball(
+        throw.radius * unit, throw.mass, drag, HOLLOW if throw.hollow else SOLID, material, lift=throw.shape == "SPHERE"
+    )
+    return Prop(form.hull, ball) if _tumbles(throw, form) else ball
+
+
+def flight_numbers(throw: Any) -> FlightNumbers:
+    typed = FlightNumbers(throw.disc_speed, throw.disc_glide, throw.disc_turn, throw.disc_fade)
+    return disc_presets.GOLF_DISCS.get(
+        throw.disc, typed if throw.disc == "NUMBERS" else disc_presets.GOLF_DISCS["DRIVER"]
+    )
+
+
+def _disc_model(throw: Any) -> DiscModel:
+    kind, mass = throw.disc, throw.disc_weight / 1000
+    if kind == "ULTIMATE":
+        return disc_presets.ultimate()
+    if kind not in ("LINEAR", "TABLE"):
+        return disc_presets.golf_disc(flight_numbers(throw), mass)
+    if kind == "TABLE" and not throw.table:
+        raise Refusal("the disc has no coefficient table yet; load one from a CSV file")
+    terms = (throw.lift_terms[:], throw.drag_terms[:], throw.least_drag_angle, throw.moment_terms[:])
+    if kind == "LINEAR" and not (all(map(isfinite, np.hstack(terms))) and min(terms[1]) >= 0):
+        raise Refusal("the disc's coefficients must be finite numbers, and its drag not negative")
+    body = disc_presets.golf_disc(flight_numbers(throw)) if throw.disc_body == "GOLF" else disc_presets.ultimate()
+    return replace(
+        body,
+        curves=_curves(throw.table if kind == "TABLE" else terms),
+        mass=mass,
+        diameter=sqrt(4 * throw.disc_area / pi) or body.diameter,
+        axial=body.axial * mass / body.mass,
+        transverse=body.transverse * mass / body.mass,
+        roll_damping=throw.roll_damping,
+        pitch_damping=throw.pitch_damping,
+        spin_damping=throw.spin_damping,
+        spin_roll=throw.spin_roll,
+    )
+
+
+@lru_cache(8)
+def _curves(source: str | tuple) -> disc_curves.Curves:
+    table = isinstance(source, str)
+    return disc_curves.Curves.of(
+        disc_curves.straight_through(np.array(json.loads(source))) if table else disc_curves.linear(*source)
+    )

@@ -1,0 +1,132 @@
+"""Lays throws' keys over an object's own animation, so that each can be lifted off again.
+
+The throws of one object form a stack in order of release. Each remembers what it displaced.
+"""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from .. import keys, versions
+from ..keys import KeyTable
+
+FORMAT = 1
+Channel = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class Layer:
+    launcher: bpy.types.Object | None
+    release: float
+    flight: str
+    channels: dict[Channel, KeyTable]
+
+
+def _curves(item: bpy.types.Object) -> dict[Channel, bpy.types.FCurve]:
+    action = item.animation_data and item.animation_data.action
+    return {
+        (curve.data_path, curve.array_index): curve
+        for curve in (versions.action_curves(action, item) if action else ())
+    }
+
+
+def transform_key_frames(item: bpy.types.Object) -> np.ndarray:
+    paths = ("location", keys.rotation_path(item.rotation_mode))
+    return np.concatenate(
+        [np.zeros(0), *(keys.key_points(c)[:, 0] for (path, _), c in _curves(item).items() if path in paths)]
+    )
+
+
+def lift_all(item: bpy.types.Object) -> list[Layer]:
+    """Take every throw's keys off, leaving the object as it was before any, and return them in order."""
+    if item.arcstride_bakes:
+        _own_action(item)
+    layers = [_lift(item, record) for record in reversed(item.arcstride_bakes)]
+    item.arcstride_bakes.clear()
+    item.update_tag(refresh={"OBJECT", "TIME"})
+    return layers[::-1]
+
+
+def lay_all(item: bpy.types.Object, layers: list[Layer]) -> None:
+    for layer in sorted(layers, key=lambda layer: layer.release):
+        if any(len(table["co"]) for table in layer.channels.values()):
+            _lay(item, layer)
+    item.update_tag(refresh={"OBJECT", "TIME"})
+
+
+def _own_action(item: bpy.types.Object) -> None:
+    """Another object that shares the action must not start flying too."""
+    action = item.animation_data and item.animation_data.action
+    if action and (action.library or versions.is_shared(action, item)):
+        versions.assign_action(item, action.copy())
+
+
+def _lay(item: bpy.types.Object, layer: Layer) -> None:
+    _own_action(item)
+    had_action = bool(item.animation_data and item.animation_data.action)
+    if not had_action:
+        versions.assign_action(item, bpy.data.actions.new(f"{item.name} Throw"))
+    collection, existing = versions.writable_curves(item.animation_data.action, item), _curves(item)
+    frames = np.concatenate([table["co"][:, 0] for table in layer.channels.values()])
+    first, last = float(frames.min()), float(frames.max())
+    earlier_end = max((record.last for record in item.arcstride_bakes), default=last)
+    displaced: dict[str, Any] = {"had_action": had_action, "channels": []}
+    for (path, index), ours in layer.channels.items():
+        curve = existing.get((path, index)) or versions.new_curve(collection, path, index, "Object Transforms")
+        table = keys.read_table(curve)
+        at = table["co"][:, 0]
+        # What is left of an earlier flight has no meaning once the object is thrown again.
+        gone = (at > first - 0.01) & ((at < last + 0.01) | ((table["type"] == keys.GENERATED) & (at <= earlier_end)))
+        # Automatic handles would bend the artist's own curve toward our keys.
+        neighbours = np.r_[np.flatnonzero(at <= first - 0.01)[-1:], np.flatnonzero(~gone & (at > last))[:1]]
+        displaced["channels"].append(
+            {
+                "path": path,
+                "index": index,
+                "value": None if (path, index) in existing else getattr(item, path)[index],
+                "keys": {field: column[gone].tolist() for field, column in table.items()},
+                "handles": [
+                    [float(at[key]), *(int(table[side][key]) for side in keys.HANDLE_TYPES)] for key in neighbours
+                ],
+            }
+        )
+        for side in keys.HANDLE_TYPES:
+            table[side][neighbours] = keys.FREE
+        keys.write_table(curve, keys.merged(keys.rows(table, ~gone), ours))
+    record = item.arcstride_bakes.add()
+    record.format, record.launcher, record.release, record.flight = FORMAT, layer.launcher, layer.release, layer.flight
+    record.first, record.last, record.displaced = first, last, json.dumps(displaced)
+
+
+def _lift(item: bpy.types.Object, record: Any) -> Layer:
+    displaced, existing, channels = json.loads(record.displaced), _curves(item), {}
+    for saved in displaced["channels"]:
+        path, index = saved["path"], saved["index"]
+        if curve := existing.get((path, index)):
+            table = keys.read_table(curve)
+            at = table["co"][:, 0]
+            ours = table["type"] == keys.GENERATED
+            # The lowest layer also takes keys of ours that were dragged out of its range.
+            if record != item.arcstride_bakes[0] or saved["value"] is None:
+                ours &= (at > record.first - 0.01) & (at < record.last + 0.01)
+            channels[path, index] = keys.rows(table, ours)
+            for frame, *types in saved["handles"]:
+                for side, kind in zip(keys.HANDLE_TYPES, types, strict=True):
+                    table[side][(at == frame) & (table[side] == keys.FREE)] = kind
+            table, back = keys.rows(table, ~ours), keys.table_from(saved["keys"])
+            table = keys.merged(table, keys.rows(back, ~np.isin(back["co"][:, 0], table["co"][:, 0])))
+            if len(table["co"]) or saved["value"] is None:
+                keys.write_table(curve, table)
+                continue
+            versions.writable_curves(item.animation_data.action, item).remove(curve)
+        if saved["value"] is not None:
+            getattr(item, path)[index] = saved["value"]
+    action = item.animation_data and item.animation_data.action
+    if action and not displaced["had_action"] and not _curves(item):
+        item.animation_data.action = None
+        if not action.users:
+            bpy.data.actions.remove(action)
+    return Layer(record.launcher, record.release, record.flight, channels)

@@ -1,0 +1,66 @@
+"""The geometry of a flight's overlay, in scene units. Lines are pairs of points."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ...core import quaternions as quat
+from ...core.quaternions import Array
+from .shots import Prediction
+
+_MOST_GHOST_TRIANGLES = 20_000
+_MOST_MARKS = 200
+
+
+@dataclass(frozen=True)
+class Marks:
+    line: Array
+    ticks: Array
+    contacts: Array
+    apex: Array
+    ghosts: Array  # triangles
+    labels: list[tuple[list[float], str]]
+
+
+def _pairs(strips: Array) -> Array:
+    return np.stack([strips[..., :-1, :], strips[..., 1:, :]], axis=-2).reshape(-1, 3)
+
+
+@lru_cache(1)
+def of(prediction: Prediction, ghosts: int, visual_spin: float) -> Marks:
+    flight, clock, unit = prediction.flight, prediction.shot.clock, prediction.shot.unit
+    line = prediction.points * unit
+    size = max(prediction.shot.throw.projectile.core, 0.006 * float(np.ptp(line, axis=0).max()))
+
+    times = np.arange(0, flight.duration, 1 / clock.frames_per_second)
+    across = quat.unit(np.cross(np.cross(flight.velocities(times), [0, 1e-6, 1]), flight.velocities(times)))
+    lengths = np.where(np.round(clock.frame(times)) % 10 == 0, 0.9, 0.35)[:, None] * size
+    ticks = flight.positions(times)[:, None] + np.array([[-1], [1]]) * (across * lengths)[:, None]
+
+    hits = flight.contacts[:_MOST_MARKS]
+    centres, normals = (np.array([hit[part] for hit in hits]).reshape(-1, 1, 3) for part in (1, 2))
+    turns = np.linspace(0, 2 * np.pi, 25)
+    ring = quat.rotate(
+        quat.between(np.array([0.0, 0.0, 1.0]), normals), 1.5 * size * np.c_[np.cos(turns), np.sin(turns), 0 * turns]
+    )
+    rings = centres - 0.9 * prediction.shot.throw.projectile.core * normals + ring
+
+    top = line[line[:, 2].argmax()]
+    labels = [((top / unit).tolist(), f"apex {(top[2] - line[0, 2]) / unit:+.2f}")] if top[2] > line[0, 2] else []
+    labels += [([part / unit for part in hit.position], f"{clock.frame(hit.time):.1f}") for hit in hits[:12]]
+    apex = np.array([top, [*top[:2], line[0, 2]]])
+    parts = (_pairs(line), ticks.reshape(-1, 3), _pairs(rings), apex, _ghosts(prediction, ghosts, visual_spin, line))
+    return Marks(*((part / unit).astype(np.float32) for part in parts), labels)
+
+
+def _ghosts(prediction: Prediction, count: int, visual_spin: float, line: Array) -> Array:
+    """Return copies of the projectile at even distances along the line."""
+    form = prediction.shot.form
+    along = np.r_[0, np.cumsum(quat.length(np.diff(line, axis=0)))]
+    places, attitudes = prediction.poses(
+        np.interp(np.linspace(0, along[-1], count), along, prediction.times), visual_spin
+    )
+    shown = form.triangles[:: len(form.triangles) // _MOST_GHOST_TRIANGLES + 1]
+    surface = form.points[shown.ravel()] - prediction.shot.centre
+    return (places[:, None] + quat.rotate(attitudes[:, None], surface)).reshape(-1, 3)

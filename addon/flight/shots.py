@@ -1,0 +1,244 @@
+"""Reads a launcher and its scene into a throw, and flies it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import hypot, isfinite
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix, Quaternion, Vector
+
+from ...core.errors import Refusal
+from ...core.flight.aiming import Target
+from ...core.flight.air import Air
+from ...core.flight.flight import Ending, Flight, Track
+from ...core.flight.throw import DiscRelease, Throw
+from ...core.flight.vectors import ZERO, scaled, triple
+from ...core.quaternions import Array
+from .. import keys, scene, timeline, versions
+from ..settings.disc import spin_per_speed
+from . import bodies, colliders, survey
+from .colliders import Clock, Filter, SceneSurroundings
+
+FASTEST = 5000.0  # m/s
+MOST_FRAMES = 50_000
+_THROWER_TIME = 0.5  # s of the scene's time after the release in which the thrower does not collide
+_CATCH_REACH = 0.25  # m beyond the projectile's own radius
+_GLANCE = 0.1  # frames back, for a moving launcher's velocity
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """A throw in metres, with what ties it to the scene."""
+
+    throw: Throw
+    world: SceneSurroundings
+    clock: Clock
+    unit: float
+    axes: Quaternion  # the launcher's, at the release
+    form: bodies.Form
+    centre: Array
+    survey: survey.Survey
+    filter: Filter
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    shot: Shot
+    flight: Flight
+    forward: Array | None  # an arrow's axis
+
+    @cached_property
+    def times(self) -> Array:
+        """Where the line has points: on every state and frame, and often enough to look smooth."""
+        rate = self.shot.clock.frames_per_second
+        step = 1 / (rate * np.ceil(60 / rate))
+        return np.union1d(self.flight.times, np.arange(0, self.flight.duration, step))
+
+    @cached_property
+    def points(self) -> Array:
+        return self.flight.positions(self.times) / self.shot.unit
+
+    @cached_property
+    def extent(self) -> tuple[float, float, float]:
+        """The level distances to the first contact and to the end, and the height over the release, in metres."""
+        flight = self.flight
+        (x, y, z), landing = flight.states[0].position, (flight.contacts or flight.states[-1:])[0].position
+        carry, reach = (hypot(place[0] - x, place[1] - y) for place in (landing, flight.states[-1].position))
+        return carry, reach, float(self.points[:, 2].max()) * self.shot.unit - z
+
+    def poses(self, times: Array, visual_spin: float) -> tuple[Array, Array]:
+        flight = self.flight
+        return flight.positions(times), flight.attitudes(
+            times, visual_spin
+        ) if self.forward is None else flight.pointing(times, self.forward)
+
+    @property
+    def signature(self) -> str:
+        last = self.flight.states[-1]
+        return " ".join(
+            f"{value:.3f}"
+            for value in (*self.flight.states[0].position, *last.position, *self.shot.clock.frame([0, last.time]))
+        )
+
+
+def prepare(context: bpy.types.Context, launcher: bpy.types.Object) -> Shot:
+    settings, unit = launcher.arcstride_throw, scene.metres_per_unit(context.scene)
+    clock = Clock(settings.start_frame, scene.frame_rate(context.scene) / settings.time_scale)
+    _check(launcher, clock, unit)
+    seen = survey.current(context, unit)
+    chosen = _filter(context, launcher)
+    world = colliders.surroundings(context, seen, chosen, clock, settings.duration)
+
+    place, axes, carried, turning = _launcher_motion(context, launcher, clock, launcher.session_uid in seen.animated)
+    position, prop = scaled(triple(place), unit), settings.projectile
+    form = bodies.form_of(context, prop, unit) if prop else bodies.Form(set(), np.zeros((0, 3)), np.zeros((0, 3), int))
+    gravity = context.scene.gravity if context.scene.use_gravity else ZERO
+    ground = (colliders.ground_under(world, position) or 0.0) if settings.wind_shear else None
+    air = Air(
+        scaled(gravity, unit * settings.gravity_scale),
+        settings.air_density,
+        scaled(settings.wind, unit),
+        ground,
+        settings.gusts,
+        settings.seed,
+    )
+    throw = Throw(
+        bodies.projectile_of(settings, form, unit),
+        air,
+        position,
+        scaled(axes @ settings.velocity, unit),
+        settings.duration,
+        settings.max_bounces,
+        scaled(carried, unit * settings.inherit),
+        triple(axes @ settings.spin + turning * settings.inherit),
+        _attitude(context, prop, clock, seen) if prop and settings.kind == "BALL" else (1.0, 0.0, 0.0, 0.0),
+        _disc_release(settings) if settings.kind == "DISC" else None,
+    )
+    return Shot(throw.clear_of(world), world, clock, unit, axes, form, bodies.centre_of(settings, form), seen, chosen)
+
+
+def _check(launcher: bpy.types.Object, clock: Clock, unit: float) -> None:
+    settings = launcher.arcstride_throw
+    names = [
+        "duration",
+        "friction",
+        "bounciness",
+        "rolling_resistance",
+        "gravity_scale",
+        "time_scale",
+        "air_density",
+        "gusts",
+        "inherit",
+    ]
+    names += (
+        ["radius", "mass", "drag_coefficient"]
+        if settings.kind == "BALL"
+        else ["nose", "bank", "disc_spin", "wobble", "disc_weight"]
+    )
+    values = {name: getattr(settings, name) for name in names} | {
+        name: sum(getattr(settings, name)) for name in ("velocity", "wind", "spin")
+    }
+    for name, value in values.items():
+        if not isfinite(value):
+            raise Refusal(f"the throw's {settings.bl_rna.properties[name].name} is not a finite number")
+    if max(hypot(*settings.velocity), hypot(*settings.wind)) * unit > FASTEST:
+        raise Refusal(f"the throw or its wind is faster than the limit of {FASTEST:g} m/s")
+    if settings.duration * clock.frames_per_second > MOST_FRAMES:
+        raise Refusal(f"the flight could last more than {MOST_FRAMES} frames; shorten its duration")
+    above = launcher.parent
+    while above and above != settings.projectile:
+        above = above.parent
+    if above:
+        raise Refusal(f"the launcher rides its own projectile '{above.name}'")
+
+
+def _disc_release(settings: Any) -> DiscRelease:
+    spin, per_speed = (0.0, spin_per_speed(settings)) if settings.spin_follows_speed else (settings.set_spin, 0.0)
+    return DiscRelease(settings.nose, settings.bank, spin, per_speed, settings.wobble)
+
+
+def _launcher_motion(
+    context: bpy.types.Context, launcher: bpy.types.Object, clock: Clock, moves: bool
+) -> tuple[Vector, Quaternion, Vector, Vector]:
+    """Return the launcher's place, rotation, velocity and spin at the release."""
+    if not moves:
+        place, axes, _ = launcher.matrix_world.decompose()
+        return place, axes, Vector(), Vector()
+    frames = np.array([clock.start - _GLANCE, clock.start])
+    (was, turned, _), (place, axes, _) = (
+        Matrix(m).decompose() for m in timeline.world_matrices(context, launcher, "", frames, True)
+    )
+    turn = axes @ turned.inverted()
+    rate = clock.frames_per_second / _GLANCE
+    return place, axes, (place - was) * rate, (-turn if turn.w < 0 else turn).to_exponential_map() * rate
+
+
+def _attitude(
+    context: bpy.types.Context, prop: bpy.types.Object, clock: Clock, seen: survey.Survey
+) -> tuple[float, float, float, float]:
+    """Return the projectile's own rotation on the release frame."""
+    rotation = prop.matrix_world.to_quaternion()
+    if prop.parent and prop.parent.session_uid in seen.animated:
+        rotation = Matrix(
+            timeline.world_matrices(context, prop, "", np.array([clock.start], float), True)[0]
+        ).to_quaternion()
+    elif prop.animation_data and prop.animation_data.action:
+        # Reading its curves spares a visit to that frame.
+        path = keys.rotation_path(prop.rotation_mode)
+        values = np.array([getattr(prop, path)[:]] * 2)
+        for curve in versions.action_curves(prop.animation_data.action, prop):
+            if curve.data_path == path:
+                values[1, curve.array_index] = curve.evaluate(clock.start)
+        now, then = (Quaternion(row) for row in keys.rotations_from(values, prop.rotation_mode))
+        rotation = rotation @ now.inverted() @ then
+    w, x, y, z = rotation
+    size = hypot(w, x, y, z)
+    return w / size, x / size, y / size, z / size
+
+
+def _character(context: bpy.types.Context, item: bpy.types.Object | None) -> frozenset[int]:
+    """Return the armature that an object belongs to, with all its meshes; or else the object and its children."""
+    above = item
+    while above and above.type != "ARMATURE":
+        above = above.parent
+    return frozenset(survey.family(context.scene, {above or item} if item else set()))
+
+
+def _filter(context: bpy.types.Context, launcher: bpy.types.Object) -> Filter:
+    settings = launcher.arcstride_throw
+    only = frozenset(item.session_uid for item in settings.colliders.all_objects) if settings.colliders else None
+    catcher = _character(context, settings.target if settings.catch else None)
+    return Filter(only, catcher, _character(context, launcher.parent), _THROWER_TIME * settings.time_scale)
+
+
+def target_of(context: bpy.types.Context, launcher: bpy.types.Object, shot: Shot) -> Target:
+    settings = launcher.arcstride_throw
+    if not (target := settings.target):
+        raise Refusal("the throw has no target")
+    moves = target.session_uid in shot.survey.animated
+    frames = shot.clock.start + np.arange(
+        np.ceil(shot.throw.duration * shot.clock.frames_per_second) + 1 if moves else 1
+    )
+    points = timeline.world_matrices(context, target, settings.target_bone if target.pose else "", frames, moves)[
+        :, :3, 3
+    ]
+    members = survey.family(context.scene, {target})
+    names = frozenset(item.name for item in context.scene.objects if item.session_uid in members)
+    return Target(Track.smooth(shot.clock.time(frames), points * shot.unit), names)
+
+
+def predict(context: bpy.types.Context, launcher: bpy.types.Object, to_first_contact: bool = False) -> Prediction:
+    settings, shot = launcher.arcstride_throw, prepare(context, launcher)
+    throw = replace(shot.throw, max_bounces=0) if to_first_contact else shot.throw
+    flight = throw.fly(shot.world)
+    if settings.catch and settings.target:
+        catch = flight.first_approach(target_of(context, launcher, shot).track, throw.projectile.radius + _CATCH_REACH)
+        if catch is not None:
+            flight = flight.until(catch, Ending.CAUGHT)
+        else:
+            # A catcher who is not going to catch it is in the way like anyone else.
+            everyone = replace(shot.filter, ignored=frozenset())
+            flight = throw.fly(colliders.surroundings(context, shot.survey, everyone, shot.clock, throw.duration))
+    return Prediction(shot, flight, bodies.forward_axis(settings) if bodies.is_arrow(settings) else None)

@@ -1,0 +1,104 @@
+"""Lists what is visible in the scene as pieces of evaluated mesh, instances included."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import bpy
+import numpy as np
+
+from ...core.quaternions import Array
+from .. import caches, timeline
+from .solids import Geometry, Solid, box_around, corners, evaluated_arrays, moved
+
+
+@dataclass(eq=False)
+class Piece:
+    identity: tuple  # the same on every frame
+    owner: bpy.types.Object  # the object in the scene: its instancer, if it has one
+    source: bpy.types.Object
+    geometry: Geometry
+    solid: Solid | None = None
+
+
+@dataclass(eq=False)
+class Survey:
+    pieces: list[Piece]
+    matrices: Array  # into metres, as the boxes are
+    boxes: Array
+    owners: Array  # each piece's owner and source, as session_uids
+    animated: dict[int, bool]
+    unit: float
+    never: set[int]  # projectiles and the add-on's own curves
+    selections: dict[tuple, object] = field(default_factory=dict)
+
+
+def visible_meshes(
+    depsgraph: bpy.types.Depsgraph,
+) -> Iterator[tuple[tuple, bpy.types.Object, bpy.types.DepsgraphObjectInstance]]:
+    """Yield each piece's identity, owner and instance. Text, curves and surfaces come as instances of a mesh."""
+    for instance in depsgraph.object_instances:
+        if instance.object.type == "MESH" and instance.show_self:
+            owner = (instance.parent or instance.object).original
+            yield (owner.session_uid, *(instance.persistent_id if instance.is_instance else ())), owner, instance
+
+
+def current(context: bpy.types.Context, unit: float) -> Survey:
+    depsgraph = context.evaluated_depsgraph_get()
+    known = caches.surveys.get(depsgraph.as_pointer())
+    if known and known.unit == unit:
+        return known
+    animated = timeline.find_animated(context)
+    pieces, matrices, used = [], [], {}
+    for identity, owner, instance in visible_meshes(depsgraph):
+        shown = instance.object
+        key = (shown.data.session_uid, shown.data.as_pointer())
+        if key not in used:
+            used[key] = caches.geometry.get(key) or _geometry(shown, instance.is_instance)
+        if geometry := used[key]:
+            source = shown.original
+            if geometry.source and not instance.is_instance:
+                geometry.source = source
+            geometry.owners.update((owner.session_uid, source.session_uid))
+            pieces.append(Piece(identity, owner, source, geometry))
+            matrices += [part for row in instance.matrix_world for part in row[:]]
+    caches.geometry.clear()
+    caches.geometry.update({key: geometry for key, geometry in used.items() if geometry})
+    in_metres = np.array(matrices).reshape(-1, 4, 4) * [[unit], [unit], [unit], [1]]
+    boxes = box_around(
+        moved(corners(np.array([piece.geometry.bounds for piece in pieces]).reshape(-1, 2, 3)), in_metres)
+    )
+    owners = np.array([(piece.owner.session_uid, piece.source.session_uid) for piece in pieces], int).reshape(-1, 2)
+    survey = Survey(pieces, in_metres, boxes, owners, animated, unit, _own_objects(context.scene))
+    caches.surveys[depsgraph.as_pointer()] = survey
+    return survey
+
+
+def _geometry(shown: bpy.types.Object, is_instance: bool) -> Geometry | None:
+    if is_instance or shown.original.mode == "EDIT":
+        vertices, triangles = evaluated_arrays(shown)
+        return Geometry.of_arrays(vertices, triangles) if len(triangles) else None
+    return Geometry(shown.original, None, box_around(np.array(shown.bound_box, float))) if shown.data.polygons else None
+
+
+def _own_objects(scene: bpy.types.Scene) -> set[int]:
+    roots, own = set(), set()
+    for item in scene.objects:
+        if item.arcstride_collider.line_of:
+            own.add(item)
+        elif item.type == "EMPTY" and item.arcstride_throw.is_launcher:
+            roots.add(item.arcstride_throw.projectile)
+        elif item.type == "ARMATURE":
+            own.add(item.arcstride_character.path)
+    return {item.session_uid for item in own - {None}} | family(scene, roots - {None})
+
+
+def family(scene: bpy.types.Scene, roots: set[bpy.types.Object]) -> set[int]:
+    """Return the objects, all that is parented under them, and the meshes that they deform."""
+    found = set()
+    for item in scene.objects if roots else ():
+        above = item.find_armature() if item.type == "MESH" and item.find_armature() in roots else item
+        while above and above not in roots:
+            above = above.parent
+        if above:
+            found.add(item.session_uid)
+    return found

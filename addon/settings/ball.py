@@ -1,0 +1,44 @@
+"""The settings of a throw that belong to balls and props."""
+
+from typing import Any
+
+from .fields import changed, choice, number, switch, vector
+
+
+def _sized(throw: Any, _: object) -> None:
+    if throw.shape == "HULL":
+        throw.shape = "SPHERE"  # whoever sets a radius wants a ball of that radius
+    changed(throw)
+
+
+class BallSettings:
+    shape: choice(
+        "Shape",
+        "What meets the scene",
+        [
+            ("SPHERE", "Ball", "A sphere of the given radius"),
+            ("HULL", "Prop", "The object's convex hull, which tumbles and settles on a face"),
+            ("ARROW", "Arrow", "Points along its flight, and sticks where its head lands"),
+        ],
+    )
+    forward: choice(
+        "Head",
+        "The object's axis that points along the flight",
+        [(sign + axis, sign + axis, "") for sign in ("", "-") for axis in "XYZ"],
+    )
+    radius: number("Radius", "Size for contacts and drag", 0.1, 1e-4, 1e5, unit="LENGTH", precision=3, update=_sized)
+    mass: number("Mass", "In kilograms; the lighter, the more the air matters", 0.45, 1e-5, 1e9, precision=3)
+    hollow: switch("Hollow", "A thin shell, which takes up spin more slowly than a solid ball")
+    air_drag: switch("Air Drag", "Let drag, wind and the lift of spin act on the flight", True)
+    drag_coefficient: number(
+        "Drag Coefficient", "About 0.47 for a smooth ball, less for a fast or dimpled one", 0.47, 0, 5
+    )
+    spin: vector("Spin", "Radians a second about the launcher's axes", (0, 0, 0), 2000, subtype="XYZ")
+    contact: choice(
+        "Contact",
+        "The rule for bounces",
+        [
+            ("PHYSICAL", "Physical", "Friction trades speed and spin; then sliding and rolling, to rest"),
+            ("SIMPLE", "Simple", "The game-engine rule: a bounce takes the friction's share of the sideways speed"),
+        ],
+    )

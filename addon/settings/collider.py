@@ -1,0 +1,44 @@
+"""What any object may hold: how it collides, and what throws have done to its keys."""
+
+import bpy
+from bpy.props import FloatProperty, IntProperty, PointerProperty, StringProperty
+
+from .fields import choice, number, scene_changed, switch
+
+
+class Collider(bpy.types.PropertyGroup):
+    kind: choice(
+        "Surface",
+        "How throws meet this object",
+        [
+            ("SOLID", "Solid", "Things bounce off it"),
+            ("SOFT", "Soft", "Things land dead and soon stop, as in long grass or sand"),
+            ("FOLIAGE", "Foliage", "Things sink in and lose their speed, as in leaves, a net or chains"),
+            ("IGNORED", "Ignored", "Things pass straight through"),
+        ],
+        update=scene_changed,
+    )
+    override: switch("Own Material", "Use these values instead of the throw's", update=scene_changed)
+    friction: number("Friction", "Grip of this surface", 0.5, 0, 10, soft_max=1.5, update=scene_changed)
+    bounciness: number(
+        "Bounciness",
+        "Share of the speed into this surface that comes back",
+        0.5,
+        0,
+        1,
+        subtype="FACTOR",
+        update=scene_changed,
+    )
+    line_of: PointerProperty(type=bpy.types.Object, description="The launcher whose flight this curve shows")
+
+
+class BakeRecord(bpy.types.PropertyGroup):
+    """One throw's keys on a projectile, and what they displaced."""
+
+    format: IntProperty()
+    launcher: PointerProperty(type=bpy.types.Object)
+    release: FloatProperty()
+    first: FloatProperty()
+    last: FloatProperty()
+    flight: StringProperty(description="Tells whether the line has changed since the bake")
+    displaced: StringProperty(description="The keys and values to put back, as JSON")

@@ -1,0 +1,178 @@
+"""A launcher's settings, `object.arcstride_throw`."""
+
+from math import pi, radians
+from typing import Any
+
+import bpy
+from mathutils import Matrix
+
+from ...core.flight.vectors import from_polar, polar
+from .ball import BallSettings
+from .disc import DiscSettings
+from .fields import changed, choice, derived, frame, link, number, scene_changed, switch, text, vector, whole
+
+
+def _polar_part(name: str, tip: str, index: int, **more: Any) -> Any:
+    def put(throw: Any, value: float) -> None:
+        parts = list(polar(throw.velocity))
+        parts[index] = value
+        throw.velocity = from_polar(*parts)
+
+    return derived(name, tip, lambda throw: polar(throw.velocity)[index], put, **more)
+
+
+def _ride(throw: Any, _: object) -> None:
+    """Parent the launcher to its holder: at the middle of a bone, or where it is on an object."""
+    launcher, holder = throw.id_data, throw.holder
+    place = launcher.matrix_world.copy()
+    bone = holder.pose.bones.get(throw.holder_bone) if holder and holder.pose else None
+    launcher.parent, launcher.parent_type = holder, "BONE" if bone else "OBJECT"
+    launcher.parent_bone = bone.name if bone else ""
+    launcher.matrix_parent_inverse = Matrix.Identity(4)
+    bpy.context.view_layer.update()
+    if bone:
+        place.translation = holder.matrix_world @ bone.center
+    launcher.matrix_world = place
+    changed(throw)
+
+
+def _to_a_hand(throw: Any, _: object) -> None:
+    throw.catch = bool(throw.target_bone)
+
+
+def _is_other(throw: Any, item: bpy.types.Object) -> bool:
+    return item != throw.id_data
+
+
+class Throw(BallSettings, DiscSettings, bpy.types.PropertyGroup):
+    format: whole(
+        "Format",
+        "The version of these settings; zero on an object that is not a launcher",
+        0,
+        0,
+        1000,
+        options={"HIDDEN"},
+    )
+    kind: choice("Kind", "What is thrown", [("BALL", "Ball", "A ball or any prop"), ("DISC", "Disc", "A flying disc")])
+    projectile: link("Projectile", "The object that flies", poll=_is_other, update=scene_changed)
+    curve: link("Line", "The curve that shows the flight", poll=lambda _, item: item.type == "CURVE")
+    start_frame: frame("Release Frame", "The frame on which the projectile is let go")
+    duration: number(
+        "Duration",
+        "The longest flight, in seconds",
+        10,
+        0.001,
+        600,
+        soft_max=30,
+        subtype="TIME_ABSOLUTE",
+        unit="TIME_ABSOLUTE",
+    )
+    velocity: vector(
+        "Velocity", "In the launcher's axes, so turning the launcher aims the throw", (5, 0, 4), 1e6, subtype="VELOCITY"
+    )
+    speed: _polar_part("Speed", "Speed at the release", 0, min=0, unit="VELOCITY")
+    heading: _polar_part("Heading", "Direction to the left of the launcher's X axis", 1, subtype="ANGLE")
+    elevation: _polar_part("Elevation", "Angle above the launcher's level", 2, min=-pi / 2, max=pi / 2, subtype="ANGLE")
+
+    friction: number("Friction", "Grip of a contact, unless the collider has its own", 0.5, 0, 10, soft_max=1.5)
+    bounciness: number(
+        "Bounciness",
+        "Share of the speed into a surface that comes back, unless the collider has its own",
+        0.6,
+        0,
+        1,
+        subtype="FACTOR",
+    )
+    rolling_resistance: number(
+        "Rolling Resistance", "0.01 on a hard floor, 0.1 on a lawn, 0.3 in sand", 0.01, 0, 2, precision=3
+    )
+    max_bounces: whole(
+        "Max Bounces",
+        "The flight ends at the impact after this many; sliding and rolling do not count",
+        1000,
+        0,
+        100_000,
+    )
+    sticky: switch("Stick on Impact", "Stay where it first hits, and move with what it hit")
+    colliders: link(
+        "Colliders", "Collide only with this collection; with everything visible if empty", bpy.types.Collection
+    )
+
+    wind: vector(
+        "Wind",
+        "The air's velocity in the world; with shear, at 1.5 m over the ground",
+        (0, 0, 0),
+        1e5,
+        subtype="VELOCITY",
+    )
+    wind_shear: switch("Shear", "The wind dies at the ground and grows with height")
+    gusts: number("Gusts", "How much the wind varies, as a share of its speed", 0, 0, 1, subtype="FACTOR")
+    seed: whole("Seed", "Another number gives other gusts, and another spread of a volley", 0, 0, 1_000_000)
+    air_density: number("Air Density", "In kilograms a cubic metre; 1.225 at sea level", 1.225, 0, 50, precision=3)
+    gravity_scale: number(
+        "Gravity Scale", "Multiplies the scene's gravity for this throw", 1, -100, 100, soft_min=0, soft_max=3
+    )
+    time_scale: number("Time Scale", "Below one is slow motion, along the same line", 1, 0.01, 100, soft_max=2)
+
+    holder: link("Held By", "The launcher rides this object", poll=_is_other, update=_ride)
+    holder_bone: text("Bone", "The bone that holds the projectile", update=_ride)
+    inherit: number(
+        "Inherit Motion",
+        "Share of a moving launcher's velocity and spin that the throw takes on",
+        1,
+        0,
+        2,
+        subtype="FACTOR",
+    )
+    target: link("Target", "What Aim tries to reach", poll=_is_other)
+    target_bone: text("Bone", "The target's bone to reach", update=_to_a_hand)
+    catch: switch("Catch", "End the flight at the target, which then carries the projectile")
+    aim_mode: choice(
+        "Aim By",
+        "What decides the arc",
+        [
+            ("SPEED", "Speed", "Keep the present speed"),
+            ("APEX", "Apex Height", "Peak at a given height"),
+            ("FRAME", "Arrival Frame", "Arrive on a given frame"),
+        ],
+    )
+    aim_arc: choice(
+        "Arc",
+        "Which of the arcs that reach the target",
+        [("LOW", "Low", "The flat, quick one"), ("HIGH", "High", "The lob")],
+    )
+    apex_height: number("Apex Height", "The top of the flight, above the release", 2, 0, 1e6, unit="LENGTH")
+    arrival_frame: frame("Arrival Frame", "The frame on which the projectile reaches the target", 30)
+    aim_bounces: whole("After Bounces", "Reach the target after this many bounces", 0, 0, 10)
+
+    live: switch("Live", "Keep the line up to date as the throw and the scene change", True)
+    show_ticks: switch("Frame Ticks", "Mark each frame along the line", True)
+    ghosts: whole("Ghosts", "How many copies of the projectile to show along the line", 6, 0, 100)
+    thickness: number(
+        "Thickness", "Above zero, the line is a tube that renders", 0, 0, 1e4, unit="LENGTH", precision=3, step=0.5
+    )
+    line_material: link("Material", "The material of the rendered line", bpy.types.Material)
+    draw_on: switch("Draw On", "The rendered line grows behind the projectile")
+    sparse: switch("Sparse Keys", "A few Bézier keys for each arc, instead of one on every frame")
+    tolerance: number(
+        "Tolerance",
+        "How far sparse keys may stray from the line",
+        0.01,
+        1e-4,
+        1e4,
+        unit="LENGTH",
+        precision=3,
+        step=0.1,
+    )
+
+    volley_count: whole("Throws", "How many throws the volley has, this one included", 12, 2, 5000)
+    volley_spread: number(
+        "Spread", "The half angle of the cone that the throws fill", radians(8), 0, pi, subtype="ANGLE"
+    )
+    volley_speed_spread: number("Speed Spread", "How much faster or slower a throw may be", 0.1, 0, 1, subtype="FACTOR")
+    volley_interval: number("Interval", "Frames from one release to the next", 2, 0, 1e4)
+    volley_of: link("Volley Of", "The launcher whose volley this throw belongs to", options={"HIDDEN"})
+
+    @property
+    def is_launcher(self) -> bool:
+        return self.format > 0

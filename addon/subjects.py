@@ -1,0 +1,49 @@
+"""Which launcher or character the artist means, given the active object."""
+
+import bpy
+from mathutils import Quaternion, Vector
+
+from . import caches
+
+# The velocity handle is where the projectile would be after this long, if nothing acted on it.
+HANDLE_TIME = 0.2  # s
+
+
+def launcher(context: bpy.types.Context) -> bpy.types.Object | None:
+    """The active launcher, or the one whose line or projectile is active."""
+    active = context.view_layer.objects.active
+    if not active or active.arcstride_throw.is_launcher:
+        return active
+    empties = (item for item in context.scene.objects if item.type == "EMPTY" and item.arcstride_throw.is_launcher)
+    return next(
+        (item for item in empties if active in (item.arcstride_throw.projectile, item.arcstride_throw.curve)), None
+    )
+
+
+def character(context: bpy.types.Context) -> bpy.types.Object | None:
+    """The active armature, or the one whose path or skin is active."""
+    active = context.view_layer.objects.active
+    if not active or active.type == "ARMATURE":
+        return active
+    if active.type == "CURVE":
+        rigs = (item for item in context.scene.objects if item.type == "ARMATURE")
+        return next((rig for rig in rigs if rig.arcstride_character.path == active), None)
+    return active.find_armature() if active.type == "MESH" else None
+
+
+def bake_record(launcher: bpy.types.Object) -> bpy.types.PropertyGroup | None:
+    prop = launcher.arcstride_throw.projectile
+    return next((record for record in (prop.arcstride_bakes if prop else ()) if record.launcher == launcher), None)
+
+
+def release_of(launcher: bpy.types.Object) -> tuple[Vector, Quaternion]:
+    """Return the launcher's place and axes at the release, which for one that rides are not today's."""
+    known = caches.predictions.get(launcher.session_uid)
+    if known and launcher.session_uid in known.shot.survey.animated:
+        return Vector(known.shot.throw.position) / known.shot.unit, known.shot.axes
+    return launcher.matrix_world.to_translation(), launcher.matrix_world.to_quaternion()
+
+
+def handle_of(launcher: bpy.types.Object) -> Vector:
+    place, axes = release_of(launcher)
+    return place + axes @ launcher.arcstride_throw.velocity * HANDLE_TIME

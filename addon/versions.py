@@ -1,0 +1,70 @@
+"""Everything that differs between Blender 4.2 and 5.x."""
+
+from typing import Any
+
+import bpy
+
+_HAS_SLOTS = bpy.app.version >= (4, 4, 0)
+
+
+def action_curves(action: bpy.types.Action, owner: bpy.types.ID | None = None) -> Any:
+    """Return the F-curve collection with which an action animates its owner, or else its fullest one."""
+    if not _HAS_SLOTS:
+        return action.fcurves
+    bags = [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
+    animation = getattr(owner, "animation_data", None)
+    if animation and animation.action == action:
+        return next((bag.fcurves for bag in bags if bag.slot == animation.action_slot), ())
+    return max((bag.fcurves for bag in bags), key=len, default=())
+
+
+def writable_curves(action: bpy.types.Action, owner: Any = None) -> Any:
+    """Return the F-curve collection to add to: the owner's part of its action, or a new action's first."""
+    if not _HAS_SLOTS:
+        return action.fcurves
+    animation = owner.animation_data if owner else None
+    slot = animation.action_slot if animation else None
+    if slot is None:
+        slot = action.slots.new(owner.id_type if owner else "OBJECT", owner.name if owner else "Character")
+        if animation:
+            animation.action_slot = slot
+    layer = action.layers[0] if action.layers else action.layers.new("Layer")
+    strip: Any = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
+    return strip.channelbag(slot, ensure=True).fcurves
+
+
+def new_curve(curves: Any, path: str, index: int, group: str) -> bpy.types.FCurve:
+    if not _HAS_SLOTS:
+        return curves.new(path, index=index, action_group=group)
+    curve = curves.new(path, index=index)
+    if group:
+        bag = next(
+            bag
+            for layer in curve.id_data.layers
+            for strip in layer.strips
+            for bag in strip.channelbags
+            if bag.fcurves == curves
+        )
+        curve.group = bag.groups.get(group) or bag.groups.new(group)
+    return curve
+
+
+def assign_action(owner: Any, action: bpy.types.Action | None) -> None:
+    animation = owner.animation_data or owner.animation_data_create()
+    animation.action = action
+    if _HAS_SLOTS and action and animation.action_slot is None and animation.action_suitable_slots:
+        animation.action_slot = animation.action_suitable_slots[0]
+
+
+def is_shared(action: bpy.types.Action, owner: Any) -> bool:
+    """Return whether the curves that animate the owner animate anything else too."""
+    slot = owner.animation_data.action_slot if _HAS_SLOTS else None
+    return len(slot.users()) > 1 if slot else action.users - action.use_fake_user > 1
+
+
+def import_fbx(path: str) -> None:
+    """Import into the context's scene. Both importers key at that scene's rate, which they may set."""
+    if bpy.app.version >= (4, 5, 0):
+        bpy.ops.wm.fbx_import(filepath=path)
+    else:
+        bpy.ops.import_scene.fbx(filepath=path, use_image_search=False)

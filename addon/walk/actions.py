@@ -1,0 +1,120 @@
+"""Actions to motions and back, straight from the F-curves: no frame is ever set."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core import quaternions as quat
+from ...core.quaternions import Array
+from ...core.walk.skeleton import Motion, Skeleton, collapsed
+from .. import keys, versions
+from . import rigs
+
+_ROTATION_MODES = ("QUATERNION", "XYZ", "AXIS_ANGLE")
+
+
+class _Channels:
+    """An action's curves, sampled on demand."""
+
+    def __init__(self, action: bpy.types.Action, owner: bpy.types.Object, frames: Array) -> None:
+        self.frames = frames
+        self.curves: dict[str, list[bpy.types.FCurve]] = {}
+        for curve in versions.action_curves(action, owner):
+            if not curve.mute and not curve.is_empty:
+                self.curves.setdefault(curve.data_path, []).append(curve)
+
+    def values(self, path: str, default: Any) -> Array:
+        if path not in self.curves:
+            return np.array([default], float)
+        values = np.tile(np.array(default, float), (len(self.frames), 1))
+        for curve in self.curves[path]:
+            values[:, curve.array_index] = keys.sample(curve, self.frames)
+        return collapsed(values)
+
+    def rotations(self, prefix: str, mode: str) -> Array | None:
+        """A clip keyed in another rotation mode than the bone's present one still counts."""
+        for option in (mode, *_ROTATION_MODES):
+            path = prefix + keys.rotation_path(option)
+            if path in self.curves:
+                default = {"QUATERNION": (1, 0, 0, 0), "AXIS_ANGLE": (0, 0, 1, 0)}.get(option, (0, 0, 0))
+                return keys.rotations_from(self.values(path, default), option)
+        return None
+
+
+def _prefix(name: str) -> str:
+    return f'pose.bones["{bpy.utils.escape_identifier(name)}"].'
+
+
+def animated_bones(action: bpy.types.Action, rig: bpy.types.Object) -> int:
+    paths = {curve.data_path.rpartition(".")[0] + "." for curve in versions.action_curves(action, rig)}
+    return sum(_prefix(bone.name) in paths for bone in rig.data.bones)
+
+
+def key_spacing(action: bpy.types.Action, rig: bpy.types.Object) -> float:
+    """Return the frames between keys on the action's densest curve."""
+    densest = max(versions.action_curves(action, rig), key=lambda curve: len(curve.keyframe_points))
+    frames = keys.key_points(densest)[:, 0]
+    return float(frames[-1] - frames[0]) / (len(frames) - 1) if len(frames) > 1 else 1.0
+
+
+def read_motion(rig: bpy.types.Object, skeleton: Skeleton, action: bpy.types.Action, fps: float, rate: float) -> Motion:
+    """Sample an action that plays at `fps`, `rate` times a second. `skeleton` is in armature space."""
+    first, last = action.frame_range
+    frames = first + np.arange(int((last - first) / fps * rate + 0.01) + 1) * fps / rate
+    channels = _Channels(action, rig, frames)
+    offsets, rotations = list(skeleton.rest.offsets), list(skeleton.rest.rotations)
+    for index, name in enumerate(skeleton.names):
+        prefix, posed = _prefix(name), rig.pose.bones[name]
+        if (rotation := channels.rotations(prefix, posed.rotation_mode)) is not None:
+            rotations[index] = quat.multiply(skeleton.rotations[index], rotation)
+        if prefix + "location" in channels.curves and not posed.bone.use_connect:
+            moved = channels.values(prefix + "location", (0, 0, 0))
+            offsets[index] = offsets[index] + quat.rotate(_location_axes(posed.bone, skeleton, index), moved)
+
+    tilt, turn, scale = rigs.stance(rig)
+    rotation = channels.rotations("", rig.rotation_mode)
+    motion = Motion(skeleton, rate, len(frames), offsets, rotations).transformed(quat.unit(tilt), scale)
+    if rotation is None and "location" not in channels.curves:
+        return motion
+    # Travel keyed on the object moves onto the root bones.
+    parent = np.array(rig.matrix_world @ rig.matrix_basis.inverted_safe(), float)[:3, :3]
+    size = np.cbrt(np.linalg.det(parent))
+    placed = quat.about(2, turn)
+    if rotation is not None:
+        placed = quat.multiply(quat.multiply(quat.from_matrix(parent / size), rotation), quat.inverse(quat.unit(tilt)))
+    shift = channels.values("location", (0, 0, 0)) @ parent.T
+    for root in (bone for bone, above in enumerate(skeleton.parents) if above < 0):
+        position, axes = motion.world(root)
+        motion = motion.posed(root, shift + quat.rotate(placed, position), quat.multiply(placed, axes))
+    return motion
+
+
+def _location_axes(bone: bpy.types.Bone, skeleton: Skeleton, index: int) -> Array:
+    return skeleton.rotations[index] if bone.use_local_location else quat.IDENTITY
+
+
+def write_motion(
+    rig: bpy.types.Object, motion: Motion, name: str, frames: Array, complete: int | None = None
+) -> bpy.types.Action:
+    """Return a new action for a motion in the skeleton's world (see `rigs`).
+
+    Bones that only rest get no keys, except those from the root down to the bone `complete`.
+    """
+    skeleton = rigs.read_figure(rig).skeleton
+    tilt, _, scale = rigs.stance(rig)
+    motion = motion.transformed(quat.inverse(quat.unit(tilt)), 1 / scale)
+    action = bpy.data.actions.new(name)
+    curves = versions.writable_curves(action)
+    for index, bone_name in enumerate(skeleton.names):
+        prefix, posed = _prefix(bone_name), rig.pose.bones[bone_name]
+        needed = complete is not None and index in skeleton.chain(complete)
+        moved = motion.offsets[index] - skeleton.offsets[index]
+        if needed or np.abs(moved).max() > 1e-4 * skeleton.reach.max():
+            into_bone = quat.inverse(_location_axes(posed.bone, skeleton, index))
+            keys.write(curves, prefix + "location", bone_name, frames, quat.rotate(into_bone, moved))
+        rotation = quat.multiply(quat.inverse(skeleton.rotations[index]), motion.rotations[index])
+        if needed or np.abs(rotation[:, 1:]).max() > 1e-4:
+            values = keys.rotation_values(rotation, posed.rotation_mode)
+            keys.write(curves, prefix + keys.rotation_path(posed.rotation_mode), bone_name, frames, values)
+    return action

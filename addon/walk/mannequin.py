@@ -1,0 +1,62 @@
+"""Puts the mannequin into the scene: a rig, a skinned body, and the procedural starter clips."""
+
+import bpy
+import numpy as np
+
+from ...core import quaternions as quat
+from ...core.quaternions import Array
+from ...core.walk import mannequin
+from ...core.walk.anatomy import find_body
+from ...core.walk.conform import figure_from
+from ...core.walk.starter_clips import starter_clips
+from ...core.walk.transfer import transfer
+from .. import props, scene
+from . import clips, rigs
+
+_AROUND = 16
+_CAP = np.linspace(0, np.pi / 2, 6)
+
+
+def add_mannequin(context: bpy.types.Context) -> bpy.types.Object:
+    motions = starter_clips()
+    walk = motions["Procedural Walk"]
+    body = find_body(walk)
+    rig = rigs.create_rig(context, "Mannequin", figure_from([(walk, body)]))
+    rig.data.display_type = "STICK"
+    figure = rigs.placed_figure(rig)
+    for name, motion in motions.items():
+        clips.add_motion(context, rig, name, transfer(motion, body, figure))
+    _add_body(context, rig)
+    return rig
+
+
+def _add_body(context: bpy.types.Context, rig: bpy.types.Object) -> None:
+    size = 1 / scene.metres_per_unit(context.scene)
+    limbs = {name: _limb(rig.data.bones[name], np.array(flesh) * size) for name, flesh in mannequin.flesh().items()}
+    mesh = props.tube_mesh("Mannequin Body", list(limbs.values()))
+    mesh.materials.append(props.material("Mannequin", (0.8, 0.55, 0.3)))
+    body = scene.add_object(context, "Mannequin Body", mesh)
+    body.parent = rig
+    count = 2 * len(_CAP) * _AROUND
+    for index, name in enumerate(limbs):
+        body.vertex_groups.new(name=name).add(list(range(index * count, (index + 1) * count)), 1.0, "REPLACE")
+    body.modifiers.new("Armature", "ARMATURE").object = rig
+
+
+def _limb(bone: bpy.types.Bone, flesh: Array) -> Array:
+    """Return rings of points for a tapered capsule around a bone."""
+    head, tail = np.array(bone.head_local), np.array(bone.tail_local)
+    if bone.name.startswith("foot"):
+        head += [0, 0.4 * flesh[0], flesh[0] - head[2]]  # back and down, to make a heel
+    along = quat.unit(tail - head)
+    across = quat.unit(np.array([1.0, 0, 0]) - along[0] * along)
+    turns = np.linspace(0, 2 * np.pi, _AROUND, endpoint=False)[:, None]
+    rings = []
+    for centre, (depth, width), outward, angles in ((head, flesh[:2], -1, _CAP[::-1]), (tail, flesh[2:], 1, _CAP)):
+        bulge = min(depth, width)
+        # The head and the chest end within their bones; limbs overlap at the joints.
+        if bone.name == "head" or (bone.name == "chest" and outward > 0):
+            centre = centre - outward * 0.9 * bulge * along
+        ring = np.cos(turns) * width * across + np.sin(turns) * depth * np.cross(along, across)
+        rings += [centre + ring * np.cos(angle) + outward * bulge * np.sin(angle) * along for angle in angles]
+    return np.array(rings)

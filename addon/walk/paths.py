@@ -1,0 +1,79 @@
+"""A character's path: reading any curve's centre line, and starting a freehand one."""
+
+import bpy
+import numpy as np
+
+from ...core import quaternions as quat
+from ...core.errors import Refusal
+from ...core.quaternions import Array
+from .. import scene
+
+_SAMPLES_PER_SEGMENT = 32
+
+
+def read_splines(context: bpy.types.Context, path: bpy.types.Object) -> list[Array]:
+    """Return each spline's centre line in world space, as shape keys, hooks and modifiers leave it."""
+    if path.type != "CURVE":
+        raise Refusal(f"the path '{path.name}' is not a curve")
+    if path.mode == "EDIT":
+        path.update_from_editmode()
+    depsgraph = context.evaluated_depsgraph_get()
+    shown = path.evaluated_get(depsgraph)
+    bare = shown.to_curve(depsgraph, apply_modifiers=True).copy()
+    shown.to_curve_clear()
+    holder = bpy.data.objects.new("Centre Line", bare)
+    try:
+        bare.bevel_mode, bare.bevel_depth, bare.extrude, bare.offset = "ROUND", 0, 0, 0
+        bare.dimensions = "3D"
+        holder.shape_key_clear()
+        for spline in bare.splines:
+            spline.resolution_u = _SAMPLES_PER_SEGMENT
+        lines = _lines(holder.to_mesh())
+    finally:
+        bpy.data.batch_remove([holder, bare])
+    if not lines:
+        raise Refusal(f"the path '{path.name}' has no line in it yet")
+    matrix = np.array(shown.matrix_world, float)
+    return [line @ matrix[:3, :3].T + matrix[:3, 3] for line in lines]
+
+
+def _lines(mesh: bpy.types.Mesh | None) -> list[Array]:
+    if not mesh or not mesh.edges:
+        return []
+    points, edges = np.empty(3 * len(mesh.vertices), np.float32), np.empty(2 * len(mesh.edges), np.int32)
+    mesh.vertices.foreach_get("co", points)
+    mesh.edges.foreach_get("vertices", edges)
+    starts, ends = edges.reshape(-1, 2).T
+    breaks = np.flatnonzero(starts[1:] != ends[:-1]) + 1
+    pieces = np.split(np.arange(len(starts)), breaks)
+    return [points.reshape(-1, 3)[np.r_[starts[piece], ends[piece[-1]]]].astype(float) for piece in pieces]
+
+
+def joined_strokes(splines: list[Array], gap: float) -> tuple[Array, int]:
+    """Return the longest run of splines that each begin where the last ended, and how many are left out."""
+    chains = [[splines[0]]]
+    for spline in splines[1:]:
+        if quat.length(spline[0] - chains[-1][-1][-1]) < gap:
+            chains[-1].append(spline)
+        else:
+            chains.append([spline])
+    longest = max(chains, key=lambda chain: sum(quat.length(np.diff(line, axis=0)).sum() for line in chain))
+    return np.concatenate(longest), len(splines) - len(longest)
+
+
+def start_drawing(context: bpy.types.Context, rig: bpy.types.Object) -> None:
+    """Give the character a new, empty path and hand the artist Blender's curve pen."""
+    scene.leave_edit_modes(context)
+    path = rig.arcstride_character.path
+    if not (path and path.type == "CURVE" and not path.data.splines and path.visible_get()):
+        curve = bpy.data.curves.new(f"{rig.name} Path", "CURVE")
+        # The pen keeps a 2D curve in its own plane, so the stroke lies on the floor from any view.
+        curve.dimensions, curve.fill_mode = "2D", "NONE"
+        path = scene.add_object(context, curve.name, curve)
+        path.location.z = rig.matrix_world.translation.z
+        path.show_in_front = True
+        rig.arcstride_character.path = path
+    scene.activate(context, path)
+    bpy.ops.object.mode_set(mode="EDIT")
+    if context.area and context.area.type == "VIEW_3D" and not bpy.app.background:
+        bpy.ops.wm.tool_set_by_id(name="builtin.draw")

@@ -1,0 +1,31 @@
+"""Saving one's own presets beside the ones in the `presets` folder."""
+
+import bpy
+from bl_operators.presets import AddPresetBase
+
+_THROW = ["throw = bpy.context.object.arcstride_throw"]
+
+
+class AddBallPreset(AddPresetBase, bpy.types.Operator):
+    """Add or remove a preset of the projectile's size, weight and bounce"""
+
+    bl_idname, bl_label = "arcstride.add_ball_preset", "Add Projectile Preset"
+    preset_menu, preset_subdir, preset_defines = "ARCSTRIDE_MT_ball_presets", "arcstride/ball", _THROW
+    preset_values = [
+        f"throw.{name}"
+        for name in ["radius", "shape", "mass", "hollow", "drag_coefficient", "friction", "bounciness", "rolling_resistance"]
+    ]
+
+
+class AddCoefficientPreset(AddPresetBase, bpy.types.Operator):
+    """Add or remove a preset of the disc's coefficients"""
+
+    bl_idname, bl_label = "arcstride.add_coefficient_preset", "Add Coefficient Preset"
+    preset_menu, preset_subdir, preset_defines = "ARCSTRIDE_MT_coefficient_presets", "arcstride/coefficients", _THROW
+    preset_values = [
+        f"throw.{name}"
+        for name in ["disc_body", "disc_area", "lift_terms", "drag_terms", "least_drag_angle", "moment_terms", "roll_damping", "pitch_damping", "spin_damping", "spin_roll", "hold_attitude"]
+    ]
+
+
+CLASSES = (AddBallPreset, AddCoefficientPreset)

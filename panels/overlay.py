@@ -1,0 +1,80 @@
+"""Draws the active throw's contacts, apex, frame ticks and ghosts in the viewport."""
+
+from typing import Any
+
+import blf
+import bpy
+import gpu
+from bpy_extras.view3d_utils import location_3d_to_region_2d
+from gpu_extras.batch import batch_for_shader
+
+from ..addon import caches, subjects
+
+_LINE, _HANDLE, _TICK = (1.0, 0.55, 0.1, 1.0), (1.0, 0.75, 0.1, 0.9), (1.0, 1.0, 1.0, 0.75)
+_CONTACT, _APEX, _GHOST = (1.0, 0.25, 0.2, 1.0), (0.3, 0.8, 1.0, 1.0), (0.75, 0.85, 1.0, 0.3)
+_handlers: list[Any] = []
+
+
+def _shown() -> tuple[Any, Any]:
+    context = bpy.context
+    launcher = context.space_data.overlay.show_overlays and context.object
+    if not launcher or not launcher.arcstride_throw.is_launcher:
+        return None, None
+    prediction = caches.predictions.get(launcher.session_uid)
+    if not prediction:
+        return launcher, None
+    from ..addon.flight import marks  # needs numpy
+
+    return launcher, marks.of(prediction, launcher.arcstride_throw.ghosts, launcher.arcstride_throw.visual_spin)
+
+
+def _segments(points: Any, colour: tuple[float, ...], width: float) -> None:
+    if len(points):
+        shader: Any = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+        shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+        shader.uniform_float("lineWidth", width * bpy.context.preferences.system.ui_scale)
+        shader.uniform_float("color", colour)
+        batch_for_shader(shader, "LINES", {"pos": points}).draw(shader)
+
+
+def _draw_marks() -> None:
+    launcher, marks = _shown()
+    if not launcher:
+        return
+    gpu.state.blend_set("ALPHA")
+    _segments([subjects.release_of(launcher)[0], subjects.handle_of(launcher)], _HANDLE, 2)
+    if marks:
+        gpu.state.depth_test_set("LESS_EQUAL")
+        _segments(marks.line, _LINE, 2.5)
+        _segments(marks.ticks if launcher.arcstride_throw.show_ticks else (), _TICK, 1)
+        _segments(marks.contacts, _CONTACT, 2)
+        _segments(marks.apex, _APEX, 1.5)
+        if len(marks.ghosts):
+            shader: Any = gpu.shader.from_builtin("UNIFORM_COLOR")
+            shader.uniform_float("color", _GHOST)
+            batch_for_shader(shader, "TRIS", {"pos": marks.ghosts}).draw(shader)
+        gpu.state.depth_test_set("NONE")
+    gpu.state.blend_set("NONE")
+
+
+def _draw_labels() -> None:
+    marks, context = _shown()[1], bpy.context
+    scale, taken = context.preferences.system.ui_scale, []
+    blf.size(0, 11 * scale)
+    blf.color(0, 1, 1, 1, 0.95)
+    for place, text in marks.labels if marks else ():
+        at = location_3d_to_region_2d(context.region, context.region_data, place)
+        if at and all((at - other).length > 36 * scale for other in taken):
+            taken.append(at)
+            blf.position(0, at.x + 6 * scale, at.y + 8 * scale, 0)
+            blf.draw(0, text)
+
+
+def register() -> None:
+    for draw, stage in () if bpy.app.background else ((_draw_marks, "POST_VIEW"), (_draw_labels, "POST_PIXEL")):
+        _handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage))
+
+
+def unregister() -> None:
+    while _handlers:
+        bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")

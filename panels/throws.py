@@ -1,0 +1,168 @@
+"""The Throw panel: what balls and discs share, and what is the ball's."""
+
+from typing import Any
+
+import bpy
+
+from ..addon import caches, live, scene, subjects
+from ..operators.base import sentence
+from .base import Sidebar, ThrowSection, distance, fields, object_and_bone, paragraph, preset_row, readout
+
+_LISTED_HITS = 4
+
+
+class ARCSTRIDE_PT_throw(Sidebar):
+    bl_label = "Throw"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, launcher = self.form(), subjects.launcher(context)
+        row = layout.row(align=True)
+        row.operator("arcstride.add_throw", text="Add Throw", icon="MESH_UVSPHERE").kind = "BALL"
+        row.operator("arcstride.add_throw", text="Add Disc", icon="MESH_CIRCLE").kind = "DISC"
+        if not launcher:
+            paragraph(context, layout, "Throws the selected object, or a new one if nothing is selected.")
+            return
+        throw = launcher.arcstride_throw
+        fields(layout, throw, "projectile", *(["disc"] if throw.kind == "DISC" else []), "start_frame")
+        fields(layout, throw, "speed", "heading", "elevation", align=True)
+        row = layout.row(align=True)
+        row.scale_y = 1.3
+        row.operator("arcstride.predict", icon="CURVE_PATH")
+        row.operator("arcstride.bake_throw", icon="KEYFRAME_HLT")
+        row.operator("arcstride.clear_bake", text="", icon="X")
+        if problem := live.problems.get(launcher.session_uid):
+            paragraph(context, layout.box(), sentence(problem), "ERROR")
+        elif prediction := caches.predictions.get(launcher.session_uid):
+            _summary(context, layout.box().column(align=True), launcher, prediction)
+
+
+def _summary(context: bpy.types.Context, layout: Any, launcher: bpy.types.Object, prediction: Any) -> None:
+    flight, clock = prediction.flight, prediction.shot.clock
+    carry, reach, height = prediction.extent
+    readout(layout, "Carry", distance(context, carry))
+    readout(layout, "Range", distance(context, reach))
+    readout(layout, "Height", distance(context, height))
+    readout(layout, "Time", f"{flight.duration:.2f} s, {flight.ending.value}")
+    for hit in flight.contacts[:_LISTED_HITS]:
+        readout(layout, f"Frame {clock.frame(hit.time):.1f}", hit.collider)
+    if len(flight.contacts) > _LISTED_HITS:
+        readout(layout, "", f"and {len(flight.contacts) - _LISTED_HITS} more hits")
+    if (record := subjects.bake_record(launcher)) and record.flight != prediction.signature:
+        paragraph(context, layout, "The line has changed since the bake.", "INFO")
+    gravity = context.scene.gravity.length * scene.metres_per_unit(context.scene)
+    if context.scene.use_gravity and not 1 < gravity < 30:
+        paragraph(context, layout, f"At this unit scale the scene's gravity is {gravity:.2g} m/s².", "INFO")
+
+
+class ARCSTRIDE_MT_ball_presets(bpy.types.Menu):
+    bl_label = "Presets"
+    preset_subdir, preset_operator = "arcstride/ball", "script.execute_preset"
+    draw = bpy.types.Menu.draw_preset
+
+
+class ARCSTRIDE_PT_aim(ThrowSection):
+    bl_label = "Aim"
+
+    def draw_settings(self, context: bpy.types.Context, layout: Any, throw: Any) -> None:
+        object_and_bone(layout, throw, "target")
+        layout.prop(throw, "catch")
+        if throw.kind == "DISC":
+            layout.prop(throw, "aim_line")
+            fields(layout.column(heading="Lock"), throw, "lock_speed", "lock_elevation", "lock_hyzer")
+            layout.operator("arcstride.add_basket", icon="ADD")
+        else:
+            detail = {"SPEED": "aim_arc", "APEX": "apex_height", "FRAME": "arrival_frame"}[throw.aim_mode]
+            fields(layout, throw, "aim_mode", detail, "aim_bounces")
+        layout.operator("arcstride.aim", icon="TRACKER")
+
+
+class ARCSTRIDE_PT_projectile(ThrowSection):
+    bl_label, kinds = "Projectile", ("BALL",)
+
+    def draw_settings(self, context: bpy.types.Context, layout: Any, throw: Any) -> None:
+        preset_row(layout, ARCSTRIDE_MT_ball_presets, "arcstride.add_ball_preset")
+        own = {"SPHERE": ("radius", "hollow", "spin"), "HULL": ("spin",), "ARROW": ("radius", "forward")}[throw.shape]
+        fields(layout, throw, "shape", "mass", *own)
+
+
+class ARCSTRIDE_PT_contact(ThrowSection):
+    bl_label = "Contact"
+
+    def draw_settings(self, context: bpy.types.Context, layout: Any, throw: Any) -> None:
+        fields(layout, throw, *(["contact"] if throw.kind == "BALL" else []), "friction", "bounciness")
+        layout.prop(throw, "rolling_resistance", text="Rolling")
+        fields(layout, throw, "max_bounces", "sticky", "colliders")
+
+
+class ARCSTRIDE_PT_air(ThrowSection):
+    bl_label = "Air"
+
+    def draw_settings(self, context: bpy.types.Context, layout: Any, throw: Any) -> None:
+        if throw.kind == "BALL":
+            layout.prop(throw, "air_drag")
+            layout = layout.column()
+            layout.active = throw.air_drag
+            layout.prop(throw, "drag_coefficient", text="Coefficient")
+        fields(layout, throw, "wind", "wind_shear", "gusts", "seed", "air_density")
+
+
+class ARCSTRIDE_PT_hand(ThrowSection):
+    bl_label = "Hand"
+
+    def draw_settings(self, context: bpy.types.Context, layout: Any, throw: Any) -> None:
+        object_and_bone(layout, throw, "holder")
+        layout.prop(throw, "inherit")
+
+
+class ARCSTRIDE_PT_timing(ThrowSection):
+    bl_label = "Time and Keys"
+
+    def draw_settings(self, context: bpy.types.Context, layout: Any, throw: Any) -> None:
+        fields(
+            layout, throw, "duration", "time_scale", "gravity_scale", "sparse", *(["tolerance"] if throw.sparse else [])
+        )
+
+
+class ARCSTRIDE_PT_line(ThrowSection):
+    bl_label = "Line"
+
+    def draw_settings(self, context: bpy.types.Context, layout: Any, throw: Any) -> None:
+        fields(layout, throw, "live", "show_ticks", "ghosts", "thickness", "line_material", "draw_on")
+
+
+class ARCSTRIDE_PT_volley(ThrowSection):
+    bl_label = "Volley"
+
+    def draw_settings(self, context: bpy.types.Context, layout: Any, throw: Any) -> None:
+        fields(layout, throw, "volley_count", "volley_spread", "volley_speed_spread", "volley_interval", "seed")
+        layout.operator("arcstride.bake_volley", icon="KEYFRAME_HLT")
+
+
+class ARCSTRIDE_PT_collider(Sidebar):
+    bl_label, bl_options = "Collider", {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        item = context.object
+        return bool(item) and (item.is_instancer or item.type in ("MESH", "CURVE", "SURFACE", "FONT", "META"))
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, collider = self.form(), context.object.arcstride_collider
+        layout.prop(collider, "kind")
+        if collider.kind == "SOLID":
+            fields(layout, collider, "override", *(["friction", "bounciness"] if collider.override else []))
+
+
+FIRST = (ARCSTRIDE_PT_throw,)
+LAST = (
+    ARCSTRIDE_MT_ball_presets,
+    ARCSTRIDE_PT_aim,
+    ARCSTRIDE_PT_projectile,
+    ARCSTRIDE_PT_contact,
+    ARCSTRIDE_PT_air,
+    ARCSTRIDE_PT_hand,
+    ARCSTRIDE_PT_timing,
+    ARCSTRIDE_PT_line,
+    ARCSTRIDE_PT_volley,
+    ARCSTRIDE_PT_collider,
+)

@@ -1,0 +1,11 @@
+import bpy
+
+throw = bpy.context.object.arcstride_throw
+throw.radius = 0.004 / bpy.context.scene.unit_settings.scale_length
+throw.shape = "ARROW"
+throw.mass = 0.025
+throw.hollow = False
+throw.drag_coefficient = 2.0
+throw.friction = 0.5
+throw.bounciness = 0.0
+throw.rolling_resistance = 0.01

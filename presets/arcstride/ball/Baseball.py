@@ -1,0 +1,11 @@
+import bpy
+
+throw = bpy.context.object.arcstride_throw
+throw.radius = 0.0365 / bpy.context.scene.unit_settings.scale_length
+throw.shape = "SPHERE"
+throw.mass = 0.145
+throw.hollow = False
+throw.drag_coefficient = 0.35
+throw.friction = 0.5
+throw.bounciness = 0.5
+throw.rolling_resistance = 0.04

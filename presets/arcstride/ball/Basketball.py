@@ -1,0 +1,11 @@
+import bpy
+
+throw = bpy.context.object.arcstride_throw
+throw.radius = 0.119 / bpy.context.scene.unit_settings.scale_length
+throw.shape = "SPHERE"
+throw.mass = 0.62
+throw.hollow = True
+throw.drag_coefficient = 0.54
+throw.friction = 0.7
+throw.bounciness = 0.8
+throw.rolling_resistance = 0.02

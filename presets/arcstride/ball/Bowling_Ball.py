@@ -1,0 +1,11 @@
+import bpy
+
+throw = bpy.context.object.arcstride_throw
+throw.radius = 0.108 / bpy.context.scene.unit_settings.scale_length
+throw.shape = "SPHERE"
+throw.mass = 6.8
+throw.hollow = False
+throw.drag_coefficient = 0.47
+throw.friction = 0.12
+throw.bounciness = 0.3
+throw.rolling_resistance = 0.005

@@ -1,0 +1,11 @@
+import bpy
+
+throw = bpy.context.object.arcstride_throw
+throw.radius = 0.0214 / bpy.context.scene.unit_settings.scale_length
+throw.shape = "SPHERE"
+throw.mass = 0.0459
+throw.hollow = False
+throw.drag_coefficient = 0.26
+throw.friction = 0.4
+throw.bounciness = 0.8
+throw.rolling_resistance = 0.04

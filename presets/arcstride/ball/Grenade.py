@@ -1,0 +1,11 @@
+import bpy
+
+throw = bpy.context.object.arcstride_throw
+throw.radius = 0.032 / bpy.context.scene.unit_settings.scale_length
+throw.shape = "HULL"
+throw.mass = 0.4
+throw.hollow = False
+throw.drag_coefficient = 0.6
+throw.friction = 0.6
+throw.bounciness = 0.2
+throw.rolling_resistance = 0.15

@@ -1,0 +1,11 @@
+import bpy
+
+throw = bpy.context.object.arcstride_throw
+throw.radius = 0.04 / bpy.context.scene.unit_settings.scale_length
+throw.shape = "HULL"
+throw.mass = 0.5
+throw.hollow = False
+throw.drag_coefficient = 0.8
+throw.friction = 0.7
+throw.bounciness = 0.25
+throw.rolling_resistance = 0.1

@@ -1,0 +1,11 @@
+import bpy
+
+throw = bpy.context.object.arcstride_throw
+throw.radius = 0.02 / bpy.context.scene.unit_settings.scale_length
+throw.shape = "SPHERE"
+throw.mass = 0.0027
+throw.hollow = True
+throw.drag_coefficient = 0.45
+throw.friction = 0.25
+throw.bounciness = 0.89
+throw.rolling_resistance = 0.01

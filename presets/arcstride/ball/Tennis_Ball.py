@@ -1,0 +1,11 @@
+import bpy
+
+throw = bpy.context.object.arcstride_throw
+throw.radius = 0.033 / bpy.context.scene.unit_settings.scale_length
+throw.shape = "SPHERE"
+throw.mass = 0.058
+throw.hollow = True
+throw.drag_coefficient = 0.55
+throw.friction = 0.6
+throw.bounciness = 0.75
+throw.rolling_resistance = 0.02

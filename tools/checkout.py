@@ -1,0 +1,49 @@
+"""Enables this checkout as an extension, in a Blender profile of its own. Import it before `bpy`."""
+
+import atexit
+import importlib
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from types import ModuleType
+
+ROOT = Path(__file__).resolve().parent.parent
+PACKAGE = "bl_ext.checkout.arcstride"
+
+_profile = Path(tempfile.mkdtemp(prefix="arcstride-"))
+atexit.register(shutil.rmtree, _profile, ignore_errors=True)
+os.environ.setdefault("BLENDER_USER_RESOURCES", str(_profile))
+
+
+def enable_addon() -> None:
+    import bpy
+
+    repositories = bpy.context.preferences.extensions.repos
+    if not any(repository.module == "checkout" for repository in repositories):
+        folder = _profile / "checkout"
+        if not folder.exists():
+            folder.mkdir()
+            try:
+                (folder / "arcstride").symlink_to(ROOT, target_is_directory=True)
+            except OSError:  # Windows allows links only in developer mode
+                shutil.copytree(ROOT, folder / "arcstride", ignore=shutil.ignore_patterns(".*", "build", "wheels"))
+        repositories.new(name="Checkout", module="checkout", custom_directory=str(folder))
+    bpy.ops.preferences.addon_enable(module=PACKAGE)
+
+
+def disable_addon() -> None:
+    import bpy
+
+    bpy.ops.preferences.addon_disable(module=PACKAGE)
+
+
+def empty_file() -> None:
+    import bpy
+
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
+def module(name: str) -> ModuleType:
+    """Return one of the enabled add-on's modules, such as "core.flight.ball"."""
+    return importlib.import_module(f"{PACKAGE}.{name}")
