@@ -104,6 +104,16 @@ class _Moving:
         )
         self.surfaces = [_surface(piece) for piece in pieces]
         self.boxes = np.stack([piece.boxes for piece in pieces], axis=1)
+        self.stirs = np.stack([piece.stirs for piece in pieces], axis=1)
+
+    def next_stir(self, point: Vector, time: float, reach: float) -> float:
+        first = max(bisect_right(self.times, time + 1e-9) - 1, 0)
+        # Usually the answer is now or never, so look at now first.
+        for ahead in (slice(first, first + 1), slice(first, None)):
+            gaps = np.maximum(self.boxes[ahead, :, 0] - point, point - self.boxes[ahead, :, 1]).max(axis=2)
+            if (found := np.flatnonzero(((gaps < reach) & self.stirs[ahead]).any(axis=1))).size:
+                return max(self.times[first + found[0]], time)
+        return inf
 
     def _close(self, point: Vector, time: float, limit: float) -> tuple[int, float, list[int]]:
         """Return the interval, the share of it gone by, and the colliders whose way passes within the limit."""
@@ -158,6 +168,9 @@ class SceneSurroundings:
 
     def safe_time(self, point: Vector, velocity: Vector, time: float, radius: float) -> float:
         return self._moving.safe_time(point, velocity, time, radius) if self._moving else inf
+
+    def next_stir(self, point: Vector, time: float, reach: float) -> float:
+        return self._moving.next_stir(point, time, reach) if self._moving else inf
 
 
 def surroundings(

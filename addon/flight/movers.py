@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 import bpy
 import numpy as np
@@ -58,6 +59,9 @@ class Mover:
             [np.minimum(boxes[:-1, 0], boxes[1:, 0]), np.maximum(boxes[:-1, 1], boxes[1:, 1])], axis=1
         )
         self.boxes[~(present[:-1] & present[1:])] = np.inf
+        self.stirs = np.diff(self.matrices, axis=0).any(axis=(1, 2)) | ~np.r_[True, present[:-2]] | ~present[1:]
+        if meshes:
+            self.stirs |= [one[0] is not other[0] for one, other in pairwise(meshes)]
         self.spans = np.diff(frames)
         self._interval: tuple[int, Array, Array, Array, Array] | None = None
         self._speeds: dict[int, tuple[Vector, float]] = {}

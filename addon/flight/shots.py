@@ -232,13 +232,18 @@ def target_of(context: bpy.types.Context, launcher: bpy.types.Object, shot: Shot
 def predict(context: bpy.types.Context, launcher: bpy.types.Object, to_first_contact: bool = False) -> Prediction:
     settings, shot = launcher.arcstride_throw, prepare(context, launcher)
     throw = replace(shot.throw, max_bounces=0) if to_first_contact else shot.throw
-    flight = throw.fly(shot.world)
-    if settings.catch and settings.target:
-        catch = flight.first_approach(target_of(context, launcher, shot).track, throw.projectile.radius + _CATCH_REACH)
-        if catch is not None:
-            flight = flight.until(catch, Ending.CAUGHT)
-        else:
-            # A catcher who is not going to catch it is in the way like anyone else.
-            everyone = replace(shot.filter, ignored=frozenset())
-            flight = throw.fly(colliders.surroundings(context, shot.survey, everyone, shot.clock, throw.duration))
+    flight = _caught(throw, shot, target_of(context, launcher, shot)) if settings.catch and settings.target else None
+    if flight is None:
+        # A catcher who is not going to catch it is in the way like anyone else.
+        everyone = replace(shot.filter, ignored=frozenset())
+        flight = throw.fly(colliders.surroundings(context, shot.survey, everyone, shot.clock, throw.duration))
     return Prediction(shot, flight, bodies.forward_axis(settings) if bodies.is_arrow(settings) else None)
+
+
+def _caught(throw: Throw, shot: Shot, target: Target) -> Flight | None:
+    """Most catches come before any bounce, which spares flying the rest."""
+    for bounces in sorted({0, throw.max_bounces}):
+        flight = replace(throw, max_bounces=bounces).fly(shot.world)
+        if (time := flight.first_approach(target.track, throw.projectile.radius + _CATCH_REACH)) is not None:
+            return flight.until(time, Ending.CAUGHT)
+    return None

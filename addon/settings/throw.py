@@ -24,6 +24,7 @@ def _polar_part(name: str, tip: str, index: int, **more: Any) -> Any:
 def _ride(throw: Any, _: object) -> None:
     """Parent the launcher to its holder: at the middle of a bone, or where it is on an object."""
     launcher, holder = throw.id_data, throw.holder
+    bpy.context.view_layer.update()
     place = launcher.matrix_world.copy()
     bone = holder.pose.bones.get(throw.holder_bone) if holder and holder.pose else None
     launcher.parent, launcher.parent_type = holder, "BONE" if bone else "OBJECT"

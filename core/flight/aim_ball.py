@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from math import hypot, inf, pi
 
 import numpy as np
@@ -18,6 +19,7 @@ from .vectors import from_polar, polar, triple
 
 FASTEST = 2000.0  # m/s
 _TOLERANCE = 0.005  # m
+_TOO_FAR = f"the target is out of reach: no speed up to {FASTEST:g} m/s gets there through the air in time"
 
 
 @dataclass(frozen=True)
@@ -60,20 +62,35 @@ def _open_flight(throw: Throw, velocity: Array, time: float) -> Flight:
     return replace(throw, projectile=projectile, velocity=triple(velocity), duration=time).fly(OpenAir())
 
 
-def _arriving(throw: Throw, target: Target, time: float) -> Array:
-    """Return the velocity that meets the target at a time, or infinities if none does."""
-    goal = target.track.at(time)
-    guess = (goal - throw.position) / time - np.array(throw.air.gravity) * time / 2 - throw.carried
+class _Arrivals:
+    """The one velocity that meets the target at each time. Each search starts from the last answer."""
 
-    def miss(velocity: Array) -> Array:
-        return _open_flight(throw, np.clip(velocity, -FASTEST, FASTEST), time).states[-1].position - goal
+    def __init__(self, throw: Throw, target: Target) -> None:
+        self.throw, self.target = throw, target
+        self._for_air = np.zeros(3)
 
-    if quat.length(guess) < FASTEST:
-        # Starting off zero lets the solver's relative steps probe every axis.
-        found = root(lambda shifted: miss(shifted - 10), guess + 10, options={"maxfev": 60, "xtol": 1e-9})
-        if quat.length(found.fun) < 1e-4:
-            return found.x - 10
-    return np.full(3, inf)
+    def velocity(self, time: float) -> Array:
+        """Return infinities if no velocity does."""
+        throw, goal = self.throw, self.target.track.at(time)
+        in_vacuum = (goal - throw.position) / time - np.array(throw.air.gravity) * time / 2 - throw.carried
+
+        def miss(velocity: Array) -> Array:
+            return _open_flight(throw, np.clip(velocity, -FASTEST, FASTEST), time).states[-1].position - goal
+
+        if quat.length(in_vacuum) < FASTEST:
+            # Starting off zero lets the solver's relative steps probe every axis.
+            found = root(lambda x: miss(x - 10), in_vacuum + self._for_air + 10, options={"maxfev": 40, "xtol": 1e-9})
+            if quat.length(found.fun) < 1e-4:
+                self._for_air = found.x - 10 - in_vacuum
+                return found.x - 10
+        return np.full(3, inf)
+
+    def speed(self, time: float) -> float:
+        return min(float(quat.length(self.velocity(time))), 2 * FASTEST)
+
+    def apex(self, time: float) -> float:
+        velocity = self.velocity(time)
+        return _apex(_open_flight(self.throw, velocity, time)) if np.isfinite(velocity).all() else np.nan
 
 
 def _apex(flight: Flight) -> float:
@@ -83,61 +100,57 @@ def _apex(flight: Flight) -> float:
 
 def _direct(throw: Throw, target: Target, wish: Wish) -> Throw:
     """Each arrival time has one velocity, so every wish is a search along time."""
-    times = np.geomspace(min(2e-3, throw.duration / 100), throw.duration, 36)
-
-    def needed(time: float) -> float:
-        return min(float(quat.length(_arriving(throw, target, time))), 2 * FASTEST)
-
+    arrivals, times = _Arrivals(throw, target), np.geomspace(min(2e-3, throw.duration / 100), throw.duration, 30).tolist()
     if wish.time is not None:
         time = wish.time
     elif wish.apex is not None:
-        time = _time_for_apex(throw, target, wish.apex, times)
+        time = _time_for_apex(arrivals, times, wish.apex)
     else:
-        speed = hypot(*throw.velocity)
-        needs = np.array([needed(time) for time in times])
-        best = int(needs.argmin())
-        bounds = times[max(best - 1, 0)], times[min(best + 1, len(times) - 1)]
-        easiest = minimize_scalar(needed, bounds=bounds, method="bounded")
-        times[best], needs[best] = easiest.x, easiest.fun  # type: ignore[union-attr]
-        if needs[best] > speed:
-            raise _out_of_reach(throw, target, float(times[best]), float(needs[best]))
-        crossings = np.flatnonzero(np.diff(needs > speed))
-        if wish.high and needs[-1] <= speed:
-            raise Refusal(f"the high arc would take longer than the flight's duration of {throw.duration:g} s")
-        index = crossings[-1 if wish.high else 0] if len(crossings) and (wish.high or needs[0] > speed) else None
-        time = times[0] if index is None else _solve(lambda time: needed(time) - speed, times[index], times[index + 1])
-    velocity = _arriving(throw, target, float(time))
+        time = _time_for_speed(arrivals, times, hypot(*throw.velocity), wish.high)
+    velocity = arrivals.velocity(time)
     if not np.isfinite(velocity).all():
-        raise Refusal(f"the target is out of reach: no speed up to {FASTEST:g} m/s gets there through the air in time")
+        raise Refusal(_TOO_FAR)
     return replace(throw, velocity=triple(velocity))
 
 
-def _solve(function: Callable[[float], float], low: float, high: float) -> float:
-    return float(brentq(function, low, high, xtol=1e-9))  # type: ignore[arg-type]
+def _solve(function: Callable[[float], float], value: float, low: float, high: float) -> float:
+    return float(brentq(lambda time: function(time) - value, low, high, xtol=1e-9))  # type: ignore[arg-type]
 
 
-def _time_for_apex(throw: Throw, target: Target, apex: float, times: Array) -> float:
-    def excess(time: float) -> float:
-        velocity = _arriving(throw, target, time)
-        return _apex(_open_flight(throw, velocity, time)) - apex if np.isfinite(velocity).all() else np.nan
+def _time_for_speed(arrivals: _Arrivals, times: list[float], speed: float, high: bool) -> float:
+    """The speed needed falls with time, then rises again: the low arc is on the way down, the high on the way up."""
+    needs = [arrivals.speed(times[0])]
+    for before, time in pairwise(times):
+        needs.append(arrivals.speed(time))
+        if (needs[-2] > speed) != (needs[-1] > speed) and (needs[-1] > speed) == high:
+            return _solve(arrivals.speed, speed, before, time)
+        if needs[-1] > max(3 * min(needs), speed):
+            break
+    if min(needs) <= speed:
+        if high:
+            raise Refusal(f"the high arc would take longer than the flight's duration of {times[-1]:g} s")
+        return times[0]
+    best = int(np.argmin(needs))
+    early, late = times[max(best - 1, 0)], times[min(best + 1, len(times) - 1)]
+    easiest = float(minimize_scalar(arrivals.speed, bounds=(early, late), method="bounded").x)  # type: ignore[union-attr]
+    if (needed := arrivals.speed(easiest)) <= speed:
+        return _solve(arrivals.speed, speed, *((easiest, late) if high else (early, easiest)))
+    if needed > FASTEST:
+        raise Refusal(_TOO_FAR)
+    nearest = _open_flight(arrivals.throw, arrivals.velocity(easiest) * speed / needed, times[-1])
+    short = nearest.closest(arrivals.target.track)[1]
+    raise Refusal(f"the target is out of reach by {short:.2f} m: it takes {needed:.2f} m/s, and the throw has {speed:.2f}")
 
-    excesses = np.array([excess(time) for time in times])
-    rising = np.flatnonzero((excesses[:-1] <= 0) & (excesses[1:] > 0))
-    if len(rising):
-        return _solve(excess, times[rising[-1]], times[rising[-1] + 1])
-    if (excesses > 0).any():
-        raise Refusal(f"the target is out of reach: it is {np.nanmin(excesses):.2f} m above the apex")
-    raise Refusal(f"the target is out of reach by that apex within the flight's duration of {throw.duration:g} s")
 
-
-def _out_of_reach(throw: Throw, target: Target, time: float, needed: float) -> Refusal:
-    speed, best = hypot(*throw.velocity), _arriving(throw, target, time)
-    if not np.isfinite(best).all():
-        return Refusal(f"the target is out of reach: no speed up to {FASTEST:g} m/s gets there through the air in time")
-    short = _open_flight(throw, best * speed / needed, throw.duration).closest(target.track)[1]
-    return Refusal(
-        f"the target is out of reach by {short:.2f} m: it takes {needed:.2f} m/s, and the throw has {speed:.2f}"
-    )
+def _time_for_apex(arrivals: _Arrivals, times: list[float], apex: float) -> float:
+    heights = [arrivals.apex(times[0])]
+    for before, time in pairwise(times):
+        heights.append(arrivals.apex(time))
+        if heights[-2] <= apex < heights[-1]:
+            return _solve(arrivals.apex, apex, before, time)
+    if any(height > apex for height in heights):
+        raise Refusal(f"the target is out of reach: it is {np.nanmin(heights) - apex:.2f} m above the apex")
+    raise Refusal(f"the target is out of reach by that apex within the flight's duration of {times[-1]:g} s")
 
 
 def _by_bounces(throw: Throw, world: Surroundings, target: Target, wish: Wish) -> Throw:

@@ -67,7 +67,7 @@ def _along(throw: Throw, world: Surroundings, target: Target, free: Array, detou
     plain = np.array([min(2.6 * np.sqrt(distance) + 1, 33), toward, rise + 0.17, present[3] * (abs(present[3]) > 1)])
     if detour.any():
         present[3] = plain[3] if free[3] else present[3]
-    lofted = plain + [3, 0, 0.2, 0]
+    lofted = plain + np.array([3, 0, 0.2, 0])
     best = np.inf
     for seed in (present, plain, lofted):
         values, miss = _converge(throw, target, np.where(free, seed + detour, present), scales)
@@ -100,7 +100,9 @@ def _converge(throw: Throw, target: Target, values: Array, scales: Array) -> tup
     """Damped Gauss-Newton steps, each the least change that would close the miss."""
 
     def miss(values: Array) -> Array:
-        return target.miss(_with(throw, values).fly(OpenAir()))
+        return target.miss(_with(throw, values).fly(OpenAir(), floor))
+
+    floor = min(throw.position[2], target.track.points[:, 2].min()) - 4
 
     values = np.clip(values, np.minimum(_LOW, values * (scales == 0)), np.maximum(_HIGH, values * (scales == 0)))
     values[1] = (values[1] + pi) % (2 * pi) - pi

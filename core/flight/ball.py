@@ -43,7 +43,7 @@ class Ball:
         drag = force * self.drag
         # The lift coefficient is 1 / (2.32 + 0.4 / S) for the spin ratio S (Nathan's fit to baseballs).
         rim = radius * sqrt(sx * sx + sy * sy + sz * sz)
-        lift = force * speed * radius / (2.32 * rim + 0.4 * speed) if rim and self.lift else 0.0
+        lift = force * radius / (2.32 * rim + 0.4 * speed) if rim and self.lift else 0.0
         return (
             gx - drag * x + lift * (sy * z - sz * y),
             gy - drag * y + lift * (sz * x - sx * z),

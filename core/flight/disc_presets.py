@@ -88,11 +88,11 @@ def golf_disc(numbers: FlightNumbers, mass: float = 0.175) -> DiscModel:
     speed, glide, turn, fade = (ours - its for ours, its in zip(numbers, GOLF_DISCS["DRIVER"], strict=True))
     fitted = smooth_through(_DRIVER)
     lift, drag, moment = fitted.T
-    # Blunt, slow rims have more drag and a flatter moment curve (Kamaruddin 2011).
+    # Blunt, slow rims have more drag, and a flatter moment curve that trims higher (Kamaruddin 2011).
     sharpness = 1 + 0.07 * speed
     # Turn acts early, while the disc is fast and level; fade acts late, once it has slowed and is sinking.
     early, late = np.clip((8 - ANGLES) / 8, 0, 1), np.clip((ANGLES - 2) / 8, 0, 2)
-    moment = sharpness * (moment + 0.006 * turn * early + 0.006 * fade * late)
+    moment = sharpness * (moment + 0.006 * turn * early + fade * (0.002 + 0.005 * late)) + 0.0005 * speed
     lift, drag = lift + 0.018 * glide, drag - 0.003 * speed
     # Calibrated against two tracked drives; the manual gives the evidence.
     shaped = np.c_[1.13 * lift + 0.025, 1.13 * drag, 0.62 * moment - 0.002 * sharpness]

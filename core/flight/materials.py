@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 
-from .surroundings import Surface
+from .flight import State
+from .surroundings import Near, Surface
+from .vectors import plus, scaled
 
 # Slower than this toward a surface is a touch, not a bounce: the hop would be about a millimetre.
 BOUNCE_SPEED = 0.15  # m/s
 _SOFT_FRICTION, _SOFT_ROLLING = 1.2, 0.5
+_SOFT_KEEPS = 0.3  # of the speed and spin of whatever ploughs into it
 
 
 @dataclass(frozen=True)
@@ -26,3 +29,11 @@ class Material:
             self.bounciness if surface.bounciness is None else surface.bounciness,
             self.rolling,
         )
+
+
+def cushioned(state: State, near: Near) -> State:
+    """Return the state after a blow has been swallowed by a surface, if that is soft."""
+    if not near.surface.soft:
+        return state
+    velocity = plus(near.velocity, plus(state.velocity, near.velocity, -1), _SOFT_KEEPS)
+    return state._replace(velocity=velocity, spin=scaled(state.spin, _SOFT_KEEPS))

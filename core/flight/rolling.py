@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from .air import Air
 from .flight import Ending, Log, State
 from .impulses import least_push, rub, simple_bounce
-from .materials import BOUNCE_SPEED
-from .simulation import goes_on, through_foliage
+from .materials import BOUNCE_SPEED, cushioned
+from .simulation import goes_on, rest, through_foliage
 from .surroundings import Near, Surroundings
 from .sweep import TOUCHING, stride
 from .vectors import ZERO, Vector, dot, plus, scaled
@@ -49,23 +49,25 @@ def _bounce(ball: "Ball", near: Near, closing: float, log: Log) -> bool:
         push = closing * (1 + bounciness)
         velocity = plus(state.velocity, near.normal, push)
         velocity, spin, _ = rub(velocity, state.spin, near, ball.radius, ball.inertia, friction * push)
-    log.states.append(State(state.time, state.position, velocity, spin, state.attitude))
+    log.states.append(cushioned(State(state.time, state.position, velocity, spin, state.attitude), near))
     return bounciness > 0
 
 
 def _roll(ball: "Ball", near: Near, air: Air, world: Surroundings, log: Log) -> None:
     radius, states = ball.radius, log.states
     reach, skin = min(stride(0, radius), radius / 2), min(3e-3, radius / 10)
-    supports, still_since = [near], None
+    supports, still = [near], 0
     while supports and goes_on(log):
         state = states[-1]
         if world.has_foliage:
             state, _ = through_foliage(state, radius, world, log)
-        time, position, velocity, spin, attitude, _ = state
+        time, position, velocity = state[:3]
         pull = ball.acceleration(time, position[2], velocity, ZERO, air)
         span = min(
             _LONGEST_STEP, log.duration - time, reach / (hypot(*velocity) + sqrt(reach * hypot(*pull)) / 4 + 1e-9)
         )
+        if not supports[0].on_face:
+            span /= 5  # round an edge, the push turns as the ball goes
         if world.moves:
             span = min(span, world.safe_time(position, velocity, time, radius))
         moved = _step(ball, state, supports, pull, span)
@@ -73,21 +75,15 @@ def _roll(ball: "Ball", near: Near, air: Air, world: Surroundings, log: Log) -> 
         if not settled:
             log.ending = Ending.WEDGED
             return
-        state, supports, blow = settled
-        states.append(state)
+        arrivals, supports, blow = settled
+        states += arrivals
+        state = states[-1]
         if blow and _bounce(ball, supports[-1], blow, log):
             return
-        if hypot(*state.velocity) + radius * hypot(*state.spin) > _AT_REST or not supports:
-            still_since = None
-        elif still_since is None:
-            still_since = len(states)
-        elif not world.moves and len(states) > still_since + 3 and hypot(*state.velocity) <= hypot(*velocity) + 1e-7:
-            break
-    if still_since and log.ending is None:
-        # Among moving colliders a ball must wait out the whole duration to know that it was at rest.
-        del states[still_since:]
-        states[-1] = states[-1]._replace(velocity=ZERO, spin=ZERO)
-        log.ending = Ending.REST
+        slowing = hypot(*state.velocity) <= hypot(*velocity) + 1e-7
+        still = still + 1 if supports and slowing and hypot(*state.velocity) + radius * hypot(*state.spin) < _AT_REST else 0
+        if still > 2:
+            rest(log, radius, world)
 
 
 def _step(ball: "Ball", state: State, supports: list[Near], pull: Vector, span: float) -> State | None:
@@ -147,21 +143,21 @@ def _resist(
 
 def _settle(
     ball: "Ball", before: State, state: State, supports: list[Near], skin: float, air: Air, world: Surroundings
-) -> tuple[State, list[Near], float] | None:
-    """Look at the scene after a step. Returns the state, what it now touches, and the speed of any blow
-    against the last of those, which the state is then taken back to."""
+) -> tuple[list[State], list[Near], float] | None:
+    """Look at the scene after a step. Returns the states to log, what the ball now touches, and the speed
+    of any blow against the last of those, which the ball is then taken back to."""
     radius, time, position = ball.radius, state.time, state.position
     near = world.nearest(position, time, radius + skin)
     if near is None:
-        return state, [], 0.0
+        return [state], [], 0.0
     if near.distance > radius - TOUCHING and len(supports) == 1 and dot(near.normal, supports[0].normal) > 0.98:
-        return state, [near], 0.0
+        return [state], [near], 0.0
 
     closing = dot(plus(near.velocity, state.velocity, -1), near.normal)
     if near.distance < radius and closing > BOUNCE_SPEED:
         struck = _back_to_touch(before, state, near, radius, world)
         if struck:
-            return struck[0], [struck[1]], struck[2]
+            return [struck[0]], [struck[1]], struck[2]
     found = [near]
     for old in supports:
         # Seen from a little way toward it, a former support is the nearest surface if it is still there.
@@ -171,16 +167,17 @@ def _settle(
             found.append(again._replace(distance=again.distance + shift * dot(old.normal, again.normal)))
     for _ in range(6):
         if min(other.distance for other in found) > radius - TOUCHING:
-            return _paid_for(state, position, ball, air, found), found, 0.0
+            break
         pushed = least_push([other.normal for other in found], [radius - other.distance for other in found])
         if pushed is None or hypot(*pushed[0]) > radius:
-            break
+            return None
         position = plus(position, pushed[0])
         found = [other._replace(distance=other.distance + dot(pushed[0], other.normal)) for other in found]
         if near := world.nearest(position, time, radius - TOUCHING):
             found = [*(other for other in found if dot(near.normal, other.normal) < _SAME_FACE), near]
-    deepest = radius - min(other.distance for other in found)
-    return (_paid_for(state, position, ball, air, found), found, 0.0) if deepest < skin / 6 else None
+    if min(other.distance for other in found) < radius - skin / 6:
+        return None
+    return _held_back(before, state, position, ball, air, found), found, 0.0
 
 
 def _back_to_touch(
@@ -205,11 +202,21 @@ def _back_to_touch(
     return (at, near, closing) if closing > BOUNCE_SPEED and near.distance > radius - 10 * TOUCHING else None
 
 
-def _paid_for(state: State, position: Vector, ball: "Ball", air: Air, supports: list[Near]) -> State:
-    """Return the state at a position pushed clear of the surfaces, with the climb taken from its speed."""
-    climb = -dot(air.gravity, plus(position, state.position, -1))
-    kept = 1.0
-    if climb > 0 and all(near.velocity == ZERO for near in supports):
-        energy = (dot(state.velocity, state.velocity) + ball.inertia * ball.radius**2 * dot(state.spin, state.spin)) / 2
-        kept = sqrt(1 - climb / energy) if energy > climb else 0.0
-    return State(state.time, position, scaled(state.velocity, kept), scaled(state.spin, kept), state.attitude)
+def _held_back(before: State, state: State, position: Vector, ball: "Ball", air: Air, supports: list[Near]) -> list[State]:
+    """Return the ball arriving at a position pushed clear of the surfaces, then no longer moving into them."""
+    if position is state.position:
+        return [state]
+    time, velocity, spin = state.time, state.velocity, state.spin
+    if all(near.velocity == ZERO for near in supports):
+        # It got there sooner than the whole step would have taken, and any climb came out of its speed.
+        travel, radius = plus(state.position, before.position, -1), ball.radius
+        share = dot(plus(position, before.position, -1), travel) / (dot(travel, travel) + 1e-30)
+        time = before.time + (time - before.time) * min(max(share, 0.02), 1)
+        climb = -dot(air.gravity, plus(position, state.position, -1))
+        energy = (dot(velocity, velocity) + ball.inertia * radius**2 * dot(spin, spin)) / 2
+        kept = 1.0 if climb <= 0 else sqrt(1 - climb / energy) if energy > climb else 0.0
+        velocity, spin = scaled(velocity, kept), scaled(spin, kept)
+    arrival = State(time, position, velocity, spin, state.attitude)
+    touching = [near for near in supports if near.distance < ball.radius + TOUCHING] or supports
+    stop = least_push([near.normal for near in touching], [dot(plus(near.velocity, velocity, -1), near.normal) for near in touching])
+    return [arrival, arrival._replace(velocity=plus(velocity, stop[0]))] if stop else [arrival]

@@ -1,13 +1,13 @@
 """Flies any projectile: through the air until it nears something, then as it sees fit until it is clear."""
 
-from math import exp, hypot
+from math import exp, hypot, inf
 from typing import Protocol
 
 from .air import Air
 from .flight import Ending, Flight, Log, State
 from .surroundings import Near, Surroundings
 from .sweep import first_touch
-from .vectors import plus, scaled
+from .vectors import ZERO, plus, scaled
 
 # Past this many states a flight is going nowhere, and ends rather than hang.
 MOST_STATES = 200_000
@@ -40,11 +40,10 @@ class Projectile(Protocol):
 
 
 def fly(
-    projectile: Projectile, release: State, air: Air, world: Surroundings, duration: float, max_bounces: int
-) -> Flight:
+    projectile: Projectile, release: State, air: Air, world: Surroundings, duration: float, max_bounces: int, floor: float = -inf) -> Flight:
     log = Log([release], duration, max_bounces)
     states, radius = log.states, projectile.radius
-    while goes_on(log):
+    while goes_on(log) and states[-1].position[2] > floor:
         state = states[-1]
         span = min(projectile.longest_step(state, air), duration - state.time)
         if world.has_foliage:
@@ -66,6 +65,18 @@ def goes_on(log: Log) -> bool:
     if len(log.states) > MOST_STATES:
         log.ending = Ending.WEDGED
     return log.ending is None and log.states[-1].time < log.duration - 1e-9
+
+
+def rest(log: Log, radius: float, world: Surroundings) -> None:
+    """End the flight at rest, or wait there if something is going to come by."""
+    state = log.states[-1]
+    wakes = world.next_stir(state.position, state.time, 1.1 * radius)
+    if wakes > state.time:
+        still = log.states[-1] = state._replace(velocity=ZERO, spin=ZERO)
+        if wakes < log.duration:
+            log.states.append(still._replace(time=wakes))
+        else:
+            log.ending = Ending.REST
 
 
 def through_foliage(state: State, radius: float, world: Surroundings, log: Log) -> tuple[State, float]:

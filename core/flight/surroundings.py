@@ -37,6 +37,10 @@ class Surroundings(Protocol):
         """Return how long a sphere can go on before a moving collider might pass through it."""
         ...
 
+    def next_stir(self, point: Vector, time: float, reach: float) -> float:
+        """Return when something may next move within reach of a point: now, later, or infinity."""
+        ...
+
     def foliage(self, point: Vector, time: float, limit: float) -> Near | None:
         """Return the nearest surface that slows a flight without stopping it."""
         ...
@@ -49,6 +53,9 @@ class OpenAir:
         return None
 
     def safe_time(self, point: Vector, velocity: Vector, time: float, radius: float) -> float:
+        return inf
+
+    def next_stir(self, point: Vector, time: float, reach: float) -> float:
         return inf
 
     foliage = nearest

@@ -1,7 +1,7 @@
 """A throw: what is thrown, how it is released, and through what air."""
 
 from dataclasses import dataclass, replace
-from math import hypot
+from math import hypot, inf
 
 from ..errors import Refusal
 from .air import Air
@@ -42,8 +42,9 @@ class Throw:
         spin = disc.spin + disc.spin_per_speed * hypot(*velocity)
         return released(self.position, velocity, disc.nose, disc.bank, spin, disc.wobble)
 
-    def fly(self, world: Surroundings) -> Flight:
-        return fly(self.projectile, self.release(), self.air, world, self.duration, self.max_bounces)
+    def fly(self, world: Surroundings, floor: float = -inf) -> Flight:
+        """A flight that sinks below the height `floor` is cut short."""
+        return fly(self.projectile, self.release(), self.air, world, self.duration, self.max_bounces, floor)
 
     def clear_of(self, world: Surroundings) -> "Throw":
         """Return the throw nudged off whatever it touches. Refuse if it starts well inside a surface."""

@@ -30,7 +30,7 @@ class Feelers:
         """Return the touches with gaps under `ahead`, given how far any point has moved since the last call."""
         shape, centre, time = self.shape, state.position, state.time
         rotation = np.array(axes(state.attitude))
-        self.slack -= np.inf if self.world.moves else moved
+        self.slack -= moved
         awake = np.flatnonzero(self.slack < ahead)
         limit = shape.spacing + ahead + shape.radius
         probes, tips = (shape.probes[awake] @ rotation).tolist(), (shape.tips[awake] @ rotation).tolist()

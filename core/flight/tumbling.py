@@ -1,6 +1,6 @@
 """A rigid shape against surfaces: skipping, tumbling, rolling on a rim, sliding, and coming to rest."""
 
-from math import hypot, sqrt
+from math import hypot, inf, sqrt
 from typing import Protocol
 
 import numpy as np
@@ -8,9 +8,9 @@ import numpy as np
 from ..quaternions import Array
 from .air import Air
 from .flight import Ending, Log, State
-from .materials import BOUNCE_SPEED, Material
+from .materials import BOUNCE_SPEED, Material, cushioned
 from .shapes import Shape
-from .simulation import Projectile, goes_on, through_foliage
+from .simulation import Projectile, goes_on, rest, through_foliage
 from .surroundings import Surroundings
 from .touches import Feelers, Touch, fewest
 from .vectors import ZERO, Vector, axes, cross, dot, plus, scaled, triple
@@ -53,8 +53,9 @@ def tumble(body: Body, air: Air, world: Surroundings, log: Log) -> None:
             body.longest_step(state, air),
             log.duration - state.time,
         )
-        if world.moves:
+        if world.moves and world.next_stir(state.position, state.time, 2 * shape.radius) < state.time + span:
             span = min(span, world.safe_time(state.position, state.velocity, state.time, shape.depth))
+            moved = inf
         touches = feelers.feel(state, moved, speed * span + 2 * _CONTACT)
         if touches:
             span = _collide(body, touches, rotation.T @ inverse @ rotation, axis, span, air, log)
@@ -67,11 +68,9 @@ def tumble(body: Body, air: Air, world: Surroundings, log: Log) -> None:
         drift += _progress(state, states[-1], shape)
         if drift > _REST_DRIFT or not touches:
             anchor, drift = len(states), 0.0
-        elif states[-1].time - states[anchor - 1].time > _REST_TIME and (not world.moves or not goes_on(log)):
-            if world.moves:
-                del states[np.searchsorted([s.time for s in states], states[anchor - 1].time + _REST_TIME) :]
-            states[-1] = states[-1]._replace(velocity=ZERO, spin=ZERO)
-            log.ending = Ending.REST
+        elif states[-1].time - states[anchor - 1].time > _REST_TIME:
+            rest(log, shape.radius, world)
+            anchor, drift = len(states), 0.0
 
 
 def _progress(before: State, after: State, shape: Shape) -> float:
@@ -105,8 +104,10 @@ def _collide(body: Body, touches: list[Touch], mobility: Array, axis: Vector, sp
         if body.material.sticky:
             log.ending = Ending.STUCK
         # One landing is a quick run of blows, on one corner or part of the rim after another.
-        if (not log.contacts or state.time - log.contacts[-1].time > 0.05) and not log.hit(state, struck.near, speed):
-            return span
+        if not log.contacts or state.time - log.contacts[-1].time > 0.05:
+            if not log.hit(state, struck.near, speed):
+                return span
+            state = cushioned(state, struck.near)
 
     urgency = [speed * span - touch.gap for touch, speed in zip(touches, speeds, strict=True)]
     chosen = fewest(touches, urgency, shape.radius)

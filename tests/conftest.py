@@ -1,0 +1,38 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+sys.path[:0] = [str(Path(__file__).parent.parent / "tools")]
+import checkout
+
+SHARED = checkout.ROOT.parent / "shared"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+
+def pytest_configure():
+    # Test modules import parts of the add-on as they load.
+    checkout.enable_addon()
+    checkout.disable_addon()
+
+
+@pytest.fixture(autouse=True)
+def addon():
+    checkout.empty_file()
+    checkout.enable_addon()
+    yield
+    checkout.disable_addon()
+
+
+@pytest.fixture
+def shared():
+    """The folder of other people's captures and measurements, which is not part of the project."""
+    if not SHARED.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the reference data in ../shared")
+    if str(SHARED / "yardstick") not in sys.path:
+        sys.path.append(str(SHARED / "yardstick"))
+    return SHARED
