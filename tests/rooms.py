@@ -28,9 +28,21 @@ def furnish(chance):
     mesh("Wedge", [(-3, -2.5, 0), (-3, 2.5, 0), (-0.5, 2.5, 2.5 * gap), (-0.5, -2.5, 2.5 * gap)], [(0, 1, 2, 3)])
     for _ in range(4):
         mesh("Sheet", chance.uniform((-3, -2.5, 0), (3, 2.5, 4), 3) + chance.uniform(-1.2, 1.2, (3, 3)), [(0, 1, 2)])
-    box("Rod", (0.002, 0.002, 3), location=chance.uniform((-1, -1, 1), (2, 1, 2)), rotation_euler=chance.uniform(-1, 1, 3))
+    box(
+        "Rod",
+        (0.002, 0.002, 3),
+        location=chance.uniform((-1, -1, 1), (2, 1, 2)),
+        rotation_euler=chance.uniform(-1, 1, 3),
+    )
     bpy.context.view_layer.update()
-    return np.array([[item.matrix_world @ item.data.vertices[v].co for v in face.vertices] for item in bpy.data.objects for face in item.data.loop_triangles], float)
+    return np.array(
+        [
+            [item.matrix_world @ item.data.vertices[v].co for v in face.vertices]
+            for item in bpy.data.objects
+            for face in item.data.loop_triangles
+        ],
+        float,
+    )
 
 
 def worst_entry(seed, shots):

@@ -26,12 +26,16 @@ def mesh(name, points, faces, **attributes):
 
 
 def plane(name="Floor", half=200, **attributes):
-    return mesh(name, [(-half, -half, 0), (half, -half, 0), (half, half, 0), (-half, half, 0)], [(0, 1, 2, 3)], **attributes)
+    return mesh(
+        name, [(-half, -half, 0), (half, -half, 0), (half, half, 0), (-half, half, 0)], [(0, 1, 2, 3)], **attributes
+    )
 
 
 def box(name, half, **attributes):
     points = (np.indices((2, 2, 2)).reshape(3, -1).T * 2 - 1) * half
-    return mesh(name, points, [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)], **attributes)
+    return mesh(
+        name, points, [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)], **attributes
+    )
 
 
 def terrain(name, height, half=10, cells=40, **attributes):
@@ -127,8 +131,19 @@ def animate(item, path, keys, interpolation="LINEAR"):
 def contents():
     """Return what a refused operator must leave as it was."""
     scene = bpy.context.scene
-    names = {kind: sorted(getattr(bpy.data, kind).keys()) for kind in ("objects", "actions", "armatures", "curves", "meshes", "scenes", "materials", "collections")}
-    return names, scene.render.fps, scene.render.fps_base, scene.frame_start, scene.frame_end, scene.frame_current, bpy.context.mode
+    names = {
+        kind: sorted(getattr(bpy.data, kind).keys())
+        for kind in ("objects", "actions", "armatures", "curves", "meshes", "scenes", "materials", "collections")
+    }
+    return (
+        names,
+        scene.render.fps,
+        scene.render.fps_base,
+        scene.frame_start,
+        scene.frame_end,
+        scene.frame_current,
+        bpy.context.mode,
+    )
 
 
 def refused(operator, cause, **arguments):

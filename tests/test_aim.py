@@ -5,7 +5,24 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from stage import G, animate, box, configure, distance_to_line, flight, go, launcher, line, link, matrices, places, plane, refused, select, turn_between
+from stage import (
+    G,
+    animate,
+    box,
+    configure,
+    distance_to_line,
+    flight,
+    go,
+    launcher,
+    line,
+    link,
+    matrices,
+    places,
+    plane,
+    refused,
+    select,
+    turn_between,
+)
 
 
 def aim(made, **settings):
@@ -26,9 +43,16 @@ def test_both_arcs_match_the_closed_form(arc, sign):
 
 def test_aimed_throws_pass_through_the_target_with_drag_wind_and_spin():
     target = link("Target")
-    made = launcher((0, 0, 1), target=target, mass=0.2, spin=(0, 5, 20), wind_shear=True, apex_height=5, arrival_frame=40)
+    made = launcher(
+        (0, 0, 1), target=target, mass=0.2, spin=(0, 5, 20), wind_shear=True, apex_height=5, arrival_frame=40
+    )
 
-    @given(st.tuples(st.floats(2, 9), st.floats(-6, 6), st.floats(0, 4)), st.tuples(st.floats(-4, 4), st.floats(-4, 4)), st.sampled_from(["SPEED", "APEX", "FRAME"]), st.sampled_from(["LOW", "HIGH"]))
+    @given(
+        st.tuples(st.floats(2, 9), st.floats(-6, 6), st.floats(0, 4)),
+        st.tuples(st.floats(-4, 4), st.floats(-4, 4)),
+        st.sampled_from(["SPEED", "APEX", "FRAME"]),
+        st.sampled_from(["LOW", "HIGH"]),
+    )
     def check(place, wind, mode, arc):
         target.location = place
         flown = aim(made, speed=22, wind=(*wind, 0), aim_mode=mode, aim_arc=arc)
@@ -52,7 +76,9 @@ def test_it_leads_a_moving_target_and_lands_on_one_that_lies_on_the_floor():
     bpy.ops.arcstride.bake_throw()
     frames = np.arange(10, 25, 0.01)
     assert np.linalg.norm(places(target, frames) - places(made.arcstride_throw.projectile, frames), axis=1).min() < 0.01
-    assert aim(made, target=link("Spot", location=(7, 3, 0))).contacts[0].position == pytest.approx((7, 3, 0.1), abs=0.01)
+    assert aim(made, target=link("Spot", location=(7, 3, 0))).contacts[0].position == pytest.approx(
+        (7, 3, 0.1), abs=0.01
+    )
     assert aim(made, target=box("Crate", 0.5, location=(5, -4, 0.5))).contacts[0].collider == "Crate"
 
 
@@ -100,9 +126,21 @@ def test_one_skinned_character_throws_to_another_at_default_settings(kind):
         rigs.append(bpy.context.object)
         rigs[-1].location.x, rigs[-1].rotation_euler.z = x, turn
     thrower, catcher = rigs
-    animate(thrower.pose.bones["upper_arm.R"], "rotation_quaternion", {1: (0.95, 0.3, 0, 0), 26: (0.8, -0.6, 0, 0)}, "BEZIER")
-    animate(catcher.pose.bones["upper_arm.L"], "rotation_quaternion", {1: (1, 0, 0, 0), 25: (0.8, -0.6, 0, 0), 90: (1, 0, 0, 0)}, "BEZIER")
-    made = launcher(kind=kind, start_frame=18, holder=thrower, holder_bone="hand.R", target=catcher, target_bone="hand.L")
+    animate(
+        thrower.pose.bones["upper_arm.R"],
+        "rotation_quaternion",
+        {1: (0.95, 0.3, 0, 0), 26: (0.8, -0.6, 0, 0)},
+        "BEZIER",
+    )
+    animate(
+        catcher.pose.bones["upper_arm.L"],
+        "rotation_quaternion",
+        {1: (1, 0, 0, 0), 25: (0.8, -0.6, 0, 0), 90: (1, 0, 0, 0)},
+        "BEZIER",
+    )
+    made = launcher(
+        kind=kind, start_frame=18, holder=thrower, holder_bone="hand.R", target=catcher, target_bone="hand.L"
+    )
     flown = aim(made)
     bpy.ops.arcstride.bake_throw()
     assert (flown.ending.name, flown.contacts) == ("CAUGHT", [])

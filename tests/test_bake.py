@@ -1,11 +1,29 @@
 """Baked throws, as Blender evaluates them."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import bpy
 import numpy as np
 import pytest
-from stage import animate, box, configure, curves, distance_to_line, flight, go, launcher, line, link, matrices, places, plane, refused, select, turn_between
+from stage import (
+    animate,
+    box,
+    configure,
+    curves,
+    distance_to_line,
+    flight,
+    go,
+    launcher,
+    line,
+    link,
+    matrices,
+    places,
+    plane,
+    refused,
+    select,
+    turn_between,
+)
 
 
 def bake(made):
@@ -16,7 +34,16 @@ def bake(made):
 
 def every_key(item):
     return {
-        (curve.data_path, curve.array_index): [(*key.co, *np.round([*key.handle_left, *key.handle_right], 4), key.interpolation, key.handle_left_type, key.type) for key in curve.keyframe_points]
+        (curve.data_path, curve.array_index): [
+            (
+                *key.co,
+                *np.round([*key.handle_left, *key.handle_right], 4),
+                key.interpolation,
+                key.handle_left_type,
+                key.type,
+            )
+            for key in curve.keyframe_points
+        ]
         for curve in curves(item)
     }
 
@@ -39,10 +66,12 @@ def test_keys_are_on_the_flight_on_frames_at_contacts_and_between(fps, base, sta
 @pytest.mark.parametrize("mode", ["QUATERNION", "XYZ", "ZXY", "AXIS_ANGLE"])
 def test_a_rolling_ball_turns_as_it_travels(mode):
     plane()
-    made = launcher((0, 0, 0.1), velocity=(3, 4, 0), spin=(-40, 30, 0), rolling_resistance=0, air_drag=False, duration=1)
+    made = launcher(
+        (0, 0, 0.1), velocity=(3, 4, 0), spin=(-40, 30, 0), rolling_resistance=0, air_drag=False, duration=1
+    )
     made.arcstride_throw.projectile.rotation_mode = mode
     poses = matrices(bake(made), np.arange(1, 24, 0.3))
-    turns = np.array([turn_between(*pair) for pair in zip(poses[:-1], poses[1:], strict=True)])
+    turns = np.array([turn_between(*pair) for pair in pairwise(poses)])
     assert turns == pytest.approx(np.tile([-0.5, 0.375, 0], (len(turns), 1)), abs=0.02)
     assert made.arcstride_throw.projectile.rotation_mode == mode
 
@@ -71,7 +100,12 @@ def test_baking_keeps_other_animation_and_clearing_restores_it():
     plane()
     made = launcher(start_frame=30, duration=1)
     ball = made.arcstride_throw.projectile
-    animate(ball, "location", {1: (0, 5, 1), 10: (1, 3, 2), 20: (0, 2, 3), 40: (9, 9, 9), 80: (3, 3, 3), 90: (1, 1, 1)}, "BEZIER")
+    animate(
+        ball,
+        "location",
+        {1: (0, 5, 1), 10: (1, 3, 2), 20: (0, 2, 3), 40: (9, 9, 9), 80: (3, 3, 3), 90: (1, 1, 1)},
+        "BEZIER",
+    )
     animate(ball, "scale", {1: (1, 1, 1), 90: (1, 1, 1.01)})
     outside = [*np.arange(1, 20, 0.7), *np.arange(80, 90, 0.7)]
     keys, poses = every_key(ball), places(ball, outside)
@@ -115,7 +149,9 @@ def test_two_throws_of_one_prop_take_turns(order):
     flights = [flight(made) for made in throws]
     for index in order:
         bake(throws[index])
-    assert places(ball, [13, 42, 70]) == pytest.approx(np.r_[flights[0].positions(np.array([0.5])), flights[1].positions(np.array([0.5, 1]))], abs=1e-3)
+    assert places(ball, [13, 42, 70]) == pytest.approx(
+        np.r_[flights[0].positions(np.array([0.5])), flights[1].positions(np.array([0.5, 1]))], abs=1e-3
+    )
     select(throws[1])
     bpy.ops.arcstride.clear_bake()
     assert places(ball, [49]) == pytest.approx(flights[0].positions(np.array([2.0])), abs=1e-3)
@@ -139,17 +175,23 @@ def test_an_arrow_points_along_its_flight_and_sticks_by_its_head():
     bake(made)
     times = np.linspace(0, flown.duration, 9)
     velocities = flown.velocities(times)
-    assert matrices(arrow, 1 + 24 * times)[:, :3, 1] == pytest.approx(velocities / np.linalg.norm(velocities, axis=1)[:, None], abs=0.01)
+    assert matrices(arrow, 1 + 24 * times)[:, :3, 1] == pytest.approx(
+        velocities / np.linalg.norm(velocities, axis=1)[:, None], abs=0.01
+    )
     assert -0.06 < places(arrow, [200], (0, 0.4, 0))[0, 2] < 0
 
 
 def test_the_line_renders_and_draws_on_behind_the_projectile():
     material = bpy.data.materials.new("Trail")
-    made = launcher(velocity=(6, 0, 5), duration=1, start_frame=10, thickness=0.02, draw_on=True, line_material=material)
+    made = launcher(
+        velocity=(6, 0, 5), duration=1, start_frame=10, thickness=0.02, draw_on=True, line_material=material
+    )
     flown, curve = flight(), made.arcstride_throw.curve
     go(22)
     tube = curve.evaluated_get(bpy.context.evaluated_depsgraph_get()).to_mesh()
-    assert max(vertex.co.x for vertex in tube.vertices) == pytest.approx(flown.positions(np.array([0.5]))[0, 0], abs=0.02)
+    assert max(vertex.co.x for vertex in tube.vertices) == pytest.approx(
+        flown.positions(np.array([0.5]))[0, 0], abs=0.02
+    )
     assert curve.active_material == material
     flight(draw_on=False)
     assert (curve.data.bevel_factor_end, len(bpy.data.actions)) == (1, 0)
@@ -162,10 +204,17 @@ def test_a_volley_is_seeded_spread_and_replaced_by_the_next():
 
     def volley():
         bpy.ops.arcstride.bake_volley()
-        throws = sorted((item.arcstride_throw for item in bpy.data.objects if item.arcstride_throw.is_launcher), key=lambda throw: throw.start_frame)
+        throws = sorted(
+            (item.arcstride_throw for item in bpy.data.objects if item.arcstride_throw.is_launcher),
+            key=lambda throw: throw.start_frame,
+        )
         assert [throw.start_frame for throw in throws] == [1, 4, 7, 10, 13, 16]
         assert all(throw.velocity.angle(throws[0].velocity) <= 0.2 and throw.curve for throw in throws)
-        return np.array([places(throw.projectile, [60])[0] for throw in throws]), len(bpy.data.objects), len(bpy.data.actions)
+        return (
+            np.array([places(throw.projectile, [60])[0] for throw in throws]),
+            len(bpy.data.objects),
+            len(bpy.data.actions),
+        )
 
     (first, *counts), (second, *again) = volley(), volley()
     assert (first.tolist(), counts) == (second.tolist(), again)

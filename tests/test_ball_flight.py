@@ -9,7 +9,12 @@ from stage import G, box, flight, launcher, line, mesh, plane, terrain
 
 
 def energies(flown, radius=0.1, inertia=0.4):
-    return np.array([G * s.position[2] + (np.dot(s.velocity, s.velocity) + inertia * radius**2 * np.dot(s.spin, s.spin)) / 2 for s in flown.states])
+    return np.array(
+        [
+            G * s.position[2] + (np.dot(s.velocity, s.velocity) + inertia * radius**2 * np.dot(s.spin, s.spin)) / 2
+            for s in flown.states
+        ]
+    )
 
 
 def test_the_line_is_the_parabola_under_the_scenes_gravity():
@@ -57,7 +62,15 @@ def test_faces_edges_and_corners_reflect_from_either_side(offset, side):
     bpy.context.scene.use_gravity = False
     mesh("Tile", [(0.0, 0, 0), (-1, 0, 0), (-1, -1, 0), (0, -1, 0)], [(0, 1, 2, 3)])
     x, y = (offset[0] or -0.5), (offset[1] or -0.5)
-    launcher((x, y, side), velocity=(0, 0, -200 * side), contact="SIMPLE", friction=0, bounciness=1, air_drag=False, duration=0.01)
+    launcher(
+        (x, y, side),
+        velocity=(0, 0, -200 * side),
+        contact="SIMPLE",
+        friction=0,
+        bounciness=1,
+        air_drag=False,
+        duration=0.01,
+    )
     flown = flight()
     normal = np.array([*offset, side * np.sqrt(0.01 - np.dot(offset, offset))]) / 0.1
     assert flown.contacts[0].normal == pytest.approx(normal, abs=1e-3)
@@ -97,7 +110,14 @@ def test_a_ball_rolls_down_a_meshed_slope_without_bumps(hollow, share):
     slope = np.radians(17)
     normal, down = np.array([np.sin(slope), 0, np.cos(slope)]), np.array([np.cos(slope), 0, -np.sin(slope)])
     terrain("Slope", lambda x, y: -np.tan(slope) * x, cells=90)
-    launcher(0.1 * normal - 5 * down + [0, 0.03, 0], velocity=(0, 0, 0), air_drag=False, rolling_resistance=0, hollow=hollow, duration=3)
+    launcher(
+        0.1 * normal - 5 * down + [0, 0.03, 0],
+        velocity=(0, 0, 0),
+        air_drag=False,
+        rolling_resistance=0,
+        hollow=hollow,
+        duration=3,
+    )
     flown, times = flight(), np.linspace(0.1, 3, 300)
     assert flown.positions(times) @ down + 5 == pytest.approx(share * G * np.sin(slope) * times**2 / 2, rel=0.002)
     assert flown.positions(times) @ normal == pytest.approx(0.1, abs=3e-5)
@@ -137,7 +157,9 @@ def test_contacts_never_add_energy_and_a_bowl_brings_the_ball_to_rest():
     terrain("Bowl", lambda x, y: 0.12 * (x * x + y * y) + 0.05 * np.sin(3 * x) * np.cos(2 * y), half=8, cells=60)
     launcher((1, 0.5, 2), air_drag=False, rolling_resistance=0.08, duration=90)
 
-    @given(st.tuples(*[st.floats(-3, 3)] * 3), st.tuples(*[st.floats(-30, 30)] * 3), st.floats(0.2, 1.2), st.floats(0, 0.8))
+    @given(
+        st.tuples(*[st.floats(-3, 3)] * 3), st.tuples(*[st.floats(-30, 30)] * 3), st.floats(0.2, 1.2), st.floats(0, 0.8)
+    )
     def check(velocity, spin, friction, bounciness):
         flown = flight(velocity=velocity, spin=spin, friction=friction, bounciness=bounciness)
         energy = energies(flown)

@@ -62,9 +62,16 @@ def scatter_nodes(source):
     tree = bpy.data.node_groups.new("Scatter", "GeometryNodeTree")
     for direction in ("INPUT", "OUTPUT"):
         tree.interface.new_socket("Geometry", in_out=direction, socket_type="NodeSocketGeometry")
-    start, info, scatter, end = (tree.nodes.new(name) for name in ("NodeGroupInput", "GeometryNodeObjectInfo", "GeometryNodeInstanceOnPoints", "NodeGroupOutput"))
+    start, info, scatter, end = (
+        tree.nodes.new(name)
+        for name in ("NodeGroupInput", "GeometryNodeObjectInfo", "GeometryNodeInstanceOnPoints", "NodeGroupOutput")
+    )
     info.inputs["Object"].default_value = source
-    for output, socket in ((start.outputs[0], scatter.inputs["Points"]), (info.outputs["Geometry"], scatter.inputs["Instance"]), (scatter.outputs[0], end.inputs[0])):
+    for output, socket in (
+        (start.outputs[0], scatter.inputs["Points"]),
+        (info.outputs["Geometry"], scatter.inputs["Instance"]),
+        (scatter.outputs[0], end.inputs[0]),
+    ):
         tree.links.new(output, socket)
     return tree
 
@@ -176,7 +183,9 @@ def test_a_ball_rides_a_rising_platform_and_a_dart_sticks_to_a_moving_board():
     made = drop((0, 0, 1.1), sticky=True, max_bounces=9)
     flown = flight()
     bpy.ops.arcstride.bake_throw()
-    assert places(made.arcstride_throw.projectile, [73])[0] == pytest.approx((1.5 - flown.duration / 2, 0, 1.6), abs=1e-3)
+    assert places(made.arcstride_throw.projectile, [73])[0] == pytest.approx(
+        (1.5 - flown.duration / 2, 0, 1.6), abs=1e-3
+    )
     assert flight(sticky=False, bounciness=0).states[-1].position[2] == pytest.approx(1.6, abs=1e-3)
 
 
@@ -205,3 +214,11 @@ def test_editing_a_colliders_keys_is_seen():
     assert landing() == pytest.approx(1, abs=1e-4)
     animate(floor, "location", {2: (0, 0, 0.5)})
     assert landing() == pytest.approx(0.5, abs=1e-4)
+
+
+def test_something_moving_far_away_changes_nothing():
+    terrain("Ground", lambda x, y: 0.2 * np.sin(x) * np.cos(y))
+    launcher(duration=6)
+    alone = flight().states[-1].position
+    animate(box("Cart", 1), "location", {1: (50, 0, 0), 200: (50, 90, 0)})
+    assert flight().states[-1].position == alone

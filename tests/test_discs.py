@@ -13,7 +13,22 @@ from hypothesis import strategies as st
 from mathutils.bvhtree import BVHTree
 from scipy.integrate import solve_ivp
 from scipy.optimize import minimize
-from stage import G, box, configure, distance_to_line, flight, go, launcher, line, link, matrices, plane, refused, select, terrain
+from stage import (
+    G,
+    box,
+    configure,
+    distance_to_line,
+    flight,
+    go,
+    launcher,
+    line,
+    link,
+    matrices,
+    plane,
+    refused,
+    select,
+    terrain,
+)
 
 RAD = np.pi / 180
 
@@ -32,12 +47,16 @@ def touchdown(flown):
 
 def preset(name):
     (folder,) = bpy.utils.preset_paths("arcstride/coefficients")
-    bpy.ops.script.execute_preset(filepath=str(Path(folder, name + ".py")), menu_idname="ARCSTRIDE_MT_coefficient_presets")
+    bpy.ops.script.execute_preset(
+        filepath=str(Path(folder, name + ".py")), menu_idname="ARCSTRIDE_MT_coefficient_presets"
+    )
 
 
 def test_the_backhand_carries_its_distance_and_the_forehand_mirrors_it():
     plane()
-    made = disc(velocity=(14 * np.cos(6 * RAD), 0, 14 * np.sin(6 * RAD)), nose=5 * RAD, bank=0, disc_spin=-50, max_bounces=0)
+    made = disc(
+        velocity=(14 * np.cos(6 * RAD), 0, 14 * np.sin(6 * RAD)), nose=5 * RAD, bank=0, disc_spin=-50, max_bounces=0
+    )
     flight()
     backhand = line(made)
     flight(disc_spin=50)
@@ -60,7 +79,14 @@ def test_all_nine_reference_flights_are_followed_given_their_tables(shared):
     for case in json.loads((shared / "disc/reference_flights.json").read_text()):
         disc(disc="ULTIMATE" if "ultimate" in case["table"] else "DRIVER")
         bpy.ops.arcstride.load_disc_table(filepath=str(shared / "disc" / case["table"]))
-        flown = flight(velocity=case["velocity"], nose=case["nose_deg"] * RAD, bank=case["bank_deg"] * RAD, disc_spin=case["spin"], wind=case["uniform_wind"], duration=8)
+        flown = flight(
+            velocity=case["velocity"],
+            nose=case["nose_deg"] * RAD,
+            bank=case["bank_deg"] * RAD,
+            disc_spin=case["spin"],
+            wind=case["uniform_wind"],
+            duration=8,
+        )
         wanted = np.array(case["every_half_second"])
         limit = 0.002 * np.linalg.norm(np.diff(wanted, axis=0), axis=1).sum()
         assert np.linalg.norm(flown.positions(np.arange(len(wanted)) / 2) - wanted, axis=1).max() < limit, case["name"]
@@ -71,26 +97,59 @@ def test_the_ultimate_preset_lands_where_the_table_does(shared):
     ours, theirs = disc(duration=12), disc(duration=12)
     bpy.ops.arcstride.load_disc_table(filepath=str(shared / "disc/ultimate.csv"))
 
-    @given(st.floats(9, 25), st.floats(0, 18), st.floats(-3, 8), st.floats(-25, 25), st.floats(3, 5), st.floats(-2, 2), st.floats(-2, 2))
+    @given(
+        st.floats(9, 25),
+        st.floats(0, 18),
+        st.floats(-3, 8),
+        st.floats(-25, 25),
+        st.floats(3, 5),
+        st.floats(-2, 2),
+        st.floats(-2, 2),
+    )
     def check(speed, elevation, nose, bank, spin, along, across):
-        release = {"speed": speed, "elevation": elevation * RAD, "nose": nose * RAD, "bank": bank * RAD, "disc_spin": -spin * speed, "wind": (along, across, 0)}
+        release = {
+            "speed": speed,
+            "elevation": elevation * RAD,
+            "nose": nose * RAD,
+            "bank": bank * RAD,
+            "disc_spin": -spin * speed,
+            "wind": (along, across, 0),
+        }
         fitted, measured = (touchdown(flight(made, **release)) for made in (ours, theirs))
         assert np.linalg.norm(fitted - measured) < 0.03 * np.linalg.norm(measured)
 
     check()
 
 
-@pytest.mark.parametrize(("velocity", "bank", "spin", "tracked"), [((20.27, -12.47, 6.6), 21.1, -138, (89.8, -4.5)), ((24.16, 3.4, 2.22), -0.7, -147.7, (106.6, 6.6))])
+@pytest.mark.parametrize(
+    ("velocity", "bank", "spin", "tracked"),
+    [((20.27, -12.47, 6.6), 21.1, -138, (89.8, -4.5)), ((24.16, 3.4, 2.22), -0.7, -147.7, (106.6, 6.6))],
+)
 def test_the_driver_lands_near_tracked_drives(velocity, bank, spin, tracked):
     plane()
-    disc(1.5, disc="DRIVER", velocity=velocity, nose=0, bank=bank * RAD, disc_spin=spin, wind=(4.8, 0, 0), wind_shear=True, max_bounces=0)
+    disc(
+        1.5,
+        disc="DRIVER",
+        velocity=velocity,
+        nose=0,
+        bank=bank * RAD,
+        disc_spin=spin,
+        wind=(4.8, 0, 0),
+        wind_shear=True,
+        max_bounces=0,
+    )
     assert np.linalg.norm(np.array(flight().states[-1].position[:2]) - tracked) < 0.08 * np.linalg.norm(tracked)
 
 
 @pytest.mark.parametrize(("speed", "carry"), [(22, 90), (27, 120), (31, 155)])
 def test_the_drivers_best_carries_are_as_golfers_get(speed, carry):
     disc(1.5, disc="DRIVER", speed=speed, nose=0, duration=15)
-    best = minimize(lambda x: -np.linalg.norm(touchdown(flight(elevation=x[0], bank=x[1]))), [0.22, 0.15], method="Nelder-Mead", options={"maxfev": 60})
+    best = minimize(
+        lambda x: -np.linalg.norm(touchdown(flight(elevation=x[0], bank=x[1]))),
+        [0.22, 0.15],
+        method="Nelder-Mead",
+        options={"maxfev": 60},
+    )
     assert -best.fun == pytest.approx(carry, rel=0.2)
 
 
@@ -101,9 +160,20 @@ def test_each_flight_number_does_what_players_expect():
         result = flight(made, disc_speed=speed, disc_glide=glide, disc_turn=turn, disc_fade=fade)
         points = line(made)[line(made)[:, 2] > 0]
         late = np.arctan2(*(points[-1] - points[-2])[1::-1])
-        return {"carry": np.linalg.norm(touchdown(result)), "time": len(points), "turn": -result.positions(np.array([2.5]))[0, 1], "hook": late, "left": points[-1, 1]}
+        return {
+            "carry": np.linalg.norm(touchdown(result)),
+            "time": len(points),
+            "turn": -result.positions(np.array([2.5]))[0, 1],
+            "hook": late,
+            "left": points[-1, 1],
+        }
 
-    for number, values, measure in (("speed", (3, 7, 12), "carry"), ("glide", (2, 4, 6), "time"), ("turn", (0, -2, -4), "turn"), ("fade", (0, 2, 4), "hook")):
+    for number, values, measure in (
+        ("speed", (3, 7, 12), "carry"),
+        ("glide", (2, 4, 6), "time"),
+        ("turn", (0, -2, -4), "turn"),
+        ("fade", (0, 2, 4), "hook"),
+    ):
         assert all(a < b for a, b in pairwise(flown(**{number: value})[measure] for value in values)), number
     assert flown(turn=-4, fade=1)["left"] < -8
     assert flown(turn=0, fade=4)["left"] > 5
@@ -129,7 +199,9 @@ def test_a_vertical_spinless_throw_goes_straight_up_and_no_air_is_a_parabola():
     made = disc(velocity=(0, 0, 10), nose=90 * RAD, disc_spin=0, duration=1.5)
     flight()
     assert np.abs(line(made)[:, :2]).max() < 1e-3
-    assert flight(velocity=(3, 0, 10), disc_spin=-40, air_density=0).states[-1].position == pytest.approx((4.5, 0, 16.2 - G * 1.125), abs=1e-4)
+    assert flight(velocity=(3, 0, 10), disc_spin=-40, air_density=0).states[-1].position == pytest.approx(
+        (4.5, 0, 16.2 - G * 1.125), abs=1e-4
+    )
 
 
 def energies(flown, model):
@@ -148,7 +220,9 @@ def test_energy_never_grows_in_still_air():
 
     @given(st.floats(1, 30), st.floats(-80, 80), st.floats(-20, 20), st.floats(-180, 180), st.floats(25, 150))
     def check(speed, elevation, nose, bank, spin):
-        energy = energies(flight(speed=speed, elevation=elevation * RAD, nose=nose * RAD, bank=bank * RAD, disc_spin=spin), model)
+        energy = energies(
+            flight(speed=speed, elevation=elevation * RAD, nose=nose * RAD, bank=bank * RAD, disc_spin=spin), model
+        )
         assert np.diff(energy).max() < 1e-3
 
     check()
@@ -157,7 +231,10 @@ def test_energy_never_grows_in_still_air():
 def test_wobble_dies_away_and_gusts_follow_their_seed():
     made = disc(wobble=8 * RAD, duration=2)
     bpy.ops.arcstride.bake_throw()
-    early, late = (np.ptp(matrices(made.arcstride_throw.projectile, start + np.arange(0, 1.5, 0.1))[:, :3, 2], axis=0).max() for start in (1, 25))
+    early, late = (
+        np.ptp(matrices(made.arcstride_throw.projectile, start + np.arange(0, 1.5, 0.1))[:, :3, 2], axis=0).max()
+        for start in (1, 25)
+    )
     assert early > 8 * RAD > 8 * late
     ends = [flight(wind=(0, 3, 0), gusts=0.5, seed=seed).states[-1].position for seed in (1, 2, 1)]
     assert ends[0] == ends[2] != ends[1]
@@ -227,8 +304,20 @@ def test_throws_into_rough_scenes_never_pass_through_and_come_to_rest(seed):
     for _ in range(25):
         plane("Board", 1.5, location=(*chance.uniform(-15, 15, 2), 1), rotation_euler=chance.uniform(0.8, 2, 3))
     bpy.context.view_layer.update()
-    trees = [BVHTree.FromPolygons([item.matrix_world @ v.co for v in item.data.vertices], [p.vertices[:] for p in item.data.polygons]) for item in bpy.data.objects]
-    disc(3.5, disc=str(chance.choice(["ULTIMATE", "PUTTER", "DRIVER"])), speed=chance.uniform(8, 30), heading=chance.uniform(-3, 3), elevation=chance.uniform(-0.4, 0.1), bank=chance.uniform(-1.5, 1.5))
+    trees = [
+        BVHTree.FromPolygons(
+            [item.matrix_world @ v.co for v in item.data.vertices], [p.vertices[:] for p in item.data.polygons]
+        )
+        for item in bpy.data.objects
+    ]
+    disc(
+        3.5,
+        disc=str(chance.choice(["ULTIMATE", "PUTTER", "DRIVER"])),
+        speed=chance.uniform(8, 30),
+        heading=chance.uniform(-3, 3),
+        elevation=chance.uniform(-0.4, 0.1),
+        bank=chance.uniform(-1.5, 1.5),
+    )
     flown = flight()
     assert flown.ending.name == "REST"
     for start, end in pairwise(line(bpy.context.object)):
@@ -247,10 +336,27 @@ def test_the_chains_catch_a_fair_putt(distance, speed):
     assert (flown.ending.name, np.hypot(x, y) < 0.33, 0.62 < z < 0.82) == ("REST", True, True)
 
 
-@pytest.mark.parametrize(("kind", "locks"), [("DRIVER", []), ("FAIRWAY", ["speed"]), ("MIDRANGE", ["hyzer"]), ("DRIVER", ["speed", "hyzer"]), ("DRIVER", ["elevation"])])
+@pytest.mark.parametrize(
+    ("kind", "locks"),
+    [
+        ("DRIVER", []),
+        ("FAIRWAY", ["speed"]),
+        ("MIDRANGE", ["hyzer"]),
+        ("DRIVER", ["speed", "hyzer"]),
+        ("DRIVER", ["elevation"]),
+    ],
+)
 def test_aim_lands_within_ten_centimetres_at_sixty_metres(kind, locks):
     plane()
-    made = disc(disc=kind, speed=21, elevation=10 * RAD, nose=0, hyzer=10 * RAD, wind=(-1, 2, 0), target=link("Target", location=(48, -36, 0)))
+    made = disc(
+        disc=kind,
+        speed=21,
+        elevation=10 * RAD,
+        nose=0,
+        hyzer=10 * RAD,
+        wind=(-1, 2, 0),
+        target=link("Target", location=(48, -36, 0)),
+    )
     before = [getattr(made.arcstride_throw, name) for name in locks]
     configure(made, **{f"lock_{name}": True for name in locks})
     bpy.ops.arcstride.aim()
@@ -262,7 +368,12 @@ def test_aim_offers_lines_round_an_obstacle_and_says_what_it_cannot_do():
     plane()
     box("Tree", (1, 2, 2.5), location=(20, 0, 2.5))
     made = disc(disc="MIDRANGE", target=link("Target", location=(40, 0, 1)))
-    for name, passes in (("LEFT", lambda y, z: y > 2), ("RIGHT", lambda y, z: y < -2), ("OVER", lambda y, z: z > 5), ("ANY", lambda y, z: True)):
+    for name, passes in (
+        ("LEFT", lambda y, z: y > 2),
+        ("RIGHT", lambda y, z: y < -2),
+        ("OVER", lambda y, z: z > 5),
+        ("ANY", lambda y, z: True),
+    ):
         configure(made, aim_line=name, speed=19, heading=0, elevation=6 * RAD, nose=0, bank=0)
         bpy.ops.arcstride.aim()
         points = line(made)
@@ -276,7 +387,13 @@ def test_aim_offers_lines_round_an_obstacle_and_says_what_it_cannot_do():
 
 def test_each_preset_has_its_own_mesh():
     made, shapes = disc(), set()
-    for kind, diameter in (("PUTTER", 0.211), ("MIDRANGE", 0.211), ("FAIRWAY", 0.211), ("DRIVER", 0.211), ("ULTIMATE", 0.2694)):
+    for kind, diameter in (
+        ("PUTTER", 0.211),
+        ("MIDRANGE", 0.211),
+        ("FAIRWAY", 0.211),
+        ("DRIVER", 0.211),
+        ("ULTIMATE", 0.2694),
+    ):
         configure(made, disc=kind)
         go(1)
         assert made.arcstride_throw.projectile.dimensions.x == pytest.approx(diameter, abs=1e-4)
@@ -305,11 +422,18 @@ def test_a_table_as_spreadsheets_save_it_is_kept_in_the_blend(text, tmp_path):
     (tmp_path / "disc.csv").unlink()
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "disc.blend"))
     select(bpy.data.objects["Disc Throw"])
-    assert json.loads(bpy.context.object.arcstride_throw.table) == [[-10, -0.25, 0.15, -0.04], [0, 0.15, 0.1, -0.01], [12.5, 0.8, 0.3, 0.01]]
+    assert json.loads(bpy.context.object.arcstride_throw.table) == [
+        [-10, -0.25, 0.15, -0.04],
+        [0, 0.15, 0.1, -0.01],
+        [12.5, 0.8, 0.3, 0.01],
+    ]
     assert flight(duration=1).duration == pytest.approx(1)
 
 
-@pytest.mark.parametrize(("text", "cause"), [("", "two or more rows"), (CLEAN_TABLE + "20,1,x,0\n", "line 5"), (CLEAN_TABLE + "0,1,1,1\n", "angle 0 has two")])
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("", "two or more rows"), (CLEAN_TABLE + "20,1,x,0\n", "line 5"), (CLEAN_TABLE + "0,1,1,1\n", "angle 0 has two")],
+)
 def test_a_bad_table_is_refused(text, cause, tmp_path):
     made = disc()
     (tmp_path / "bad.csv").write_text(text)

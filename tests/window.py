@@ -1,0 +1,223 @@
+"""Clicks through each tool in a real window, checks what happens, and keeps screenshots in build/screenshots.
+
+    blender --factory-startup --enable-event-simulate --python tests/window.py
+
+It needs `scrot`, because Blender's own screenshots are black on a virtual display.
+"""
+
+import os
+import subprocess
+import sys
+import traceback
+from pathlib import Path
+
+sys.path[:0] = [str(Path(__file__).parent), str(Path(__file__).parent.parent / "tools")]
+import bpy
+import checkout
+import numpy as np
+import stage
+import walking
+from bpy_extras.view3d_utils import location_3d_to_region_2d
+from mathutils import Euler, Vector
+
+SHOTS = checkout.ROOT / "build" / "screenshots"
+window = bpy.context.window_manager.windows[0]
+area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
+view, sidebar = (next(region for region in area.regions if region.type == kind) for kind in ("WINDOW", "UI"))
+
+
+def event(kind, value, at):
+    window.event_simulate(type=kind, value=value, x=int(at[0]), y=int(at[1]))
+
+
+def click(at):
+    for kind, value in (("MOUSEMOVE", "NOTHING"), ("LEFTMOUSE", "PRESS"), ("LEFTMOUSE", "RELEASE")):
+        event(kind, value, at)
+        yield 0.05
+    yield 0.3
+
+
+def drag(points, release=True):
+    event("MOUSEMOVE", "NOTHING", points[0] + Vector((1, 1)))
+    yield 0.1
+    event("MOUSEMOVE", "NOTHING", points[0])
+    yield 0.2
+    event("LEFTMOUSE", "PRESS", points[0])
+    for point in points:
+        yield 0.03
+        event("MOUSEMOVE", "NOTHING", point)
+    yield 0.3
+    if release:
+        event("LEFTMOUSE", "RELEASE", points[-1])
+        yield 0.3
+
+
+def on_screen(point):
+    return location_3d_to_region_2d(view, area.spaces[0].region_3d, point) + Vector((view.x, view.y))
+
+
+def press(operator, across=0.3):
+    """Find a sidebar button by running the pointer down the panel, and click it."""
+    found = False
+    for y in range(sidebar.y + sidebar.height - 30, sidebar.y, -18):
+        at = (sidebar.x + sidebar.width * across, y)
+        event("MOUSEMOVE", "NOTHING", at)
+        yield 0.0
+        yield 0.0
+        bpy.context.window_manager.clipboard = ""
+        with bpy.context.temp_override(window=window, area=area, region=sidebar):
+            if bpy.ops.ui.copy_python_command_button.poll():
+                bpy.ops.ui.copy_python_command_button()
+        if found := f"arcstride.{operator}(" in bpy.context.window_manager.clipboard:
+            yield from click(at)
+            break
+    assert found, f"no button for {operator}"
+
+
+def shot(name):
+    area.tag_redraw()
+    yield 0.4
+    subprocess.run(["scrot", "-o", SHOTS / f"{name}.png"], check=True)
+
+
+def look_at(centre, distance):
+    seen = area.spaces[0].region_3d
+    seen.view_perspective, seen.view_location, seen.view_distance = "PERSP", centre, distance
+    seen.view_rotation = Euler((1.15, 0, 0.15)).to_quaternion()
+
+
+def active():
+    return bpy.context.view_layer.objects.active
+
+
+def clear():
+    bpy.data.batch_remove(list(bpy.data.objects))
+    stage.plane(half=60)
+    stage.select()
+
+
+def a_throw():
+    clear()
+    look_at((6, 0, 0.5), 16)
+    yield from shot("start")
+    yield from press("add_throw")
+    made = active()
+    yield from press("predict")
+    before = stage.line(made)
+
+    handle = on_screen(checkout.module("addon.subjects").handle_of(made))
+    yield from drag([handle + Vector((-step, 3 * step)) for step in range(0, 16, 3)], release=False)
+    assert stage.line(made)[:, 2].max() > before[:, 2].max() + 0.5, "the line follows the gizmo during the drag"
+    event("LEFTMOUSE", "RELEASE", handle + Vector((-15, 45)))
+    yield 0.3
+    assert made.arcstride_throw.velocity.z > 5
+
+    wall = stage.box("Wall", (0.2, 6, 2), location=(8, 2, 1))
+    stage.animate(wall, "rotation_euler", {1: (0, 0, 0), 200: (0, 0, 0.05)})
+    bpy.ops.object.armature_add(location=(0, 5, 0))
+    bone = active().pose.bones[0]
+    stage.animate(bone, "location", {1: (0, 0, 0), 20: (1, 0, 0)})
+    stage.select(made)
+    yield 1.0
+    assert stage.line(made)[:, 0].max() < 8.3, "the line follows a new, animated collider"
+    bone.location.y, wall.rotation_euler.x, made.location.z = 0.7, 0.25, 2
+    yield 1.0
+    assert abs(stage.line(made)[0, 2] - 2) < 1e-5, "the line follows the launcher"
+    assert np.allclose([bone.location.y, wall.rotation_euler.x], [0.7, 0.25]), "unkeyed changes survive"
+    yield from press("bake_throw", across=0.6)
+    assert np.allclose([bone.location.y, wall.rotation_euler.x], [0.7, 0.25]), "unkeyed changes survive a bake"
+    assert stage.distance_to_line(stage.places(made.arcstride_throw.projectile, [20]), stage.line(made))[0] < 1e-3
+    yield from shot("throw")
+
+
+def a_disc():
+    clear()
+    look_at((15, 0, 0.5), 30)
+    yield from press("add_throw", across=0.7)
+    made = active()
+    yield from press("predict")
+    yield from press("bake_throw", across=0.6)
+    assert 23 < stage.places(made.arcstride_throw.projectile, [240])[0, 0] < 30
+    stage.go(40)
+    yield from shot("disc")
+
+
+def a_walk():
+    clear()
+    look_at((3, 0, 0.5), 12)
+    yield from press("add_mannequin")
+    rig = active()
+    yield from press("build_database")
+    yield from press("draw_path")
+    assert bpy.context.mode == "EDIT_CURVE"
+    stroke = [(x, 1.5 * np.sin(x), 0) for x in np.linspace(-2, 5, 30)]
+    yield from drag([on_screen(point) for point in stroke])
+    yield from press("match_path")
+    hips = walking.joints(rig, ["hips"])[:, 0] * [1, 1, 0]
+    assert stage.distance_to_line(hips, np.array(stroke)).max() < 0.25
+    assert np.linalg.norm(hips[-1] - stroke[-1]) < 0.25
+    stage.go(120)
+    yield from shot("walk")
+
+
+def the_demo():
+    yield from press("demo")
+    yield 1.0
+    assert window.scene.name == "Arcstride Demo"
+    yield from shot("demo")
+
+
+def every_panel():
+    """Draw each sub-panel open, a few at a time."""
+    for kind in ("BALL", "DISC"):
+        clear()
+        stage.launcher(kind=kind, disc="LINEAR")
+        base = checkout.module("panels.base").ThrowSection
+        sections = [panel for panel in base.__subclasses__() if kind in panel.kinds and "SHOWN" not in panel.__name__]
+        opened = {"bl_parent_id": "", "bl_options": set(), "bl_category": "Shown"}
+        for page, start in enumerate(range(0, len(sections), 3)):
+            copies = [
+                type(
+                    f"SHOWN_PT_{kind}{index}",
+                    (base,),
+                    opened | {"bl_label": panel.bl_label, "draw_settings": panel.draw_settings},
+                )
+                for index, panel in enumerate(sections[start : start + 3], start)
+            ]
+            for copy in copies:
+                bpy.utils.register_class(copy)
+            yield 0.2
+            sidebar.active_panel_category = "Shown"
+            yield from shot(f"panels_{kind.lower()}_{page}")
+            for copy in copies:
+                bpy.utils.unregister_class(copy)
+
+
+def script():
+    SHOTS.mkdir(parents=True, exist_ok=True)
+    checkout.enable_addon()
+    area.spaces[0].show_region_ui = True
+    event("ESC", "PRESS", (5, 5))
+    event("ESC", "RELEASE", (5, 5))
+    yield 0.5
+    sidebar.active_panel_category = "Arcstride"
+    yield 0.3
+    parts = (a_throw, a_disc, a_walk, the_demo, every_panel)
+    for part in parts:
+        yield from part()
+    print(f"window: {len(parts)} passed, 0 failed", flush=True)
+
+
+def advance(steps=script()):  # noqa: B008
+    try:
+        with bpy.context.temp_override(window=window):
+            return next(steps)
+    except StopIteration:
+        os._exit(0)
+    except BaseException:
+        traceback.print_exc()
+        subprocess.run(["scrot", "-o", SHOTS / "failure.png"], check=False)
+        os._exit(1)
+
+
+bpy.app.timers.register(advance, first_interval=1, persistent=True)
