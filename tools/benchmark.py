@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from statistics import median
+from typing import Any
 
 import checkout
 import numpy as np
@@ -34,20 +35,26 @@ def throws() -> Iterator[Row]:
 
     for cells in (224, 707):
         checkout.empty_file()
-        ground = stage.terrain("Terrain", lambda x, y: 0.6 * np.sin(x / 4) * np.cos(y / 5) + 0.1 * np.sin(x + y), 50, cells)
+        ground = stage.terrain(
+            "Terrain", lambda x, y: 0.6 * np.sin(x / 4) * np.cos(y / 5) + 0.1 * np.sin(x + y), 50, cells
+        )
         made = stage.launcher((0, 0, 2), duration=5)
         stage.flight()
 
         def velocity(repeat: int) -> tuple[float, float, float]:
             return 5 * np.cos(repeat), 5 * np.sin(repeat), 2
 
-        ours = seconds(lambda repeat, made=made: (stage.configure(made, velocity=velocity(repeat)), bpy.ops.arcstride.predict()), 25)
+        ours = seconds(
+            lambda repeat, made=made: (stage.configure(made, velocity=velocity(repeat)), bpy.ops.arcstride.predict()),
+            25,
+        )
         ball = made.arcstride_throw.projectile
         bpy.data.objects.remove(made)
         for item, kind, shape in ((ground, "PASSIVE", "MESH"), (ball, "ACTIVE", "SPHERE")):
             stage.select(item)
-            bpy.ops.rigidbody.object_add(type=kind)
-            item.rigid_body.collision_shape, item.rigid_body.restitution = shape, 0.77
+            bpy.ops.rigidbody.object_add()
+            body: Any = item.rigid_body
+            body.type, body.collision_shape, body.restitution = kind, shape, 0.77
 
         def simulate(repeat: int, ball: bpy.types.Object = ball) -> None:
             # Rigid bodies take their launch from two frames of keyed motion.
@@ -71,7 +78,12 @@ def discs() -> Iterator[Row]:
     theirs = seconds(lambda _: Disc(z=1.2, vx=13.92, vz=1.46, theta=-0.19, dgamma=-50).compute_trajectory(lasts), 41)
     yield "Predict a disc to first contact", ours, "FrisPy", theirs
     stage.configure(made, max_bounces=1000)
-    yield "Predict a disc to rest", seconds(lambda _: bpy.ops.arcstride.predict(), 5), "FrisPy, to first contact", theirs
+    yield (
+        "Predict a disc to rest",
+        seconds(lambda _: bpy.ops.arcstride.predict(), 5),
+        "FrisPy, to first contact",
+        theirs,
+    )
     stage.configure(made, disc="DRIVER", max_bounces=0, spin_follows_speed=True, target=stage.link("Target"))
 
     def aim(repeat: int) -> None:
@@ -102,7 +114,11 @@ def walks() -> Iterator[Row]:
         rig.arcstride_character.path = stage.curve(np.c_[along, 3 * np.sin(along / 4), 0 * along])
         ours = seconds(lambda _: bpy.ops.arcstride.match_path(), 3)
         last = round(rig.animation_data.action.frame_range[1])
-        theirs = seconds(lambda _, last=last: bpy.ops.nla.bake(frame_start=1, frame_end=last, only_selected=False, bake_types={"POSE"}))
+        theirs = seconds(
+            lambda _, last=last: bpy.ops.nla.bake(
+                frame_start=1, frame_end=last, only_selected=False, bake_types={"POSE"}
+            )
+        )
         yield f"Match and bake {last / 30:.0f} s, {name}", ours, "nla.bake recording it", theirs
 
 

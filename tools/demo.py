@@ -18,7 +18,7 @@ def main(folder: Path) -> None:
     scene = bpy.context.scene
     bpy.data.scenes.remove(next(other for other in bpy.data.scenes if other != scene))
     # Cycles needs no graphics card or display.
-    scene.render.engine, scene.cycles.samples = "CYCLES", 24
+    scene.render.engine, scene.cycles.samples = "CYCLES", 24  # pyright: ignore[reportOptionalMemberAccess]
     scene.render.resolution_x, scene.render.resolution_y = 1280, 640
     scene.render.filepath = "//demo.png"
     folder.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,81 @@
+"""Builds one extension zip for each platform, with scipy inside.
+
+uv run tools/build.py [PLATFORM ...]
+"""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import tomllib
+from pathlib import Path
+
+import checkout
+
+# Blender 4.2 to 5.0 have Python 3.11; later ones, and some Linux distributions' builds, 3.13.
+SCIPY = {"3.11": "1.15.3", "3.13": "1.17.1"}
+WHEEL_PLATFORMS = {
+    "linux-x64": ["manylinux2014_x86_64", "manylinux_2_28_x86_64"],
+    "macos-arm64": ["macosx_12_0_arm64"],
+    "macos-x64": ["macosx_12_0_x86_64"],
+    "windows-x64": ["win_amd64"],
+}
+SHIPPED = ("__init__.py", "LICENSE", "addon", "core", "operators", "panels", "presets")
+
+
+def builder() -> Path:
+    """Return Blender's own extension builder and validator."""
+    import bpy
+
+    return Path(bpy.utils.__file__).parents[3] / "addons_core/bl_pkg/cli/blender_ext.py"
+
+
+def scipy_wheels(platform: str) -> list[Path]:
+    """Return the platform's wheels, fetched once into the `wheels` folder. numpy is Blender's own."""
+    wheels = []
+    for python, version in SCIPY.items():
+        folder = checkout.ROOT / "wheels" / f"{platform}-{python}-{version}"
+        if not list(folder.glob("*.whl")):
+            tags = [f"--platform={tag}" for tag in WHEEL_PLATFORMS[platform]]
+            download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
+            subprocess.run(
+                [*download, f"--python-version={python}", *tags, f"--dest={folder}", f"scipy=={version}"], check=True
+            )
+        wheels += folder.glob("*.whl")
+    return wheels
+
+
+def build(platforms: list[str], folder: Path) -> list[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    manifest = (checkout.ROOT / "blender_manifest.toml").read_text(encoding="utf-8")
+    with tempfile.TemporaryDirectory() as name:
+        source = Path(name)
+        for part in SHIPPED:
+            (shutil.copytree if (checkout.ROOT / part).is_dir() else shutil.copy)(checkout.ROOT / part, source / part)
+        (source / "wheels").mkdir()
+        wheels = [shutil.copy(wheel, source / "wheels") for platform in platforms for wheel in scipy_wheels(platform)]
+        listed = f"platforms = {platforms}\nwheels = {[f'./wheels/{Path(wheel).name}' for wheel in wheels]}"
+        lines = [listed if line.startswith("platforms =") else line for line in manifest.splitlines()]
+        (source / "blender_manifest.toml").write_text("\n".join(lines) + "\n", encoding="utf-8")
+        subprocess.run(
+            [
+                sys.executable,
+                builder(),
+                "build",
+                "--split-platforms",
+                f"--source-dir={source}",
+                f"--output-dir={folder}",
+            ],
+            check=True,
+        )
+    version = tomllib.loads(manifest)["version"]
+    zips = [folder / f"arcstride-{version}-{platform.replace('-', '_')}.zip" for platform in platforms]
+    for path in zips:
+        subprocess.run([sys.executable, builder(), "validate", path], check=True)
+    return zips
+
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(WHEEL_PLATFORMS):
+        sys.exit(f"Unknown platform {unknown.pop()}; choose from {', '.join(WHEEL_PLATFORMS)}")
+    build(sys.argv[1:] or list(WHEEL_PLATFORMS), checkout.ROOT / "build")
