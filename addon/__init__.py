@@ -1,1 +1,5 @@
 """Blender data to arrays and back."""
+
+from ..core.errors import Refusal
+
+__all__ = ["Refusal"]

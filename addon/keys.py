@@ -27,9 +27,9 @@ def _is_dense(points: Array, spacing: float) -> bool:
 def shape_of(curve: bpy.types.FCurve) -> bytes:
     """Return bytes that change whenever the curve's values do."""
     points = key_points(curve)
-    if _is_dense(points, 1.0) and not curve.modifiers:
+    if not len(points) or (_is_dense(points, 1.0) and not curve.modifiers):
         return points.tobytes()
-    return points.tobytes() + sample(curve, np.linspace(*curve.range(), 3 * len(points) + 2)).tobytes()
+    return points.tobytes() + sample(curve, np.linspace(points[0, 0], points[-1, 0], 3 * len(points) + 2)).tobytes()
 
 
 def sample(curve: bpy.types.FCurve, frames: Array) -> Array:

@@ -1,5 +1,7 @@
 """Which launcher or character the artist means, given the active object."""
 
+from typing import Any
+
 import bpy
 from mathutils import Quaternion, Vector
 
@@ -31,7 +33,7 @@ def character(context: bpy.types.Context) -> bpy.types.Object | None:
     return active.find_armature() if active.type == "MESH" else None
 
 
-def bake_record(launcher: bpy.types.Object) -> bpy.types.PropertyGroup | None:
+def bake_record(launcher: bpy.types.Object) -> Any:
     prop = launcher.arcstride_throw.projectile
     return next((record for record in (prop.arcstride_bakes if prop else ()) if record.launcher == launcher), None)
 

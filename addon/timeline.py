@@ -116,11 +116,12 @@ def find_animated(context: bpy.types.Context) -> dict[int, bool]:
     if not _may_travel and key in caches.animated:
         return caches.animated[key]
     with travelling(context) as go:
-        bpy.app.handlers.frame_change_post.append(note)
+        handlers: list = bpy.app.handlers.frame_change_post
+        handlers.append(note)
         try:
             go(context.scene.frame_current_final)
         finally:
-            bpy.app.handlers.frame_change_post.remove(note)
+            handlers.remove(note)
     if caches.animated.get(key) != found:
         caches.samples.clear()
     caches.animated[key] = found

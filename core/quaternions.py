@@ -123,6 +123,9 @@ def best_fit(sources: Array, targets: Array, prior: Array) -> Array:
     `prior`, which also says whether the result reflects.
     """
     scale = max(float((length(sources) * length(targets)).sum()), 1e-6)
-    left, _, right = np.linalg.svd(targets.T @ sources / scale + 0.01 * prior)
-    left[:, 2] *= np.sign(np.linalg.det(left @ right) * np.linalg.det(prior))
-    return left @ right
+    # The second pass takes the prior's pull out of whatever the vectors do settle.
+    for _ in range(2):
+        left, _, right = np.linalg.svd(targets.T @ sources / scale + 0.01 * prior)
+        left[:, 2] *= np.sign(np.linalg.det(left @ right) * np.linalg.det(prior))
+        prior = left @ right
+    return prior

@@ -4,6 +4,14 @@ import bpy
 
 from . import demo, drag, presets, throws, walks
 
-register, unregister = bpy.utils.register_classes_factory(
-    [*throws.CLASSES, *drag.CLASSES, *presets.CLASSES, *walks.CLASSES, *demo.CLASSES]
-)
+_CLASSES = (*throws.CLASSES, *drag.CLASSES, *presets.CLASSES, *walks.CLASSES, *demo.CLASSES)
+
+
+def register() -> None:
+    for operator in _CLASSES:
+        bpy.utils.register_class(operator)
+
+
+def unregister() -> None:
+    for operator in reversed(_CLASSES):
+        bpy.utils.unregister_class(operator)

@@ -4,8 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..addon import subjects
-from ..core.errors import Refusal
+from ..addon import Refusal, subjects
 
 
 def sentence(cause: object) -> str:

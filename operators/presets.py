@@ -6,15 +6,16 @@ from bl_operators.presets import AddPresetBase
 _THROW = ["throw = bpy.context.object.arcstride_throw"]
 
 
+def _values(names: str) -> list[str]:
+    return [f"throw.{name}" for name in names.split()]
+
+
 class AddBallPreset(AddPresetBase, bpy.types.Operator):
     """Add or remove a preset of the projectile's size, weight and bounce"""
 
     bl_idname, bl_label = "arcstride.add_ball_preset", "Add Projectile Preset"
     preset_menu, preset_subdir, preset_defines = "ARCSTRIDE_MT_ball_presets", "arcstride/ball", _THROW
-    preset_values = [
-        f"throw.{name}"
-        for name in ["radius", "shape", "mass", "hollow", "drag_coefficient", "friction", "bounciness", "rolling_resistance"]
-    ]
+    preset_values = _values("radius shape mass hollow drag_coefficient friction bounciness rolling_resistance")
 
 
 class AddCoefficientPreset(AddPresetBase, bpy.types.Operator):
@@ -22,10 +23,10 @@ class AddCoefficientPreset(AddPresetBase, bpy.types.Operator):
 
     bl_idname, bl_label = "arcstride.add_coefficient_preset", "Add Coefficient Preset"
     preset_menu, preset_subdir, preset_defines = "ARCSTRIDE_MT_coefficient_presets", "arcstride/coefficients", _THROW
-    preset_values = [
-        f"throw.{name}"
-        for name in ["disc_body", "disc_area", "lift_terms", "drag_terms", "least_drag_angle", "moment_terms", "roll_damping", "pitch_damping", "spin_damping", "spin_roll", "hold_attitude"]
-    ]
+    preset_values = _values(
+        "disc_body disc_area lift_terms drag_terms least_drag_angle moment_terms "
+        "roll_damping pitch_damping spin_damping spin_roll hold_attitude"
+    )
 
 
 CLASSES = (AddBallPreset, AddCoefficientPreset)

@@ -6,8 +6,7 @@ from typing import Any
 import bpy
 from bpy.props import CollectionProperty, StringProperty
 
-from ..addon import subjects
-from ..core.errors import Refusal
+from ..addon import Refusal, subjects
 from .base import Button, CharacterButton
 
 

@@ -7,13 +7,12 @@ import bpy
 from . import discs, gizmo, overlay, throws, walks
 
 _PRESETS = str(Path(__file__).parent.parent)
-_register, _unregister = bpy.utils.register_classes_factory(
-    [*throws.FIRST, *discs.CLASSES, *throws.LAST, *walks.CLASSES, *gizmo.CLASSES]
-)
+_CLASSES: tuple[type, ...] = (*throws.FIRST, *discs.CLASSES, *throws.LAST, *walks.CLASSES, *gizmo.CLASSES)
 
 
 def register() -> None:
-    _register()
+    for panel in _CLASSES:
+        bpy.utils.register_class(panel)
     bpy.utils.register_preset_path(_PRESETS)
     overlay.register()
 
@@ -21,4 +20,5 @@ def register() -> None:
 def unregister() -> None:
     overlay.unregister()
     bpy.utils.unregister_preset_path(_PRESETS)
-    _unregister()
+    for panel in reversed(_CLASSES):
+        bpy.utils.unregister_class(panel)

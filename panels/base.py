@@ -28,7 +28,8 @@ class ThrowSection(Sidebar):
         return bool(launcher) and launcher.arcstride_throw.kind in cls.kinds
 
     def draw(self, context: bpy.types.Context) -> None:
-        self.draw_settings(context, self.form(), subjects.launcher(context).arcstride_throw)
+        if launcher := subjects.launcher(context):
+            self.draw_settings(context, self.form(), launcher.arcstride_throw)
 
     def draw_settings(self, context: bpy.types.Context, layout: Any, throw: Any) -> None:
         raise NotImplementedError
@@ -50,7 +51,7 @@ def object_and_bone(layout: Any, owner: Any, name: str) -> None:
 def paragraph(context: bpy.types.Context, layout: Any, text: str, icon: str = "NONE") -> None:
     """Labels do not wrap by themselves."""
     width = max(
-        int(context.region.width / context.preferences.system.ui_scale / 7.2) - (9 if icon != "NONE" else 5), 12
+        int(context.region.width / context.preferences.system.ui_scale / 6.6) - (9 if icon != "NONE" else 5), 12
     )
     column = layout.column(align=True)
     for index, line in enumerate(textwrap.wrap(text, width)):

@@ -23,7 +23,7 @@ class ARCSTRIDE_PT_release(ThrowSection):
 class ARCSTRIDE_MT_coefficient_presets(bpy.types.Menu):
     bl_label = "Presets"
     preset_subdir, preset_operator = "arcstride/coefficients", "script.execute_preset"
-    draw = bpy.types.Menu.draw_preset
+    draw = bpy.types.Menu.draw_preset  # pyright: ignore[reportAssignmentType]
 
 
 class ARCSTRIDE_PT_disc(ThrowSection):

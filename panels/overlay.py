@@ -31,7 +31,7 @@ def _shown() -> tuple[Any, Any]:
 def _segments(points: Any, colour: tuple[float, ...], width: float) -> None:
     if len(points):
         shader: Any = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
-        shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+        shader.uniform_float("viewportSize", (bpy.context.region.width, bpy.context.region.height))
         shader.uniform_float("lineWidth", width * bpy.context.preferences.system.ui_scale)
         shader.uniform_float("color", colour)
         batch_for_shader(shader, "LINES", {"pos": points}).draw(shader)

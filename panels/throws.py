@@ -57,7 +57,7 @@ def _summary(context: bpy.types.Context, layout: Any, launcher: bpy.types.Object
 class ARCSTRIDE_MT_ball_presets(bpy.types.Menu):
     bl_label = "Presets"
     preset_subdir, preset_operator = "arcstride/ball", "script.execute_preset"
-    draw = bpy.types.Menu.draw_preset
+    draw = bpy.types.Menu.draw_preset  # pyright: ignore[reportAssignmentType]
 
 
 class ARCSTRIDE_PT_aim(ThrowSection):

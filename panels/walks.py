@@ -12,12 +12,13 @@ class ARCSTRIDE_UL_clips(bpy.types.UIList):
     def draw_item(
         self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active_data: Any, active_property: Any
     ) -> None:
+        layout.use_property_split = False
         layout.prop(item, "enabled", text="")
         if item.action:
             layout.prop(item.action, "name", text="", emboss=False)
         else:
             layout.label(text="Deleted action", icon="ERROR")
-        layout.prop(item, "mirror", text="", icon="MOD_MIRROR")
+        layout.prop(item, "mirror", text="", icon="MOD_MIRROR", emboss=item.mirror)
 
 
 class ARCSTRIDE_PT_walk(Sidebar):

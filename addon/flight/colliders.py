@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from dataclasses import dataclass
 from math import hypot, inf
+from typing import Any
 
 import bpy
 import numpy as np
@@ -39,7 +40,7 @@ class Filter:
     late_time: float = 0.0
 
 
-def _settings(piece: survey.Piece | movers.Mover) -> bpy.types.PropertyGroup:
+def _settings(piece: survey.Piece | movers.Mover) -> Any:
     """An instance has its instancer's settings, unless only the instanced object has any."""
     outer = piece.owner.arcstride_collider
     return outer if outer.kind != "SOLID" or outer.override else piece.source.arcstride_collider
@@ -106,14 +107,11 @@ class _Moving:
         self.boxes = np.stack([piece.boxes for piece in pieces], axis=1)
         self.stirs = np.stack([piece.stirs for piece in pieces], axis=1)
 
-    def next_stir(self, point: Vector, time: float, reach: float) -> float:
-        first = max(bisect_right(self.times, time + 1e-9) - 1, 0)
-        # Usually the answer is now or never, so look at now first.
-        for ahead in (slice(first, first + 1), slice(first, None)):
-            gaps = np.maximum(self.boxes[ahead, :, 0] - point, point - self.boxes[ahead, :, 1]).max(axis=2)
-            if (found := np.flatnonzero(((gaps < reach) & self.stirs[ahead]).any(axis=1))).size:
-                return max(self.times[first + found[0]], time)
-        return inf
+    def next_stir(self, point: Vector, reach: float, time: float, until: float) -> float:
+        ahead = slice(max(bisect_right(self.times, time + 1e-9) - 1, 0), bisect_right(self.times, until))
+        gaps = np.maximum(self.boxes[ahead, :, 0] - point, point - self.boxes[ahead, :, 1]).max(axis=2)
+        found = np.flatnonzero(((gaps < reach) & self.stirs[ahead]).any(axis=1))
+        return max(self.times[ahead.start + found[0]], time) if len(found) else inf
 
     def _close(self, point: Vector, time: float, limit: float) -> tuple[int, float, list[int]]:
         """Return the interval, the share of it gone by, and the colliders whose way passes within the limit."""
@@ -169,8 +167,8 @@ class SceneSurroundings:
     def safe_time(self, point: Vector, velocity: Vector, time: float, radius: float) -> float:
         return self._moving.safe_time(point, velocity, time, radius) if self._moving else inf
 
-    def next_stir(self, point: Vector, time: float, reach: float) -> float:
-        return self._moving.next_stir(point, time, reach) if self._moving else inf
+    def next_stir(self, point: Vector, reach: float, time: float, until: float) -> float:
+        return self._moving.next_stir(point, reach, time, until) if self._moving else inf
 
 
 def surroundings(

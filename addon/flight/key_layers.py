@@ -126,7 +126,7 @@ def _lift(item: bpy.types.Object, record: Any) -> Layer:
             getattr(item, path)[index] = saved["value"]
     action = item.animation_data and item.animation_data.action
     if action and not displaced["had_action"] and not _curves(item):
-        item.animation_data.action = None
+        versions.assign_action(item, None)
         if not action.users:
             bpy.data.actions.remove(action)
     return Layer(record.launcher, record.release, record.flight, channels)

@@ -34,7 +34,8 @@ def add_launcher(context: bpy.types.Context, kind: str) -> bpy.types.Object:
     throw.apex_height, throw.tolerance = throw.apex_height / unit, throw.tolerance / unit
     if kind == "DISC":
         throw.velocity, throw.nose = from_polar(14 / unit, 0, radians(6)), radians(5)
-        throw.bounciness, throw.rolling_resistance, throw.duration = 0.3, 0.06, 30
+        # As on mown grass.
+        throw.friction, throw.bounciness, throw.rolling_resistance, throw.duration = 0.7, 0.12, 0.16, 30
     if prop is None:
         mesh = _disc_mesh(throw, unit) if kind == "DISC" else _ball_mesh(throw.radius)
         prop = scene.add_object(context, mesh.name, mesh)

@@ -51,7 +51,7 @@ def of(prediction: Prediction, ghosts: int, visual_spin: float) -> Marks:
     labels += [([part / unit for part in hit.position], f"{clock.frame(hit.time):.1f}") for hit in hits[:12]]
     apex = np.array([top, [*top[:2], line[0, 2]]])
     parts = (_pairs(line), ticks.reshape(-1, 3), _pairs(rings), apex, _ghosts(prediction, ghosts, visual_spin, line))
-    return Marks(*((part / unit).astype(np.float32) for part in parts), labels)
+    return Marks(*((part / unit).astype(np.float32) for part in parts), labels=labels)
 
 
 def _ghosts(prediction: Prediction, count: int, visual_spin: float, line: Array) -> Array:

@@ -159,13 +159,16 @@ def sample(context: bpy.types.Context, scene: survey.Survey, owners: frozenset[i
         # A simulation only has the frames that it has been stepped through.
         for frame in range(simulation.point_cache.frame_start, first) if simulation and simulation.enabled else ():
             go(frame)
-        frames = np.arange(first, last + 1.0)
-        for _ in range(2):
-            for frame in frames[~np.isin(frames, [f for s in found.values() for f in s.matrices])].tolist():
+
+        def at(frames: Array, known: Array) -> Timeline:
+            for frame in np.setdiff1d(frames, known).tolist():
                 go(frame)
                 _record(context.evaluated_depsgraph_get(), frame, scene, owners, rigid, found)
-            result = Timeline(frames, [Mover(samples, frames) for samples in found.values()])
-            frames = _refined(result)
+            return Timeline(frames, [Mover(samples, frames) for samples in found.values()])
+
+        result = at(np.arange(first, last + 1.0), np.zeros(0))
+        if len(finer := _refined(result)) > len(result.frames):
+            result = at(finer, result.frames)
     caches.samples[key] = result
     return result
 

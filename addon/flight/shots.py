@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import hypot, isfinite
+from math import copysign, hypot, isfinite
 from typing import Any
 
 import bpy
@@ -79,7 +79,11 @@ class Prediction:
         last = self.flight.states[-1]
         return " ".join(
             f"{value:.3f}"
-            for value in (*self.flight.states[0].position, *last.position, *self.shot.clock.frame([0, last.time]))
+            for value in (
+                *self.flight.states[0].position,
+                *last.position,
+                *self.shot.clock.frame(np.array([0, last.time])),
+            )
         )
 
 
@@ -97,7 +101,7 @@ def prepare(context: bpy.types.Context, launcher: bpy.types.Object) -> Shot:
     gravity = context.scene.gravity if context.scene.use_gravity else ZERO
     ground = (colliders.ground_under(world, position) or 0.0) if settings.wind_shear else None
     air = Air(
-        scaled(gravity, unit * settings.gravity_scale),
+        scaled(triple(gravity), unit * settings.gravity_scale),
         settings.air_density,
         scaled(settings.wind, unit),
         ground,
@@ -111,7 +115,7 @@ def prepare(context: bpy.types.Context, launcher: bpy.types.Object) -> Shot:
         scaled(axes @ settings.velocity, unit),
         settings.duration,
         settings.max_bounces,
-        scaled(carried, unit * settings.inherit),
+        scaled(triple(carried), unit * settings.inherit),
         triple(axes @ settings.spin + turning * settings.inherit),
         _attitude(context, prop, clock, seen) if prop and settings.kind == "BALL" else (1.0, 0.0, 0.0, 0.0),
         _disc_release(settings) if settings.kind == "DISC" else None,
@@ -171,8 +175,9 @@ def _launcher_motion(
         Matrix(m).decompose() for m in timeline.world_matrices(context, launcher, "", frames, True)
     )
     turn = axes @ turned.inverted()
+    turn = Quaternion([part * copysign(1, turn.w) for part in turn])
     rate = clock.frames_per_second / _GLANCE
-    return place, axes, (place - was) * rate, (-turn if turn.w < 0 else turn).to_exponential_map() * rate
+    return place, axes, (place - was) * rate, turn.axis * turn.angle * rate
 
 
 def _attitude(

@@ -1,6 +1,7 @@
 """Meshes as BVH trees: one tree a mesh, in its own space, shared by instances and built on first need."""
 
 from math import sqrt
+from typing import Any
 
 import bpy
 import numpy as np
@@ -33,7 +34,7 @@ def evaluated_arrays(shown: bpy.types.Object) -> tuple[Array, Array]:
     return arrays
 
 
-def tree_of(vertices: Array, triangles: Array) -> BVHTree:
+def tree_of(vertices: Array, triangles: Array) -> Any:
     return BVHTree.FromPolygons(vertices.tolist(), triangles.tolist(), all_triangles=True)
 
 
@@ -43,7 +44,7 @@ class Geometry:
     def __init__(self, source: bpy.types.Object | None, arrays: tuple[Array, Array] | None, bounds: Array) -> None:
         self.source, self._arrays, self.bounds = source, arrays, bounds
         self.owners: set[int] = set()
-        self._trees: dict[bytes, BVHTree] = {}
+        self._trees: dict[bytes, Any] = {}
 
     @staticmethod
     def of_arrays(vertices: Array, triangles: Array) -> "Geometry":
@@ -55,7 +56,7 @@ class Geometry:
             self._arrays = evaluated_arrays(self.source.evaluated_get(bpy.context.evaluated_depsgraph_get()))
         return self._arrays
 
-    def tree(self, stretch: Array | None, origin: Array) -> BVHTree:
+    def tree(self, stretch: Array | None, origin: Array) -> Any:
         """Return the tree of the mesh as it is, or moved to an origin and stretched."""
         key = b"" if stretch is None else (stretch.round(5) + 0.0).tobytes()
         if key not in self._trees:

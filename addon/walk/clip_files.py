@@ -1,6 +1,6 @@
 """Reads motion files into motions, leaving nothing behind in the .blend."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import bpy
@@ -54,6 +54,8 @@ def _read_fbx(context: bpy.types.Context, path: Path) -> dict[str, Motion]:
         if not takes:
             raise Refusal("its skeleton has no animation")
         skeleton, fps = rigs.read_figure(rig).skeleton, scene.frame_rate(scratch)
+        # FBX has joints, not bones: where the importer ends the last of a chain means nothing.
+        skeleton = replace(skeleton, tips=0 * skeleton.tips)
         return {
             path.stem if len(takes) == 1 else f"{path.stem} {take.name}": actions.read_motion(
                 rig, skeleton, take, fps, round(fps / actions.key_spacing(take, rig), 2)

@@ -19,7 +19,7 @@ _CAP = np.linspace(0, np.pi / 2, 6)
 
 def add_mannequin(context: bpy.types.Context) -> bpy.types.Object:
     motions = starter_clips()
-    walk = motions["Procedural Walk"]
+    walk = motions["Walk (procedural)"]
     body = find_body(walk)
     rig = rigs.create_rig(context, "Mannequin", figure_from([(walk, body)]))
     rig.data.display_type = "STICK"

@@ -72,8 +72,9 @@ def create_rig(context: bpy.types.Context, name: str, figure: Figure) -> bpy.typ
         (head,), (rotation,) = skeleton.rest.world(index)
         bone = armature.edit_bones.new(bone_name)
         bone.head, bone.tail = head, head + quat.rotate(rotation, skeleton.tips[index])
-        bone.align_roll(quat.rotate(rotation, np.array([0.0, 0.0, 1.0])))
-        bone.parent = made[parent] if parent >= 0 else None
+        bone.align_roll(quat.rotate(rotation, np.array([0.0, 0.0, 1.0])).tolist())
+        if parent >= 0:
+            bone.parent = made[parent]
         bone[_JOINT_AXES] = figure.joint_axes[index].tolist()
         made.append(bone)
     bpy.ops.object.mode_set(mode="OBJECT")

@@ -100,7 +100,10 @@ def _apex(flight: Flight) -> float:
 
 def _direct(throw: Throw, target: Target, wish: Wish) -> Throw:
     """Each arrival time has one velocity, so every wish is a search along time."""
-    arrivals, times = _Arrivals(throw, target), np.geomspace(min(2e-3, throw.duration / 100), throw.duration, 30).tolist()
+    arrivals, times = (
+        _Arrivals(throw, target),
+        np.geomspace(min(2e-3, throw.duration / 100), throw.duration, 30).tolist(),
+    )
     if wish.time is not None:
         time = wish.time
     elif wish.apex is not None:
@@ -139,7 +142,9 @@ def _time_for_speed(arrivals: _Arrivals, times: list[float], speed: float, high:
         raise Refusal(_TOO_FAR)
     nearest = _open_flight(arrivals.throw, arrivals.velocity(easiest) * speed / needed, times[-1])
     short = nearest.closest(arrivals.target.track)[1]
-    raise Refusal(f"the target is out of reach by {short:.2f} m: it takes {needed:.2f} m/s, and the throw has {speed:.2f}")
+    raise Refusal(
+        f"the target is out of reach by {short:.2f} m: it takes {needed:.2f} m/s, and the throw has {speed:.2f}"
+    )
 
 
 def _time_for_apex(arrivals: _Arrivals, times: list[float], apex: float) -> float:

@@ -1,6 +1,7 @@
 """A sphere in the air: gravity, drag and Magnus lift."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import exp, hypot, pi, sqrt
 
 from .air import Air
@@ -8,7 +9,7 @@ from .flight import Log, State
 from .materials import Material
 from .rolling import meet
 from .surroundings import Near, Surroundings
-from .vectors import Vector
+from .vectors import ZERO, Vector
 
 SOLID, HOLLOW = 2 / 5, 2 / 3  # moments of inertia, over mass times radius squared
 # Spin fades as it does on a golf ball (Smits and Smith 1994), by about 4% a second at full drive.
@@ -29,9 +30,10 @@ class Ball:
     def core(self) -> float:
         return self.radius
 
-    def _resistance(self, air: Air) -> float:
-        """Acceleration per squared speed, at a coefficient of one."""
-        return air.density * pi * self.radius**2 / (2 * self.mass) if self.drag else 0.0
+    @cached_property
+    def _resistance(self) -> float:
+        """Acceleration per squared speed and air density, at a coefficient of one."""
+        return pi * self.radius**2 / (2 * self.mass)
 
     def acceleration(self, time: float, height: float, velocity: Vector, spin: Vector, air: Air) -> Vector:
         if not self.drag:
@@ -39,11 +41,12 @@ class Ball:
         (gx, gy, gz), (ax, ay, az), (sx, sy, sz) = air.gravity, air.wind_at(height, time), spin
         x, y, z = velocity[0] - ax, velocity[1] - ay, velocity[2] - az
         speed, radius = sqrt(x * x + y * y + z * z), self.radius
-        force = self._resistance(air) * speed
+        force = self._resistance * air.density * speed
         drag = force * self.drag
+        if spin is ZERO or not self.lift:
+            return gx - drag * x, gy - drag * y, gz - drag * z
         # The lift coefficient is 1 / (2.32 + 0.4 / S) for the spin ratio S (Nathan's fit to baseballs).
-        rim = radius * sqrt(sx * sx + sy * sy + sz * sz)
-        lift = force * radius / (2.32 * rim + 0.4 * speed) if rim and self.lift else 0.0
+        lift = force * radius / (2.32 * radius * sqrt(sx * sx + sy * sy + sz * sz) + 0.4 * speed + 1e-12)
         return (
             gx - drag * x + lift * (sy * z - sz * y),
             gy - drag * y + lift * (sz * x - sx * z),
@@ -53,7 +56,7 @@ class Ball:
     def longest_step(self, state: State, air: Air) -> float:
         if not self.drag:
             return 0.25
-        resistance = self._resistance(air) * (self.drag + 0.4)
+        resistance = self._resistance * air.density * (self.drag + 0.4)
         speed = hypot(*state.velocity) + 2 * hypot(*air.wind)
         return 1 / max(6 * resistance * speed + 6 * sqrt(resistance * hypot(*air.gravity)), 8 if air.gusts else 5)
 
@@ -62,7 +65,7 @@ class Ball:
         time, (x, y, z), (u, v, w), spin, attitude, _ = state
         half, find = span / 2, self.acceleration
         if self.drag:
-            fade = exp(-half * _SPIN_DRAG * self._resistance(air) * hypot(u, v, w) / self.inertia)
+            fade = exp(-half * _SPIN_DRAG * self._resistance * air.density * hypot(u, v, w) / self.inertia)
             middle = (spin[0] * fade, spin[1] * fade, spin[2] * fade)
             last = (middle[0] * fade, middle[1] * fade, middle[2] * fade)
         else:

@@ -2,7 +2,6 @@
 
 from cmath import exp as complex_exp
 from dataclasses import dataclass, field
-from functools import cached_property
 from math import atan2, cos, hypot, sin, sqrt
 
 import numpy as np
@@ -12,7 +11,7 @@ from .air import Air
 from .disc_presets import DiscModel
 from .flight import Log, State
 from .materials import Material
-from .shapes import Puck
+from .shapes import Puck, puck
 from .surroundings import Near, Surroundings
 from .tumbling import tumble
 from .vectors import Quaternion, Vector, axes, cross, dot, plus, scaled, turned
@@ -38,11 +37,10 @@ class Disc:
     def core(self) -> float:
         return self.model.height / 2
 
-    @cached_property
+    @property
     def shape(self) -> Puck:
         model = self.model
-        across = model.transverse / model.mass
-        return Puck(self.radius, model.height / 2, (across, across, model.axial / model.mass))
+        return puck(self.radius, model.height / 2, model.transverse / model.mass, model.axial / model.mass)
 
     def _loads(
         self, time: float, height: float, velocity: Vector, frame: _Axes, tilting: complex, spin: float, air: Air

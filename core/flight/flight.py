@@ -68,7 +68,10 @@ class Flight:
 
     @cached_property
     def _knots(self) -> Array:
-        return np.array([(time, *position, *velocity) for time, position, velocity, *_ in self.states])
+        numbers: list[float] = []
+        for time, position, velocity, _, _, _ in self.states:
+            numbers += (time, *position, *velocity)
+        return np.fromiter(numbers, float, len(numbers)).reshape(-1, 7)
 
     @property
     def times(self) -> Array:

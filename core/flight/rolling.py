@@ -1,11 +1,11 @@
 """A ball against surfaces: bouncing, then sliding and rolling, on one face or several, to rest."""
 
-from math import hypot, inf, sqrt
+from math import dist, hypot, inf, sqrt
 from typing import TYPE_CHECKING
 
 from .air import Air
 from .flight import Ending, Log, State
-from .impulses import least_push, rub, simple_bounce
+from .impulses import least_push, press, simple_bounce
 from .materials import BOUNCE_SPEED, cushioned
 from .simulation import goes_on, rest, through_foliage
 from .surroundings import Near, Surroundings
@@ -15,7 +15,7 @@ from .vectors import ZERO, Vector, dot, plus, scaled
 if TYPE_CHECKING:
     from .ball import Ball
 
-_LONGEST_STEP = 1 / 50  # s
+_LONGEST_STEP = 1 / 30  # s
 _AT_REST = 1e-3  # m/s
 _SAME_FACE = 0.9999  # the cosine between two normals
 _RATTLE = 12  # this many impacts without getting anywhere, and the ball is in a crack
@@ -46,9 +46,9 @@ def _bounce(ball: "Ball", near: Near, closing: float, log: Log) -> bool:
             scaled(state.spin, max(1 - friction, 0)),
         )
     else:
-        push = closing * (1 + bounciness)
-        velocity = plus(state.velocity, near.normal, push)
-        velocity, spin, _ = rub(velocity, state.spin, near, ball.radius, ball.inertia, friction * push)
+        velocity, spin, _ = press(
+            state.velocity, state.spin, near, ball.radius, ball.inertia, friction, 0.0, closing * bounciness
+        )
     log.states.append(cushioned(State(state.time, state.position, velocity, spin, state.attitude), near))
     return bounciness > 0
 
@@ -57,88 +57,88 @@ def _roll(ball: "Ball", near: Near, air: Air, world: Surroundings, log: Log) -> 
     radius, states = ball.radius, log.states
     reach, skin = min(stride(0, radius), radius / 2), min(3e-3, radius / 10)
     supports, still = [near], 0
+    # From rest, gravity alone carries the ball a quarter of its reach in this time.
+    longest = min(_LONGEST_STEP, sqrt(reach / (2 * hypot(*air.gravity) + 1e-9)))
     while supports and goes_on(log):
-        state = states[-1]
-        if world.has_foliage:
-            state, _ = through_foliage(state, radius, world, log)
-        time, position, velocity = state[:3]
-        pull = ball.acceleration(time, position[2], velocity, ZERO, air)
-        span = min(
-            _LONGEST_STEP, log.duration - time, reach / (hypot(*velocity) + sqrt(reach * hypot(*pull)) / 4 + 1e-9)
-        )
+        state = through_foliage(states[-1], radius, world, log)[0] if world.has_foliage else states[-1]
+        time, position, velocity, _, _, _ = state
+        speed = hypot(*velocity)
+        span = min(reach / speed if speed * longest > reach else longest, log.duration - time)
         if not supports[0].on_face:
-            span /= 5  # round an edge, the push turns as the ball goes
-        if world.moves:
+            span = max(span / 8, min(span, 1e-4))  # round an edge, the push turns as the ball goes
+        if world.moves and world.next_stir(position, 2 * radius, time, time + span) < inf:
             span = min(span, world.safe_time(position, velocity, time, radius))
-        moved = _step(ball, state, supports, pull, span)
+        moved = _step(ball, state, supports, ball.acceleration(time, position[2], velocity, ZERO, air), span)
         settled = moved and _settle(ball, state, moved, supports, skin, air, world)
         if not settled:
             log.ending = Ending.WEDGED
             return
         arrivals, supports, blow = settled
         states += arrivals
-        state = states[-1]
         if blow and _bounce(ball, supports[-1], blow, log):
             return
-        slowing = hypot(*state.velocity) <= hypot(*velocity) + 1e-7
-        still = still + 1 if supports and slowing and hypot(*state.velocity) + radius * hypot(*state.spin) < _AT_REST else 0
+        state = states[-1]
+        slow = speed < _AT_REST and hypot(*state.velocity) <= speed + 1e-7 and radius * hypot(*state.spin) < _AT_REST
+        still = still + 1 if slow and supports else 0
         if still > 2:
             rest(log, radius, world)
 
 
 def _step(ball: "Ball", state: State, supports: list[Near], pull: Vector, span: float) -> State | None:
     """Advance under the supports' push, friction and rolling resistance. None if they crush the ball."""
-    time, position, start, spin, attitude, _ = state
-    radius, material = ball.radius, ball.material
+    time, (x, y, z), (vx, vy, vz), spin, attitude, _ = state
+    (ax, ay, az), radius, material = pull, ball.radius, ball.material
     inertia, spin = (inf, ZERO) if material.simple else (ball.inertia, spin)
-    velocity = plus(start, pull, span)
+    velocity = (vx + ax * span, vy + ay * span, vz + az * span)
     # A support bears on the ball if the ball would reach it within this step, and too gently to bounce.
     bearing = []
     for near in supports:
-        gap, carried = near.distance - radius, dot(near.velocity, near.normal)
-        before, after = carried - dot(start, near.normal), carried - dot(velocity, near.normal)
-        if gap < TOUCHING or (gap < (before + after) / 2 * span and before < BOUNCE_SPEED):
-            bearing.append((near, carried))
-    normals = [near.normal for near, _ in bearing]
-    rubs, loads, resisted = [ZERO] * len(bearing), [0.0] * len(bearing), ZERO
-    push = ZERO
-    # One support is solved outright; several push the ball into each other, and need a few rounds.
-    for _ in range(len(bearing) and (1 if len(bearing) == 1 else 12)):
-        velocity = plus(velocity, push, -1)
-        pushed = least_push(normals, [carried - dot(velocity, near.normal) for near, carried in bearing])
-        if pushed is None:
-            return None
-        push, loads = pushed
-        velocity, torque = plus(velocity, push), 0.0
-        for index, (near, _) in enumerate(bearing):
+        gap, (nx, ny, nz), (ux, uy, uz) = near.distance - radius, near.normal, near.velocity
+        closing = (ux - vx) * nx + (uy - vy) * ny + (uz - vz) * nz
+        if gap < TOUCHING or (
+            closing < BOUNCE_SPEED and gap < (closing - (ax * nx + ay * ny + az * nz) * span / 2) * span
+        ):
             friction, _, rolling = material.against(near.surface)
-            velocity, spin, rubs[index] = rub(
-                velocity, spin, near, radius, inertia, friction * loads[index], rubs[index]
-            )
-            torque += rolling * loads[index]
-        if torque and not material.simple:
-            velocity, spin, resisted = _resist(ball, velocity, spin, bearing[0][0], torque, resisted)
-    travel = scaled(plus(start, velocity), span / 2)
-    if bearing:
-        # Close each gap exactly, where the mean velocity would leave a little or take too much.
-        needs = [carried * span - (near.distance - radius) - dot(travel, near.normal) for near, carried in bearing]
-        if len(bearing) == 1 and loads[0]:
-            travel = plus(travel, normals[0], needs[0])
-        elif (lift := least_push(normals, needs)) is not None:
-            travel = plus(travel, lift[0])
-    return State(time + span, plus(position, travel), velocity, spin, attitude)
+            velocity, spin, given = press(velocity, spin, near, radius, inertia, friction, rolling)
+            bearing.append([near, given, friction, rolling, closing * span / 2 - gap])
+    if len(bearing) > 1:
+        shared = _share_load(bearing, velocity, spin, radius, inertia)
+        if shared is None:
+            return None
+        velocity, spin = shared
+    half = span / 2
+    x, y, z = x + half * (vx + velocity[0]), y + half * (vy + velocity[1]), z + half * (vz + velocity[2])
+    # Close each gap exactly, where the mean velocity would leave a little or take too much.
+    if len(bearing) == 1 and bearing[0][1][0]:
+        (nx, ny, nz), lift = bearing[0][0].normal, bearing[0][4]
+        x, y, z = x + lift * nx, y + lift * ny, z + lift * nz
+    elif len(bearing) > 1:
+        needs = [lift - half * dot(plus(velocity, near.velocity, -1), near.normal) for near, *_, lift in bearing]
+        x, y, z = plus((x, y, z), least_push([entry[0].normal for entry in bearing], needs) or ZERO)
+    return State(time + span, (x, y, z), velocity, spin, attitude)
 
 
-def _resist(
-    ball: "Ball", velocity: Vector, spin: Vector, near: Near, torque: float, given: Vector
-) -> tuple[Vector, Vector, Vector]:
-    """Brake the spin by a torque impulse of at most `torque` times the radius; friction passes it on to the travel."""
-    radius, (nx, ny, nz) = ball.radius, near.normal
-    x, y, z = plus(given, spin, -radius * (1 + ball.inertia))
-    size = sqrt(x * x + y * y + z * z)
-    total = (x, y, z) if size <= torque else (x * torque / size, y * torque / size, z * torque / size)
-    x, y, z = scaled(plus(total, given, -1), 1 / (1 + ball.inertia))
-    return plus(velocity, (y * nz - z * ny, z * nx - x * nz, x * ny - y * nx)), plus(spin, (x, y, z), 1 / radius), total
+def _share_load(
+    bearing: list[list], velocity: Vector, spin: Vector, radius: float, inertia: float
+) -> tuple[Vector, Vector] | None:
+    """Several supports push the ball into each other: go round until they agree, then end exactly clear of all."""
+    for _ in range(25):
+        before = velocity
+        for entry in bearing:
+            near, given, friction, rolling, _ = entry
+            velocity, spin, entry[1] = press(velocity, spin, near, radius, inertia, friction, rolling, 0.0, given)
+        if dist(before, velocity) < 1e-6:
+            break
+    stopped = _stopped(velocity, [entry[0] for entry in bearing])
+    return stopped and (stopped, spin)
+
+
+def _stopped(velocity: Vector, supports: list[Near]) -> Vector | None:
+    """Return the nearest velocity that goes into none of the supports."""
+    push = least_push(
+        [near.normal for near in supports], [dot(plus(near.velocity, velocity, -1), near.normal) for near in supports]
+    )
+    return push and plus(velocity, push)
 
 
 def _settle(
@@ -169,10 +169,10 @@ def _settle(
         if min(other.distance for other in found) > radius - TOUCHING:
             break
         pushed = least_push([other.normal for other in found], [radius - other.distance for other in found])
-        if pushed is None or hypot(*pushed[0]) > radius:
+        if pushed is None or hypot(*pushed) > radius:
             return None
-        position = plus(position, pushed[0])
-        found = [other._replace(distance=other.distance + dot(pushed[0], other.normal)) for other in found]
+        position = plus(position, pushed)
+        found = [other._replace(distance=other.distance + dot(pushed, other.normal)) for other in found]
         if near := world.nearest(position, time, radius - TOUCHING):
             found = [*(other for other in found if dot(near.normal, other.normal) < _SAME_FACE), near]
     if min(other.distance for other in found) < radius - skin / 6:
@@ -202,7 +202,9 @@ def _back_to_touch(
     return (at, near, closing) if closing > BOUNCE_SPEED and near.distance > radius - 10 * TOUCHING else None
 
 
-def _held_back(before: State, state: State, position: Vector, ball: "Ball", air: Air, supports: list[Near]) -> list[State]:
+def _held_back(
+    before: State, state: State, position: Vector, ball: "Ball", air: Air, supports: list[Near]
+) -> list[State]:
     """Return the ball arriving at a position pushed clear of the surfaces, then no longer moving into them."""
     if position is state.position:
         return [state]
@@ -218,5 +220,5 @@ def _held_back(before: State, state: State, position: Vector, ball: "Ball", air:
         velocity, spin = scaled(velocity, kept), scaled(spin, kept)
     arrival = State(time, position, velocity, spin, state.attitude)
     touching = [near for near in supports if near.distance < ball.radius + TOUCHING] or supports
-    stop = least_push([near.normal for near in touching], [dot(plus(near.velocity, velocity, -1), near.normal) for near in touching])
-    return [arrival, arrival._replace(velocity=plus(velocity, stop[0]))] if stop else [arrival]
+    stopped = _stopped(velocity, touching)
+    return [arrival, arrival._replace(velocity=stopped)] if stopped else [arrival]

@@ -5,7 +5,7 @@ of the surface; against an edge or a corner of the scene, the shape measures the
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from math import hypot
 from typing import Protocol
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from .. import quaternions as quat
 from ..quaternions import Array
-from .vectors import Vector, triple
+from .vectors import triple
 
 _MOST_CORNERS = 64
 
@@ -144,13 +144,14 @@ def _inset(points: Array, planes: Array, depth: float) -> Array:
     return points
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Puck:
     """A flat disc with a fully rounded rim."""
 
     radius: float
     rounding: float  # half the thickness
-    moments: Vector
+    inertia: Array
+    probes: Array
     is_round = True
 
     @property
@@ -161,23 +162,9 @@ class Puck:
     def spacing(self) -> float:
         return hypot(0.26 * self.radius, self.rounding)
 
-    @cached_property
-    def probes(self) -> Array:
-        core = self.radius - self.rounding
-        rings = [
-            share * core * np.exp(2j * np.pi * np.arange(count) / count)
-            for share, count in ((1, 24), (0.6, 10), (0.2, 3))
-        ]
-        flat = np.concatenate(rings)
-        return np.c_[flat.real, flat.imag, np.zeros(len(flat))]
-
     @property
     def tips(self) -> Array:
         return self.probes
-
-    @property
-    def inertia(self) -> Array:
-        return np.diag(self.moments)
 
     def gap_to(self, point: Array) -> tuple[float, Array]:
         x, y, z = triple(point)
@@ -185,3 +172,10 @@ class Puck:
         away = np.array([x * outside, y * outside, z or 1e-12])
         distance = hypot(*away)
         return distance - self.rounding, away / distance
+
+
+@lru_cache(32)
+def puck(radius: float, rounding: float, transverse: float, axial: float) -> Puck:
+    rings = [share * np.exp(2j * np.pi * np.arange(count) / count) for share, count in ((1, 24), (0.6, 10), (0.2, 3))]
+    flat = (radius - rounding) * np.concatenate(rings)
+    return Puck(radius, rounding, np.diag([transverse, transverse, axial]), np.c_[flat.real, flat.imag, 0 * flat.real])

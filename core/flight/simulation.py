@@ -40,7 +40,14 @@ class Projectile(Protocol):
 
 
 def fly(
-    projectile: Projectile, release: State, air: Air, world: Surroundings, duration: float, max_bounces: int, floor: float = -inf) -> Flight:
+    projectile: Projectile,
+    release: State,
+    air: Air,
+    world: Surroundings,
+    duration: float,
+    max_bounces: int,
+    floor: float = -inf,
+) -> Flight:
     log = Log([release], duration, max_bounces)
     states, radius = log.states, projectile.radius
     while goes_on(log) and states[-1].position[2] > floor:
@@ -70,7 +77,7 @@ def goes_on(log: Log) -> bool:
 def rest(log: Log, radius: float, world: Surroundings) -> None:
     """End the flight at rest, or wait there if something is going to come by."""
     state = log.states[-1]
-    wakes = world.next_stir(state.position, state.time, 1.1 * radius)
+    wakes = world.next_stir(state.position, 1.1 * radius, state.time, log.duration)
     if wakes > state.time:
         still = log.states[-1] = state._replace(velocity=ZERO, spin=ZERO)
         if wakes < log.duration:

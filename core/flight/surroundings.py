@@ -37,8 +37,8 @@ class Surroundings(Protocol):
         """Return how long a sphere can go on before a moving collider might pass through it."""
         ...
 
-    def next_stir(self, point: Vector, time: float, reach: float) -> float:
-        """Return when something may next move within reach of a point: now, later, or infinity."""
+    def next_stir(self, point: Vector, reach: float, time: float, until: float) -> float:
+        """Return when something may first move within reach of a point, or infinity if not in that time."""
         ...
 
     def foliage(self, point: Vector, time: float, limit: float) -> Near | None:
@@ -55,7 +55,7 @@ class OpenAir:
     def safe_time(self, point: Vector, velocity: Vector, time: float, radius: float) -> float:
         return inf
 
-    def next_stir(self, point: Vector, time: float, reach: float) -> float:
+    def next_stir(self, point: Vector, reach: float, time: float, until: float) -> float:
         return inf
 
     foliage = nearest

@@ -30,6 +30,7 @@ def first_touch(start: State, end: State, radius: float, world: Surroundings) ->
     bx, by, bz = (mx - vx) / span - cx * span, (my - vy) / span - cy * span, (mz - vz) / span - cz * span
     speed = max(hypot(vx, vy, vz), hypot(wx, wy, wz), hypot(mx, my, mz), 1e-6)
     pull = 2 * hypot(bx, by, bz) + 1e-6
+    stirred = world.moves and world.next_stir(start.position, radius + speed * span, start.time, end.time) < inf
 
     now, clear, blocked = 0.0, 0.0, inf
     while True:
@@ -40,7 +41,7 @@ def first_touch(start: State, end: State, radius: float, world: Surroundings) ->
             z + now * (vz + now * (bz + now * cz)),
         )
         near = world.nearest(point, time, radius + speed * (span - now) + TOUCHING)
-        if near is None and not world.moves:
+        if near is None and not stirred:
             return None
         velocity = (
             vx + now * (2 * bx + 3 * now * cx),
@@ -68,7 +69,7 @@ def first_touch(start: State, end: State, radius: float, world: Surroundings) ->
                 step = min(step, 2 * gap / (closing + sqrt(square)))
         if now >= span:
             return None
-        if world.moves:
+        if stirred:
             step = min(step, world.safe_time(point, velocity, time, radius))
         clear = now
         now = min(now + max(step, 1e-8), span, (now + blocked) / 2 if blocked - now > 1e-9 else blocked)

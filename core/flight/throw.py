@@ -63,12 +63,7 @@ def pushed_clear(point: Vector, radius: float, world: Surroundings, time: float,
         normals.append(near.normal)
         needs.append(radius - near.distance + dot(shift, near.normal))
         pushed = least_push(normals, needs)
-        if (
-            near.distance < (1 - deepest) * radius
-            or pushed is None
-            or hypot(*pushed[0]) > 2 * radius
-            or len(needs) > 20
-        ):
+        if near.distance < (1 - deepest) * radius or pushed is None or hypot(*pushed) > 2 * radius or len(needs) > 20:
             return near
-        shift = pushed[0]
+        shift = pushed
     return plus(point, shift)

@@ -53,7 +53,7 @@ def tumble(body: Body, air: Air, world: Surroundings, log: Log) -> None:
             body.longest_step(state, air),
             log.duration - state.time,
         )
-        if world.moves and world.next_stir(state.position, state.time, 2 * shape.radius) < state.time + span:
+        if world.moves and world.next_stir(state.position, 2 * shape.radius, state.time, state.time + span) < inf:
             span = min(span, world.safe_time(state.position, state.velocity, state.time, shape.depth))
             moved = inf
         touches = feelers.feel(state, moved, speed * span + 2 * _CONTACT)

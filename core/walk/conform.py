@@ -45,11 +45,15 @@ def figure_from(clips: list[tuple[Motion, Body]]) -> Figure:
     tips = np.array([_tip(source, body, bone) for bone in range(len(source.names))])
     heads = pose.positions()[0]
     joints = np.array([pose.world(bone)[1][0] for bone in range(len(heads))])
-    soles = [heads[bone] + [[0], [1]] * quat.rotate(joints[bone], source.tips[bone]) for bone in _feet(body)]
-    heads = heads - [*heads[body.hips, :2], np.concatenate(soles)[:, 2].min()]
+    lowest = heads[_feet(body), 2].min()
+    usual = (0.02 if body.legs[0].toe is not None else 0.09) * source.reach[body.legs[0].knee]
+    # A rest pose that stands on the floor knows how thick its soles are.
+    heads = heads - [*heads[body.hips, :2], 0 if -0.005 < lowest < 2.5 * usual else lowest - usual]
     heads[source.chain(body.hips)[:-1]] = 0
 
-    axes = quat.between(_BONE_AXIS, quat.rotate(joints, tips))
+    directions = quat.rotate(joints, tips)
+    directions[[leg.toe for leg in body.legs if leg.toe is not None], 2] = 0
+    axes = quat.between(_BONE_AXIS, directions)
     parents = list(source.parents)
     parent_heads = np.vstack([heads, np.zeros(3)])[parents]
     into_parent = quat.inverse(np.vstack([axes, quat.IDENTITY])[parents])

@@ -42,7 +42,7 @@ _MARGIN = 2.0  # s
 
 
 def starter_clips() -> dict[str, Motion]:
-    return {f"Procedural {name}": _clip(*recipe) for name, recipe in _RECIPES.items()}
+    return {f"{name} (procedural)": _clip(*recipe) for name, recipe in _RECIPES.items()}
 
 
 def _eased(keys: _Keys, times: Array) -> Array:
