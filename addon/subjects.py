@@ -27,10 +27,10 @@ def character(context: bpy.types.Context) -> bpy.types.Object | None:
     active = context.view_layer.objects.active
     if not active or active.type == "ARMATURE":
         return active
-    if active.type == "CURVE":
-        rigs = (item for item in context.scene.objects if item.type == "ARMATURE")
-        return next((rig for rig in rigs if rig.arcstride_character.path == active), None)
-    return active.find_armature() if active.type == "MESH" else None
+    if active.type == "MESH" and (rig := active.find_armature()):
+        return rig
+    rigs = (item for item in context.scene.objects if item.type == "ARMATURE")
+    return next((rig for rig in rigs if rig.arcstride_character.path == active), None)
 
 
 def bake_record(launcher: bpy.types.Object) -> Any:

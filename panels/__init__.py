@@ -4,10 +4,18 @@ from pathlib import Path
 
 import bpy
 
-from . import discs, gizmo, overlay, throws, walks
+from . import discs, gizmo, matching, overlay, review, throws, walks
 
 _PRESETS = str(Path(__file__).parent.parent)
-_CLASSES: tuple[type, ...] = (*throws.FIRST, *discs.CLASSES, *throws.LAST, *walks.CLASSES, *gizmo.CLASSES)
+_CLASSES: tuple[type, ...] = (
+    *throws.FIRST,
+    *discs.CLASSES,
+    *throws.LAST,
+    *walks.CLASSES,
+    *matching.CLASSES,
+    *review.CLASSES,
+    *gizmo.CLASSES,
+)
 
 
 def register() -> None:
@@ -19,6 +27,7 @@ def register() -> None:
 
 def unregister() -> None:
     overlay.unregister()
+    review.forget_pictures()
     bpy.utils.unregister_preset_path(_PRESETS)
     for panel in reversed(_CLASSES):
         bpy.utils.unregister_class(panel)

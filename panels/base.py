@@ -16,23 +16,54 @@ class Sidebar(bpy.types.Panel):
         return self.layout
 
 
-class ThrowSection(Sidebar):
-    """A sub-panel that draws part of the active throw's settings."""
+class Section(Sidebar):
+    """A sub-panel that draws part of some settings, if there are any to draw."""
 
-    bl_parent_id, bl_options = "ARCSTRIDE_PT_throw", {"DEFAULT_CLOSED"}
-    kinds = ("BALL", "DISC")
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def settings(cls, context: bpy.types.Context) -> Any:
+        raise NotImplementedError
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        launcher = subjects.launcher(context)
-        return bool(launcher) and launcher.arcstride_throw.kind in cls.kinds
+        return cls.settings(context) is not None
 
     def draw(self, context: bpy.types.Context) -> None:
-        if launcher := subjects.launcher(context):
-            self.draw_settings(context, self.form(), launcher.arcstride_throw)
+        self.draw_settings(context, self.form(), self.settings(context))
 
-    def draw_settings(self, context: bpy.types.Context, layout: Any, throw: Any) -> None:
+    def draw_settings(self, context: bpy.types.Context, layout: Any, settings: Any) -> None:
         raise NotImplementedError
+
+
+class ThrowSection(Section):
+    bl_parent_id, kinds = "ARCSTRIDE_PT_throw", ("BALL", "DISC")
+
+    @classmethod
+    def settings(cls, context: bpy.types.Context) -> Any:
+        launcher = subjects.launcher(context)
+        return launcher.arcstride_throw if launcher and launcher.arcstride_throw.kind in cls.kinds else None
+
+
+class WalkSection(Section):
+    bl_parent_id = "ARCSTRIDE_PT_walk"
+
+    @classmethod
+    def settings(cls, context: bpy.types.Context) -> Any:
+        rig = subjects.character(context)
+        return rig.arcstride_character if rig else None
+
+
+def rows(layout: Any, character: Any, name: str, add: str = "arcstride.add_row", height: int = 3) -> Any:
+    """Draw one of a character's lists with its buttons, and return the highlighted row."""
+    row = layout.row()
+    row.template_list("ARCSTRIDE_UL_rows", name, character, name, character, f"active_{name}", rows=height)
+    buttons = row.column(align=True)
+    if add and hasattr(button := buttons.operator(add, text="", icon="ADD"), "to"):
+        button.to = name
+    buttons.operator("arcstride.remove_row", text="", icon="REMOVE").of = name
+    items, active = getattr(character, name), getattr(character, f"active_{name}")
+    return items[active] if active < len(items) else None
 
 
 def fields(layout: Any, owner: Any, *names: str, align: bool = False) -> None:

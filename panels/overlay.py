@@ -1,4 +1,4 @@
-"""Draws the active throw's contacts, apex, frame ticks and ghosts in the viewport."""
+"""Draws on the viewport: the active throw's contacts, apex and ghosts, and the active walk's clips and footprints."""
 
 from typing import Any
 
@@ -28,13 +28,14 @@ def _shown() -> tuple[Any, Any]:
     return launcher, marks.of(prediction, launcher.arcstride_throw.ghosts, launcher.arcstride_throw.visual_spin)
 
 
-def _segments(points: Any, colour: tuple[float, ...], width: float) -> None:
+def _segments(points: Any, colour: Any, width: float) -> None:
+    """`colour` is a tuple, or an array with a colour for each point."""
     if len(points):
-        shader: Any = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+        shader: Any = gpu.shader.from_builtin("POLYLINE_SMOOTH_COLOR")
         shader.uniform_float("viewportSize", (bpy.context.region.width, bpy.context.region.height))
         shader.uniform_float("lineWidth", width * bpy.context.preferences.system.ui_scale)
-        shader.uniform_float("color", colour)
-        batch_for_shader(shader, "LINES", {"pos": points}).draw(shader)
+        colours = [colour] * len(points) if isinstance(colour, tuple) else colour
+        batch_for_shader(shader, "LINES", {"pos": points, "color": colours}).draw(shader)
 
 
 def _draw_marks() -> None:
@@ -57,12 +58,48 @@ def _draw_marks() -> None:
     gpu.state.blend_set("NONE")
 
 
+def _shown_walk() -> tuple[Any, Any]:
+    rig = bpy.context.space_data.overlay.show_overlays and caches.reviews and subjects.character(bpy.context)
+    if not rig or rig.arcstride_character.colour_by == "NONE":
+        return None, None
+    return rig.arcstride_character, caches.reviews.get(rig.session_uid)
+
+
+def _draw_walk() -> None:
+    character, review = _shown_walk()
+    if review:
+        from ..addon.walk import marks  # needs numpy
+
+        shown = marks.of(review, character.colour_by == "COST")
+        gpu.state.blend_set("ALPHA")
+        _segments(shown.line, shown.colours, 5)
+        _segments(shown.cuts, _TICK, 2)
+        for prints, colour in zip(shown.prints, (_APEX, _LINE), strict=True):
+            _segments(prints, colour, 1.5)
+        gpu.state.blend_set("NONE")
+
+
+def _labels() -> list[tuple[Any, str]]:
+    if marks := _shown()[1]:
+        return marks.labels
+    character, review = _shown_walk()
+    line, size = (review.route.line, review.database.scale) if review else (None, 0)
+    return (
+        [
+            (line.place(line.at_share(point.place)) * size, f"\N{BLACK DIAMOND} {point.name}")
+            for point in character.waypoints
+        ]
+        if line
+        else []
+    )
+
+
 def _draw_labels() -> None:
-    marks, context = _shown()[1], bpy.context
+    context = bpy.context
     scale, taken = context.preferences.system.ui_scale, []
     blf.size(0, 11 * scale)
     blf.color(0, 1, 1, 1, 0.95)
-    for place, text in marks.labels if marks else ():
+    for place, text in _labels():
         at = location_3d_to_region_2d(context.region, context.region_data, place)
         if at and all((at - other).length > 36 * scale for other in taken):
             taken.append(at)
@@ -71,7 +108,11 @@ def _draw_labels() -> None:
 
 
 def register() -> None:
-    for draw, stage in () if bpy.app.background else ((_draw_marks, "POST_VIEW"), (_draw_labels, "POST_PIXEL")):
+    for draw, stage in (
+        ()
+        if bpy.app.background
+        else ((_draw_marks, "POST_VIEW"), (_draw_walk, "POST_VIEW"), (_draw_labels, "POST_PIXEL"))
+    ):
         _handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage))
 
 

@@ -1,24 +1,35 @@
-"""The Walk panel, and the demo's."""
+"""The Walk panel: the clips, the path, and how to walk it. Also the demo's."""
 
 from typing import Any
 
 import bpy
 
 from ..addon import caches, subjects
-from .base import Sidebar, fields, paragraph
+from .base import Sidebar, WalkSection, fields, paragraph, rows
 
 
-class ARCSTRIDE_UL_clips(bpy.types.UIList):
+class ARCSTRIDE_UL_rows(bpy.types.UIList):
     def draw_item(
         self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active_data: Any, active_property: Any
     ) -> None:
-        layout.use_property_split = False
-        layout.prop(item, "enabled", text="")
-        if item.action:
+        layout.use_property_split, name = False, self.list_id
+        if name in ("clips", "databases"):
+            layout.prop(item, "enabled", text="")
+        if name == "clips" and item.action:
             layout.prop(item.action, "name", text="", emboss=False)
-        else:
+        elif name == "clips":
             layout.label(text="Deleted action", icon="ERROR")
-        layout.prop(item, "mirror", text="", icon="MOD_MIRROR", emboss=item.mirror)
+        elif name == "schema":
+            part = (
+                ""
+                if item.kind.startswith(("PATH", "PHASE"))
+                else (item.bone if item.part == "BONE" else item.part.title())
+            )
+            layout.label(text=f"{part} {layout.enum_item_name(item, 'kind', item.kind)}".strip())
+        elif name == "chooser":
+            layout.label(text=item.database or "No database")
+        else:
+            layout.prop(item, "name", text="", emboss=False)
 
 
 class ARCSTRIDE_PT_walk(Sidebar):
@@ -32,19 +43,63 @@ class ARCSTRIDE_PT_walk(Sidebar):
             paragraph(context, layout, "Select an armature to give it clips, or import clips to make one.")
             return
         character = rig.arcstride_character
-        row = layout.row()
-        row.template_list("ARCSTRIDE_UL_clips", "", character, "clips", character, "active_clip", rows=4)
-        column = row.column(align=True)
-        column.operator("arcstride.add_clip", text="", icon="ADD")
-        column.operator("arcstride.remove_clip", text="", icon="REMOVE")
+        rows(layout, character, "clips", "arcstride.add_clip", 4)
         layout.operator("arcstride.build_database", icon="FILE_REFRESH")
         if built := caches.databases.get(rig.session_uid):
             layout.label(text=f"{len(built.database.take):,} poses from {len(built.database.clips)} clips")
         layout.operator("arcstride.draw_path", icon="GREASEPENCIL")
-        fields(layout, character, "path", "speed", "start_frame")
+        fields(
+            layout,
+            character,
+            "path",
+            "start_frame",
+            "pace",
+            "arrival_frame" if character.pace == "ARRIVAL" else "speed",
+        )
         row = layout.row()
         row.scale_y = 1.3
         row.operator("arcstride.match_path", icon="KEYFRAME_HLT")
+        if review := caches.reviews.get(rig.session_uid):
+            from ..addon.walk import walks  # needs numpy
+
+            for remark in walks.remarks_on(review)[:3]:
+                paragraph(context, layout.box(), remark, "ERROR")
+
+
+class ARCSTRIDE_PT_direction(WalkSection):
+    bl_label = "Direction"
+
+    def draw_settings(self, context: bpy.types.Context, layout: Any, character: Any) -> None:
+        detail = {"PATH": (), "OBJECT": ("facing_object",), "DIRECTION": ("facing_angle",)}[character.facing]
+        fields(layout, character, "starts_standing", "stops_standing", "loop", "smoothing", "facing", *detail)
+        fields(layout, character, "use_ground", *(["ground"] if character.use_ground else []))
+
+
+class ARCSTRIDE_PT_waypoints(WalkSection):
+    bl_label = "Waypoints"
+
+    def draw_settings(self, context: bpy.types.Context, layout: Any, character: Any) -> None:
+        if waypoint := rows(layout, character, "waypoints", height=2):
+            layout.prop(waypoint, "place")
+            for switch, value, label in (("use_frame", "frame", "On Frame"), ("use_tag", "tag", "Tag")):
+                row = layout.row(heading=label)
+                row.prop(waypoint, switch, text="")
+                part = row.row()
+                part.active = getattr(waypoint, switch)
+                part.prop(waypoint, value, text="")
+            fields(layout, waypoint, "wait", "speed", "action")
+            if waypoint.action:
+                layout.prop_search(waypoint, "mask", character.id_data.data, "bones")
+
+
+class ARCSTRIDE_PT_output(WalkSection):
+    bl_label = "Joins and Output"
+
+    def draw_settings(self, context: bpy.types.Context, layout: Any, character: Any) -> None:
+        fields(layout, character, "entry", "exit")
+        layout.operator("arcstride.enter_from_pose", icon="POSE_HLT")
+        fields(layout, character, "travel", "use_strip")
+        layout.operator("arcstride.add_polish_layer", icon="NLA")
 
 
 class ARCSTRIDE_PT_demo(Sidebar):
@@ -54,4 +109,11 @@ class ARCSTRIDE_PT_demo(Sidebar):
         self.layout.operator("arcstride.demo", icon="SCENE_DATA")
 
 
-CLASSES = (ARCSTRIDE_UL_clips, ARCSTRIDE_PT_walk, ARCSTRIDE_PT_demo)
+CLASSES = (
+    ARCSTRIDE_UL_rows,
+    ARCSTRIDE_PT_walk,
+    ARCSTRIDE_PT_direction,
+    ARCSTRIDE_PT_waypoints,
+    ARCSTRIDE_PT_output,
+    ARCSTRIDE_PT_demo,
+)

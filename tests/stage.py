@@ -148,7 +148,7 @@ def contents():
 
 def refused(operator, cause, **arguments):
     before = contents()
-    with pytest.raises(RuntimeError, match=cause) as caught:
+    with pytest.raises(RuntimeError, match="(?i)" + cause) as caught:
         operator(**arguments)
     assert "Traceback" not in str(caught.value)
     assert len(str(caught.value).strip().splitlines()) == 1

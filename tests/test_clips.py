@@ -145,7 +145,7 @@ def test_an_action_in_the_file_is_listed_and_taken_off_again():
     rig = mannequin()
     clips = rig.arcstride_character.clips
     count, name = len(clips), clips[-1].action.name
-    bpy.ops.arcstride.remove_clip()
+    bpy.ops.arcstride.remove_row(of="clips")
     assert len(clips) == count - 1
     bpy.ops.arcstride.add_clip(action=name)
     assert clips[-1].action.name == name

@@ -10,17 +10,16 @@ import zipfile
 from pathlib import Path
 
 import bpy
+import build_zips
 import check_imports
 import checkout
 import pytest
-
-import build
 
 
 @pytest.mark.skipif(bool(bpy.app.binary_path), reason="builds and installs with the bpy wheel")
 def test_the_zip_installs_without_scipy_outside_the_checkout_and_runs_the_three_jobs(tmp_path):
     here = {"Linux": "linux-x64", "Windows": "windows-x64", "Darwin": f"macos-{platform.machine().replace('86_', '')}"}
-    (archive,) = build.build([here[platform.system()]], tmp_path)
+    (archive,) = build_zips.build([here[platform.system()]], tmp_path)
     names = zipfile.ZipFile(archive).namelist()
     assert not [name for name in names if name.startswith(("tests", "tools", "docs", ".")) or "numpy" in name]
 

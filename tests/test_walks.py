@@ -5,7 +5,7 @@ import checkout
 import numpy as np
 import pytest
 from stage import curve, distance_to_line, link, refused, select
-from walking import BEND, TOES, captured, joints, mannequin, match, slide
+from walking import BEND, TOES, blemishes, captured, joints, mannequin, match, slide, speeds, wander
 
 
 def follows(rig, points, tolerance=0.06):
@@ -23,10 +23,30 @@ def test_captured_clips_walk_every_yardstick_path_within_all_limits(shared, clip
     import score
 
     rig = captured(shared / "mocap" / clips)
-    for name, (points, speed) in (paths.SMOOTH | paths.CORNERS).items():
+    for name, (points, speed) in (paths.SMOOTH | paths.CORNERS | {seed: wander(seed) for seed in (1, 4)}).items():
         match(rig, points, speed=speed)
-        figures = score.measure(rig, score.BONES[clips], points, speed)
-        assert not gait.shortfalls(figures, running=speed > 2, corners=name in paths.CORNERS), name
+        poses = score.sample(rig, score.BONES[clips])
+        assert not gait.shortfalls(
+            gait.measure(poses, points, speed, 30), running=speed > 2, corners=name in paths.CORNERS
+        ), name
+        looks_right(poses, speed)
+
+
+def looks_right(poses, speed):
+    found = blemishes(poses)
+    # The captures' own knees turn round by up to 15 degrees in a frame.
+    assert found["knee_snap_deg"] < 17
+    assert found["shin_gap_m"] > 0.06
+    assert found["lowest_hips_m"] > (0.6 if speed > 2 else 0.77)
+
+
+def test_the_starter_clips_look_right_by_themselves():
+    rig = mannequin()
+    for clip in rig.arcstride_character.clips:
+        checkout.module("addon.versions").assign_action(rig, clip.action)
+        poses = joints(rig)
+        looks_right(poses, speeds(poses).max())
+        assert slide(poses[:, TOES], share=0) < 0.02, clip.action.name
 
 
 def test_the_mannequin_walks_with_planted_feet_at_its_speed_from_its_start_frame():
@@ -128,8 +148,8 @@ def test_the_database_has_contacts_and_true_mirror_images():
     assert [names[leg.knee] for leg in database.body.legs] == ["shin.L", "shin.R"]
     assert sum(take.mirrored for take in database.takes) * 2 == len(database.takes)
     walk = next(index for index, clip in enumerate(database.clips) if clip.name == "Walk (procedural)")
-    assert next(take for take in database.takes if take.clip == walk).contacts.mean() == pytest.approx(0.62, abs=0.08)
-    motion = database.clips[9].motion
+    assert database.contacts[database.clip == walk].mean() == pytest.approx(0.62, abs=0.08)
+    motion = database.indexed[9].motion
     assert database.mirror(motion).positions() == pytest.approx(
         motion.positions(database.body.twins) * [1, -1, 1], abs=5e-3
     )
@@ -148,3 +168,18 @@ def test_the_demo_bakes_all_three_in_a_scene_of_its_own():
             [bpy.data.objects["Ball"].location, bpy.data.objects["Disc"].location, rig.pose.bones["hips"].head]
         )
     assert np.linalg.norm(moved[400] - moved[1], axis=1).min() > 4
+
+
+def test_mirrored_limbs_do_not_twist(shared):
+    """A mirrored hand or foot must face as the reflection of its twin does, give or take the actor's habits."""
+    database = checkout.module("addon.walk.databases").current(captured(shared / "mocap/accad"))
+    quat, body = checkout.module("core.quaternions"), database.body
+    motion = next(
+        entry.motion for clip, entry in zip(database.clips, database.indexed, strict=True) if "B3_Walk" in clip.name
+    )
+    for bone in (*body.hands, *(leg.ankle for leg in body.legs), body.head):
+        averages = []
+        for each in (motion, database.mirror(motion)):
+            unturn = quat.about(2, -checkout.module("core.walk.anatomy").heading(each, body.legs))
+            averages.append(quat.from_matrix(quat.to_matrix(quat.multiply(unturn, each.world(bone)[1])).mean(axis=0)))
+        assert np.degrees(2 * np.arccos(min(abs(averages[0] @ averages[1]), 1))) < 20

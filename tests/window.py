@@ -21,6 +21,7 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Euler, Vector
 
 SHOTS = checkout.ROOT / "build" / "screenshots"
+drawn = set()
 window = bpy.context.window_manager.windows[0]
 area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
 view, sidebar = (next(region for region in area.regions if region.type == kind) for kind in ("WINDOW", "UI"))
@@ -167,30 +168,55 @@ def the_demo():
     yield from shot("demo")
 
 
+def show_open(name, sections):
+    """Draw each sub-panel open, a few at a time, on a tab of their own."""
+    for page, start in enumerate(range(0, len(sections), 3)):
+        copies = [
+            type(
+                f"SHOWN_PT_{name}{index}",
+                panel.__bases__,
+                {
+                    "bl_parent_id": "",
+                    "bl_options": set(),
+                    "bl_category": "Shown",
+                    "bl_label": panel.bl_label,
+                    "draw_settings": watched(panel.draw_settings),
+                },
+            )
+            for index, panel in enumerate(sections[start : start + 3], start)
+        ]
+        drawn.clear()
+        for copy in copies:
+            bpy.utils.register_class(copy)
+        yield 0.2
+        sidebar.active_panel_category = "Shown"
+        yield from shot(f"panels_{name}_{page}")
+        assert len(drawn) == len(copies), "a panel failed to draw"
+        for copy in copies:
+            bpy.utils.unregister_class(copy)
+
+
+def watched(draw):
+    def draw_and_note(*arguments):
+        draw(*arguments)
+        drawn.add(draw)
+
+    return draw_and_note
+
+
 def every_panel():
-    """Draw each sub-panel open, a few at a time."""
+    base = checkout.module("panels.base")
+    throws, walks = base.ThrowSection.__subclasses__(), base.WalkSection.__subclasses__()
     for kind in ("BALL", "DISC"):
         clear()
         stage.launcher(kind=kind, disc="LINEAR")
-        base = checkout.module("panels.base").ThrowSection
-        sections = [panel for panel in base.__subclasses__() if kind in panel.kinds and "SHOWN" not in panel.__name__]
-        opened = {"bl_parent_id": "", "bl_options": set(), "bl_category": "Shown"}
-        for page, start in enumerate(range(0, len(sections), 3)):
-            copies = [
-                type(
-                    f"SHOWN_PT_{kind}{index}",
-                    (base,),
-                    opened | {"bl_label": panel.bl_label, "draw_settings": panel.draw_settings},
-                )
-                for index, panel in enumerate(sections[start : start + 3], start)
-            ]
-            for copy in copies:
-                bpy.utils.register_class(copy)
-            yield 0.2
-            sidebar.active_panel_category = "Shown"
-            yield from shot(f"panels_{kind.lower()}_{page}")
-            for copy in copies:
-                bpy.utils.unregister_class(copy)
+        yield from show_open(kind.lower(), [panel for panel in throws if kind in panel.kinds])
+    rig = walking.mannequin()
+    walking.match(rig, walking.BEND)
+    for name in ("waypoints", "databases", "chooser", "schema"):
+        bpy.ops.arcstride.add_row(to=name)
+    stage.go(100)
+    yield from show_open("walk", walks)
 
 
 def script():

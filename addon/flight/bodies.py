@@ -21,8 +21,8 @@ from ...core.flight.shapes import Hull, hull_of
 from ...core.flight.simulation import Projectile
 from ...core.quaternions import Array
 from .. import caches
-from . import survey
-from .solids import box_around, evaluated_arrays, moved
+from ..colliders import survey
+from ..colliders.solids import box_around, evaluated_arrays, moved
 
 _ARROW_HEAD = 0.85  # how far toward its tip an arrow stops, from its middle
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core import quaternions as quat
 from ...core.quaternions import Array
+from ..strokes import pairs
 from .shots import Prediction
 
 _MOST_GHOST_TRIANGLES = 20_000
@@ -21,10 +22,6 @@ class Marks:
     apex: Array
     ghosts: Array  # triangles
     labels: list[tuple[list[float], str]]
-
-
-def _pairs(strips: Array) -> Array:
-    return np.stack([strips[..., :-1, :], strips[..., 1:, :]], axis=-2).reshape(-1, 3)
 
 
 @lru_cache(1)
@@ -50,7 +47,7 @@ def of(prediction: Prediction, ghosts: int, visual_spin: float) -> Marks:
     labels = [((top / unit).tolist(), f"apex {(top[2] - line[0, 2]) / unit:+.2f}")] if top[2] > line[0, 2] else []
     labels += [([part / unit for part in hit.position], f"{clock.frame(hit.time):.1f}") for hit in hits[:12]]
     apex = np.array([top, [*top[:2], line[0, 2]]])
-    parts = (_pairs(line), ticks.reshape(-1, 3), _pairs(rings), apex, _ghosts(prediction, ghosts, visual_spin, line))
+    parts = (pairs(line), ticks.reshape(-1, 3), pairs(rings), apex, _ghosts(prediction, ghosts, visual_spin, line))
     return Marks(*((part / unit).astype(np.float32) for part in parts), labels=labels)
 
 

@@ -17,9 +17,10 @@ from ...core.flight.throw import DiscRelease, Throw
 from ...core.flight.vectors import ZERO, scaled, triple
 from ...core.quaternions import Array
 from .. import keys, scene, timeline, versions
+from ..colliders import surroundings, survey
+from ..colliders.surroundings import Clock, Filter, SceneSurroundings
 from ..settings.disc import spin_per_speed
-from . import bodies, colliders, survey
-from .colliders import Clock, Filter, SceneSurroundings
+from . import bodies
 
 FASTEST = 5000.0  # m/s
 MOST_FRAMES = 50_000
@@ -93,13 +94,13 @@ def prepare(context: bpy.types.Context, launcher: bpy.types.Object) -> Shot:
     _check(launcher, clock, unit)
     seen = survey.current(context, unit)
     chosen = _filter(context, launcher)
-    world = colliders.surroundings(context, seen, chosen, clock, settings.duration)
+    world = surroundings.of_scene(context, seen, chosen, clock, settings.duration)
 
     place, axes, carried, turning = _launcher_motion(context, launcher, clock, launcher.session_uid in seen.animated)
     position, prop = scaled(triple(place), unit), settings.projectile
     form = bodies.form_of(context, prop, unit) if prop else bodies.Form(set(), np.zeros((0, 3)), np.zeros((0, 3), int))
     gravity = context.scene.gravity if context.scene.use_gravity else ZERO
-    ground = (colliders.ground_under(world, position) or 0.0) if settings.wind_shear else None
+    ground = (world.height_under(*position) or 0.0) if settings.wind_shear else None
     air = Air(
         scaled(triple(gravity), unit * settings.gravity_scale),
         settings.air_density,
@@ -241,7 +242,7 @@ def predict(context: bpy.types.Context, launcher: bpy.types.Object, to_first_con
     if flight is None:
         # A catcher who is not going to catch it is in the way like anyone else.
         everyone = replace(shot.filter, ignored=frozenset())
-        flight = throw.fly(colliders.surroundings(context, shot.survey, everyone, shot.clock, throw.duration))
+        flight = throw.fly(surroundings.of_scene(context, shot.survey, everyone, shot.clock, throw.duration))
     return Prediction(shot, flight, bodies.forward_axis(settings) if bodies.is_arrow(settings) else None)
 
 

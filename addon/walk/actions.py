@@ -1,16 +1,19 @@
 """Actions to motions and back, straight from the F-curves: no frame is ever set."""
 
+import zlib
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ...core import quaternions as quat
+from ...core.errors import Refusal
 from ...core.quaternions import Array
 from ...core.walk.skeleton import Motion, Skeleton, collapsed
 from .. import keys, versions
 from . import rigs
 
+LONGEST_CLIP = 4 * 3600.0  # s
 _ROTATION_MODES = ("QUATERNION", "XYZ", "AXIS_ANGLE")
 
 
@@ -58,10 +61,20 @@ def key_spacing(action: bpy.types.Action, rig: bpy.types.Object) -> float:
     return float(frames[-1] - frames[0]) / (len(frames) - 1) if len(frames) > 1 else 1.0
 
 
-def read_motion(rig: bpy.types.Object, skeleton: Skeleton, action: bpy.types.Action, fps: float, rate: float) -> Motion:
+def read_motion(
+    rig: bpy.types.Object,
+    skeleton: Skeleton,
+    action: bpy.types.Action,
+    fps: float,
+    rate: float,
+    frames: Array | None = None,
+) -> Motion:
     """Sample an action that plays at `fps`, `rate` times a second. `skeleton` is in armature space."""
     first, last = action.frame_range
-    frames = first + np.arange(int((last - first) / fps * rate + 0.01) + 1) * fps / rate
+    if (last - first) / fps > LONGEST_CLIP:
+        raise Refusal(f"'{action.name}' is longer than the limit of {LONGEST_CLIP / 3600:g} hours")
+    frames = first + np.arange(int((last - first) / fps * rate + 0.01) + 1) * fps / rate if frames is None else frames
+    assert frames is not None
     channels = _Channels(action, rig, frames)
     offsets, rotations = list(skeleton.rest.offsets), list(skeleton.rest.rotations)
     for index, name in enumerate(skeleton.names):
@@ -80,10 +93,12 @@ def read_motion(rig: bpy.types.Object, skeleton: Skeleton, action: bpy.types.Act
     # Travel keyed on the object moves onto the root bones.
     parent = np.array(rig.matrix_world @ rig.matrix_basis.inverted_safe(), float)[:3, :3]
     size = np.cbrt(np.linalg.det(parent))
+    unturn = quat.about(2, -turn)
     placed = quat.about(2, turn)
     if rotation is not None:
         placed = quat.multiply(quat.multiply(quat.from_matrix(parent / size), rotation), quat.inverse(quat.unit(tilt)))
-    shift = channels.values("location", (0, 0, 0)) @ parent.T
+    shift = quat.rotate(unturn, (channels.values("location", rig.location[:]) - rig.location[:]) @ parent.T)
+    placed = quat.multiply(unturn, placed)
     for root in (bone for bone, above in enumerate(skeleton.parents) if above < 0):
         position, axes = motion.world(root)
         motion = motion.posed(root, shift + quat.rotate(placed, position), quat.multiply(placed, axes))
@@ -103,7 +118,7 @@ def write_motion(
     """
     skeleton = rigs.read_figure(rig).skeleton
     tilt, _, scale = rigs.stance(rig)
-    motion = motion.transformed(quat.inverse(quat.unit(tilt)), 1 / scale)
+    motion = _unconnected(rig, skeleton, motion.transformed(quat.inverse(quat.unit(tilt)), 1 / scale))
     action = bpy.data.actions.new(name)
     curves = versions.writable_curves(action)
     for index, bone_name in enumerate(skeleton.names):
@@ -118,3 +133,34 @@ def write_motion(
             values = keys.rotation_values(rotation, posed.rotation_mode)
             keys.write(curves, prefix + keys.rotation_path(posed.rotation_mode), bone_name, frames, values)
     return action
+
+
+def _unconnected(rig: bpy.types.Object, skeleton: Skeleton, motion: Motion) -> Motion:
+    """Connected hips cannot move by themselves, so the bone that they hang from takes them there."""
+    connected = [rig.data.bones[name].use_connect for name in skeleton.names]
+    for bone, parent in enumerate(skeleton.parents):
+        if connected[bone] and np.abs(motion.offsets[bone] - skeleton.offsets[bone]).max() > 0.2 * skeleton.reach.max():
+            free = next(link for link in reversed(skeleton.chain(bone)) if not connected[link])
+            place = motion.world(bone)[0]
+            gap = place - motion.point(parent, skeleton.offsets[bone])
+            motion = motion.posed(free, motion.world(free)[0] + gap).posed(bone, place)
+    return motion
+
+
+def pose_action(rig: bpy.types.Object, name: str) -> bpy.types.Action:
+    """Return a new action of one frame that holds the rig's present pose, keyed or not."""
+    action = bpy.data.actions.new(name)
+    curves, frame = versions.writable_curves(action), np.array([float(rig.arcstride_character.start_frame)])
+    for bone in rig.pose.bones:
+        for path in ("location", keys.rotation_path(bone.rotation_mode)):
+            keys.write(curves, _prefix(bone.name) + path, bone.name, frame, np.array([getattr(bone, path)[:]]))
+    return action
+
+
+def fingerprint(action: bpy.types.Action, rig: bpy.types.Object) -> int:
+    """Blender does not say when an unassigned action is edited, so read its keys."""
+    total = zlib.crc32(repr(action.frame_range[:]).encode())
+    for curve in versions.action_curves(action, rig):
+        label = f"{curve.data_path}{curve.array_index}{curve.mute}"
+        total = zlib.crc32(keys.shape_of(curve), zlib.crc32(label.encode(), total))
+    return total

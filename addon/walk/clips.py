@@ -91,5 +91,6 @@ def _list(rig: bpy.types.Object, action: bpy.types.Action, fps: float) -> None:
     character = rig.arcstride_character
     character.format = FORMAT
     clip = character.clips.add()
-    clip.action, clip.fps = action, fps
-    character.active_clip = len(character.clips) - 1
+    character.last_key += 1
+    clip.action, clip.fps, clip.key = action, fps, character.last_key
+    character.active_clips = len(character.clips) - 1

@@ -7,14 +7,13 @@ from ...core import quaternions as quat
 from ...core.errors import Refusal
 from ...core.quaternions import Array
 from .. import scene
+from ..colliders.solids import vertices_of
 
 _SAMPLES_PER_SEGMENT = 32
 
 
 def read_splines(context: bpy.types.Context, path: bpy.types.Object) -> list[Array]:
-    """Return each spline's centre line in world space, as shape keys, hooks and modifiers leave it."""
-    if path.type != "CURVE":
-        raise Refusal(f"the path '{path.name}' is not a curve")
+    """Return each spline's centre line, with hooks and modifiers, as rows of world x, y, z and radius."""
     if path.mode == "EDIT":
         path.update_from_editmode()
     depsgraph = context.evaluated_depsgraph_get()
@@ -29,35 +28,40 @@ def read_splines(context: bpy.types.Context, path: bpy.types.Object) -> list[Arr
         for spline in bare.splines:
             spline.resolution_u = _SAMPLES_PER_SEGMENT
         lines = _lines(holder.to_mesh())
+        # A ribbon's half width is the radius at each point.
+        bare.extrude = 1
+        ribbon = vertices_of(holder.to_mesh()).reshape(-1, 2, 3) if lines else np.zeros((0, 2, 3))
+        radii = quat.length(ribbon[:, 1] - ribbon[:, 0]) / 2
     finally:
         bpy.data.batch_remove([holder, bare])
     if not lines:
         raise Refusal(f"the path '{path.name}' has no line in it yet")
     matrix = np.array(shown.matrix_world, float)
-    return [line @ matrix[:3, :3].T + matrix[:3, 3] for line in lines]
+    return [
+        np.c_[points @ matrix[:3, :3].T + matrix[:3, 3], radii[np.minimum(indices, len(radii) - 1)]]
+        for indices, points in lines
+    ]
 
 
-def _lines(mesh: bpy.types.Mesh | None) -> list[Array]:
+def _lines(mesh: bpy.types.Mesh | None) -> list[tuple[Array, Array]]:
     if not mesh or not mesh.edges:
         return []
-    points, edges = np.empty(3 * len(mesh.vertices), np.float32), np.empty(2 * len(mesh.edges), np.int32)
-    mesh.vertices.foreach_get("co", points)
+    points, edges = vertices_of(mesh).astype(float), np.empty(2 * len(mesh.edges), np.int32)
     mesh.edges.foreach_get("vertices", edges)
     starts, ends = edges.reshape(-1, 2).T
-    breaks = np.flatnonzero(starts[1:] != ends[:-1]) + 1
-    pieces = np.split(np.arange(len(starts)), breaks)
-    return [points.reshape(-1, 3)[np.r_[starts[piece], ends[piece[-1]]]].astype(float) for piece in pieces]
+    pieces = np.split(np.arange(len(starts)), np.flatnonzero(starts[1:] != ends[:-1]) + 1)
+    return [(indices, points[indices]) for indices in (np.r_[starts[piece], ends[piece[-1]]] for piece in pieces)]
 
 
 def joined_strokes(splines: list[Array], gap: float) -> tuple[Array, int]:
     """Return the longest run of splines that each begin where the last ended, and how many are left out."""
     chains = [[splines[0]]]
     for spline in splines[1:]:
-        if quat.length(spline[0] - chains[-1][-1][-1]) < gap:
+        if quat.length((spline[0] - chains[-1][-1][-1])[:3]) < gap:
             chains[-1].append(spline)
         else:
             chains.append([spline])
-    longest = max(chains, key=lambda chain: sum(quat.length(np.diff(line, axis=0)).sum() for line in chain))
+    longest = max(chains, key=lambda chain: sum(quat.length(np.diff(line[:, :3], axis=0)).sum() for line in chain))
     return np.concatenate(longest), len(splines) - len(longest)
 
 

@@ -4,6 +4,8 @@ A skeleton's world is the scene's, less the armature object's place and its turn
 moving a character about does not change its clips.
 """
 
+from dataclasses import replace
+
 import bpy
 import numpy as np
 from mathutils import Matrix
@@ -12,7 +14,7 @@ from ...core import quaternions as quat
 from ...core.errors import Refusal
 from ...core.quaternions import Array
 from ...core.walk.conform import Figure
-from ...core.walk.skeleton import Skeleton
+from ...core.walk.skeleton import Motion, Skeleton
 from .. import scene
 
 _JOINT_AXES = "arcstride_joint_axes"
@@ -79,3 +81,11 @@ def create_rig(context: bpy.types.Context, name: str, figure: Figure) -> bpy.typ
         made.append(bone)
     bpy.ops.object.mode_set(mode="OBJECT")
     return rig
+
+
+def into_world(rig: bpy.types.Object, motion: Motion, size: float = 1.0, back: bool = False) -> Motion:
+    """Carry a motion from the skeleton's world to the scene's, or back. `size` is its unit of length."""
+    turn, place = quat.about(2, stance(rig)[1]), np.array(rig.matrix_world.translation) / size
+    if back:
+        turn, place = quat.inverse(turn), -quat.rotate(quat.inverse(turn), place)
+    return replace(motion.transformed(turn, shift=place), skeleton=motion.skeleton)

@@ -51,7 +51,8 @@ def find_body(poses: Motion) -> Body:
     shape = np.median(turned(positions - positions[:, [hips]], -heading(poses, legs)[:, None]), axis=0)
     twins = _twins(skeleton, shape, legs)
     joints = positions[:, [[leg.thigh, leg.knee, leg.ankle] for leg in legs]]
-    leg_length = float(np.median(quat.length(np.diff(joints, axis=2)).sum(axis=2).mean(axis=1)))
+    # Rounded, so that it does not depend on which poses were looked at.
+    leg_length = float(f"{np.median(quat.length(np.diff(joints, axis=2)).sum(axis=2).mean(axis=1)):.6g}")
     hands = _hands(skeleton, shape, twins, legs, leg_length) or (hips, hips)
     midline = [bone for bone, twin in enumerate(twins) if twin == bone and hips in skeleton.chain(bone)]
     return Body(hips, legs, hands, max(midline, key=lambda bone: shape[bone, 2]), twins, leg_length)

@@ -2,72 +2,172 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from .. import quaternions as quat
 from ..errors import Refusal
 from ..quaternions import Array
+from . import cycles
 from .anatomy import ADULT_LEG, Body, find_body
-from .features import futures_of, pose_features, travel_features
+from .features import Travel, pose_features
 from .mirror import Mirror, find_mirror
+from .schema import DEFAULT_SCHEMA, Channel
 from .signals import RATE, blur, rate_of, turned
 from .skeleton import Motion, sampled
 from .takes import ANKLES, TOES, Take, study
+
+Spans = tuple[tuple[float, float], ...]  # in seconds from a clip's start
 
 
 @dataclass(frozen=True, eq=False)
 class Clip:
     name: str
     motion: Motion  # upright, at `RATE`, in any unit of length
+    key: int = 0  # what a stored plan knows it by
     mirror: bool = True
+    loop: bool | None = None  # None works it out
+    bias: float = 0.0
+    excluded: Spans = ()
+    no_entry: Spans = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Indexed:
+    """One clip made ready: at adult size, repeated if it loops, travelling, and with its features."""
+
+    motion: Motion
+    period: int  # frames after which the clip's own frames come round again
+    takes: list[Take]
+    poses: list[list[Array]]  # by take, then by channel
+    travels: list[list[Array]]
 
 
 @dataclass(frozen=True, eq=False)
 class Database:
-    clips: Sequence[Clip]  # scaled to adult size
+    clips: Sequence[Clip]
+    indexed: Sequence[Indexed]
     scale: float  # the character's size, where an adult's is one
     body: Body
+    schema: Sequence[Channel]
     ankle_height: float  # over the ball of a flat foot
     mirror: Mirror
     takes: Sequence[Take]
     starts: Array  # the row on which each take begins
     # One row a pose:
     take: Array
-    remaining: Array  # frames of the take still to come
+    clip: Array
+    frame: Array  # of the indexed clip's motion
+    remaining: Array  # frames that may still be played after this one
+    enterable: Array
     pose: Array
     travel: Array
     oddness: Array
+    unrest: Array  # the speed of the fastest of the hips and feet
+    contacts: Array
     steps: Array  # the root's move to the next frame, in its own axes
-    gaits: Array  # the sorted speeds at which the clips go steadily forward
+    steady: Array  # whether it travels at an even pace
+
+    @cached_property
+    def channel_columns(self) -> dict[Channel, slice]:
+        """Where each channel lies: in `travel` for the path's, and in `pose` for the others."""
+        first = next(entry for entry in self.indexed if entry.takes)
+        columns = {}
+        for is_path, parts in ((True, first.travels[0]), (False, first.poses[0])):
+            ends = np.cumsum([part.shape[1] for part in parts]).tolist()
+            channels = [channel for channel in self.schema if channel.is_path == is_path]
+            columns |= {c: slice(end - part.shape[1], end) for c, part, end in zip(channels, parts, ends, strict=True)}
+        return columns
+
+    def seconds_in(self, row: int) -> float:
+        """Return how far into its clip a row is."""
+        return self.frame[row] % self.indexed[self.clip[row]].period / RATE
 
 
-def build(clips: Sequence[Clip]) -> Database:
-    body = find_body(sampled([clip.motion for clip in clips]))
+def build(
+    clips: Sequence[Clip], schema: Sequence[Channel] = DEFAULT_SCHEMA, before: Database | None = None
+) -> Database:
+    """Clips that are as they were in the database `before` are not indexed again."""
+    if not any(channel.is_path for channel in schema) or all(channel.is_path for channel in schema):
+        raise Refusal("the schema needs a channel of the path and a channel of the pose")
+    poses = sampled([clip.motion for clip in clips])
+    body = find_body(poses)
     scale = body.leg_length / ADULT_LEG
-    clips = [Clip(clip.name, clip.motion.transformed(scale=1 / scale), clip.mirror) for clip in clips]
-    takes = [take for index, clip in enumerate(clips) for take in study(index, clip.motion, body)]
+    same = before and (before.body, tuple(before.schema)) == (body, tuple(schema))
+    known = (
+        {(id(c.motion), c.mirror, c.loop): entry for c, entry in zip(before.clips, before.indexed, strict=True)}
+        if before and same
+        else {}
+    )
+    indexed = [
+        known.get((id(clip.motion), clip.mirror, clip.loop)) or _index(clip, scale, body, schema) for clip in clips
+    ]
+    takes = [take for entry in indexed for take in entry.takes]
     if not takes:
         raise Refusal("the clips are too short or too broken to search")
-    takes += [take.mirror() for take in takes if clips[take.clip].mirror]
+
     lengths = np.array([len(take.root) for take in takes])
-    pose = np.concatenate([pose_features(take) for take in takes])
+    owners = np.repeat(np.arange(len(clips)), [len(entry.takes) for entry in indexed])
+    clip = np.repeat(owners, lengths)
+    frame = np.concatenate([take.start + np.arange(len(take.root)) for take in takes])
+    seconds = frame % np.array([entry.period for entry in indexed])[clip] / RATE
+    excluded = _within(clip, seconds, [each.excluded for each in clips])
+    # A row can be played up to the end of its take, or to the next excluded one.
+    stops = np.union1d(np.cumsum(lengths), np.flatnonzero(excluded))
+    remaining = np.where(
+        excluded, -1, stops[np.searchsorted(stops, np.arange(len(clip)), "right")] - np.arange(len(clip)) - 1
+    )
+    pose = np.concatenate([np.hstack(parts) for entry in indexed for parts in entry.poses])
+    steps = np.concatenate([_steps(take.root) for take in takes])
     return Database(
         clips=clips,
+        indexed=indexed,
         scale=scale,
         body=body,
+        schema=schema,
         ankle_height=_ankle_height(takes),
-        mirror=find_mirror(sampled([clip.motion for clip in clips]), body),
+        mirror=find_mirror(poses.transformed(scale=1 / scale), body),
         takes=takes,
         starts=np.cumsum(lengths) - lengths,
         take=np.repeat(np.arange(len(takes)), lengths),
-        remaining=np.concatenate([np.arange(length)[::-1] for length in lengths]),
-        pose=(pose - pose.mean(axis=0)).astype(np.float32),
-        travel=np.concatenate([travel_features(t.root, futures_of(t.root)) for t in takes]).astype(np.float32),
+        clip=clip,
+        frame=frame,
+        remaining=remaining,
+        enterable=~_within(clip, seconds, [each.no_entry for each in clips]),
+        pose=pose - pose.mean(axis=0),
+        travel=np.concatenate([np.hstack(parts) for entry in indexed for parts in entry.travels]),
         oddness=np.concatenate([take.oddness for take in takes]).astype(np.float32),
-        steps=np.concatenate([_steps(take.root) for take in takes]),
-        gaits=np.sort(np.concatenate([_steady_speeds(take) for take in takes if not take.mirrored])),
+        unrest=np.concatenate([_unrest(take) for take in takes]).astype(np.float32),
+        contacts=np.concatenate([take.contacts for take in takes]),
+        steps=steps,
+        steady=np.concatenate([_steady(take) for take in takes]) & ~excluded,
     )
+
+
+def _index(clip: Clip, scale: float, body: Body, schema: Sequence[Channel]) -> Indexed:
+    motion = clip.motion.transformed(scale=1 / scale)
+    loops = motion.frames > 2 and (cycles.is_loop(motion, body) if clip.loop is None else clip.loop)
+    period = motion.frames - loops
+    motion = cycles.with_travel(cycles.repeated(motion, body) if loops else motion, body)
+    takes = study(motion, body)
+    takes += [take.mirror() for take in takes if clip.mirror]
+    poses = [
+        [pose_features(c, take, motion, body).astype(np.float32) for c in schema if not c.is_path] for take in takes
+    ]
+    travels = [
+        [part.astype(np.float32) for part in Travel(t.root, schema).features(np.arange(len(t.root)), t.root)]
+        for t in takes
+    ]
+    return Indexed(motion, period, takes, poses, travels)
+
+
+def _within(clip: Array, seconds: Array, spans: list[Spans]) -> Array:
+    inside = np.zeros(len(clip), bool)
+    for index, (start, end) in ((index, span) for index, own in enumerate(spans) for span in own):
+        inside |= (clip == index) & (seconds > start - 0.5 / RATE) & (seconds < end + 0.5 / RATE)
+    return inside
 
 
 def _steps(root: Array) -> Array:
@@ -75,16 +175,19 @@ def _steps(root: Array) -> Array:
     return np.r_[steps, steps[-1:]]
 
 
-def _steady_speeds(take: Take) -> Array:
+def _unrest(take: Take) -> Array:
+    speeds = quat.length(rate_of(take.in_world(take.joints[:, : ANKLES.stop]))).max(axis=1)
+    return maximum_filter1d(speeds, 9, origin=-3)
+
+
+def _steady(take: Take) -> Array:
     velocity = _steps(take.root) * RATE
     speed = quat.length(velocity[:, :2])
-    change = blur(np.abs(rate_of(speed)), 0.3)
-    forward = velocity[:, 0] > np.maximum(0.95 * speed, 0.3)
-    return speed[forward & (change < 0.2 * speed) & (np.abs(velocity[:, 2]) < 0.9) & (take.oddness < 0.5)]
+    return (speed > 0.25) & (blur(np.abs(rate_of(speed)), 0.3) < 0.2 * speed) & (np.abs(velocity[:, 2]) < 0.9)
 
 
 def _ankle_height(takes: Sequence[Take]) -> float:
-    heights = np.concatenate([(t.joints[:, ANKLES, 2] - t.joints[:, TOES, 2])[t.contacts] for t in takes])
+    heights = np.concatenate([(take.joints[:, ANKLES, 2] - take.joints[:, TOES, 2])[take.contacts] for take in takes])
     if not len(heights):
-        raise Refusal("no foot in the clips ever rests on the ground, so they may be in-place cycles")
+        raise Refusal("no foot in the clips ever rests on the ground")
     return float(np.percentile(heights, 25))

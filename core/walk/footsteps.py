@@ -1,39 +1,109 @@
 """Plans where each foot goes: still while planted, making up the difference while it swings."""
 
+from dataclasses import dataclass
+
 import numpy as np
+from scipy.ndimage import distance_transform_cdt, maximum_filter1d
 
 from .. import quaternions as quat
 from ..quaternions import Array
-from .signals import RATE, accumulate, follow, smoothstep, turned
+from .ground import HEEL, TIP, Ground, foothold, heights
+from .signals import RATE, accumulate, blur, follow, runs, smoothstep, turned
 
-_CLEARANCE = 0.028  # m
+_CLEARANCE = 0.03  # m
+_BRAKING = 30.0  # m/s² for each m/s of the body's speed
+SOFTENING = 0.024  # s
 
 
-def footsteps(
-    ball: Array, ankle: Array, planted: Array, steps: Array, stride: Array, places: Array, heading: Array, flat: float
-) -> tuple[Array, Array]:
-    """Return the track of the ball of one foot, and the turn about z that stops it twisting.
+@dataclass(frozen=True, eq=False)
+class Root:
+    """The root's steps in the clips, and where the warp has put it."""
 
-    `ball` is relative to a root that took `steps` in the clips and is now at `places` and `heading`.
-    """
-    carried = places + turned(ball, heading)
+    steps: Array
+    stride: Array
+    places: Array
+    heading: Array
+    rise: Array  # the ground's expected gradient, as (x, y)
+
+
+@dataclass(frozen=True, eq=False)
+class Foot:
+    track: Array  # of the ball
+    turn: Array  # rotation vectors: about z to stop it twisting, about x and y to lie on the ground
+    level: Array  # the height of the ground that it is between
+    prints: Array  # x, y, z and heading
+
+
+def footsteps(ball: Array, ankle: Array, planted: Array, root: Root, flat: float, ground: Ground | None) -> Foot:
+    """`ball` and `ankle` are relative to the root, and `flat` is the ankle's height over the ball in a flat foot."""
+    steps, heading = root.steps, root.heading
     own = turned(ball[1:], steps[:, 2]) + steps * [1, 1, 0] - ball[:-1]
-    moves = turned(own, heading[:-1]) * np.c_[stride[1:], stride[1:], np.ones(len(own))]
+    moves = turned(own[:, :2], heading[:-1]) * root.stride[1:, None]
     # A foot that lands on its heel has its ball still in the air.
     raised = np.maximum(1.2 * (flat - (ankle - ball)[:, 2]) - 0.006, 0)
     down = planted & (raised < 0.01)
     held = down[1:] & down[:-1]
-    moves[held] = 0
+    # A foot comes to rest and sets off at a pace that a leg can manage, even where a cut says otherwise.
+    pace = np.clip(quat.length(steps[:, :2]) * RATE, 1.2, 3.0)
+    most = np.maximum(distance_transform_cdt(~held) - 0.4, 0) * _BRAKING * pace / RATE**2 if held.any() else np.inf
+    moves *= np.minimum(most / (quat.length(moves) + 1e-9), 1)[:, None]
     stiffness = np.where(held, 1e7, 0.02 / (quat.length(moves) + 1e-4))
     pull = np.where(planted, 1.0, 0.02)
-    track = follow(moves, stiffness, carried, pull)
-    heights = np.where(planted, places[:, 2] + raised, carried[:, 2])
-    track[:, 2] = follow(own[:, 2] * ~held, np.where(held, 1.0, 3.0), heights, np.where(planted, 1e3, 0.1))
-
+    # With shorter or longer strides, the feet reach less or more far along the way that the root goes.
+    way = blur(np.r_[steps, steps[-1:]][:, :2], 0.2) * RATE
+    way /= np.maximum(quat.length(way), 0.3)[:, None]
+    reach = ball[:, :2] + way * ((root.stride - 1) * (ball[:, :2] * way).sum(axis=1))[:, None]
+    track = follow(moves, stiffness, root.places[:, :2] + turned(reach, heading), pull)
+    height = follow(
+        own[:, 2] * ~held, np.where(held, 1.0, 3.0), np.where(planted, raised, ball[:, 2]), np.where(planted, 1e3, 0.1)
+    )
     # A moving foot clears the ground, where captured ones often scuff it.
-    speed = quat.length(np.diff(track[:, :2], axis=0)) * RATE
+    speed = quat.length(np.diff(track, axis=0)) * RATE
     lift = _CLEARANCE * smoothstep(np.minimum(np.r_[speed, speed[-1]], np.r_[speed[0], speed]) / 1.2)
-    track[:, 2] = np.where(planted, track[:, 2], np.maximum(track[:, 2], places[:, 2] + np.maximum(lift, raised)))
-
+    height = np.where(planted, height, np.maximum(height, np.maximum(lift, raised)))
+    # Take the edge off the flick of a toe, which warping only sharpens.
+    free = np.c_[track, height]
+    free += (blur(free, SOFTENING) - free) * ~planted[:, None]
+    track, height = free[:, :2], free[:, 2]
     added_turn = heading - accumulate(steps[:, 2])
-    return track, follow(np.zeros(len(own)), stiffness, added_turn, pull) - added_turn
+    twist = follow(np.zeros(len(own)), stiffness, added_turn, pull) - added_turn
+
+    toward = turned(ball - ankle, heading + twist)
+    stands, prints = np.zeros((len(ball), 5)), []
+    stands[:, 2] = root.places[:, 2]
+    for start, stop in runs(planted):
+        frame = start + int(np.abs(toward[start:stop, 2] + flat).argmin())
+        angle = np.arctan2(toward[frame, 1], toward[frame, 0])
+        axes = turned(np.eye(2), angle)
+        spot = track[(start + stop) // 2]
+        stands[start:stop] = foothold(ground, _expected(root, frame, spot), *np.c_[axes, axes @ root.rise[frame]])
+        prints.append([*(spot + stands[start, :2]), stands[start, 2], angle])
+    stands = follow(np.zeros((len(own), 5)), np.minimum(stiffness, 1e3), stands, np.where(planted, 1e6, 1e-6))
+    track, level = track + stands[:, :2], stands[:, 2]
+    height += _over_edges(
+        ground, np.c_[track, level], height, height - toward[:, 2] - flat, toward, planted, stands[:, 3:]
+    )
+    return Foot(np.c_[track, level + height], np.c_[stands[:, 3:], twist], level, np.array(prints).reshape(-1, 4))
+
+
+def _expected(root: Root, frame: int, spot: Array) -> Array:
+    return np.r_[spot, root.places[frame, 2] + (spot - root.places[frame, :2]) @ root.rise[frame]]
+
+
+def _over_edges(
+    ground: Ground | None, track: Array, height: Array, heel_height: Array, toward: Array, planted: Array, tilts: Array
+) -> Array:
+    """Return how much higher a swinging foot must go to clear whatever lies between its prints."""
+    needed = np.zeros(len(track))
+    if ground is None or planted.all():
+        return needed
+    swinging = ~planted
+    # A foot that points down is shorter from above.
+    forward = (toward * [1, 1, 0] / quat.length(toward)[:, None])[swinging] * 1.1
+    forward[:, 2] = tilts[swinging, 0] * forward[:, 1] - tilts[swinging, 1] * forward[:, 0]
+    probes = track[swinging, None] + np.array([[TIP + 0.02], [0], [HEEL]]) * forward[:, None]
+    above = heights(ground, probes) - probes[..., 2]
+    clear = np.c_[height, height, np.maximum(heel_height, 0)][swinging]
+    needed[swinging] = np.where(above > 0.005, above + 0.015 - clear, 0).max(axis=1, initial=0)
+    smooth = blur(maximum_filter1d(needed, 3), 0.035) * smoothstep(2.2 * blur(swinging, 0.04) - 1.0)
+    return np.maximum(smooth, needed - 0.015) * swinging

@@ -18,13 +18,21 @@ def stand_on(
     soles: Sequence[Array],
     hinges: Sequence[Array],
     bearing: Array,
+    tiptoe: Array | float = 0.0,
 ) -> Motion:
-    """Return the motion with the balls of its feet on their tracks, lowering the hips where they must."""
+    """Return the motion with the balls of its feet on their tracks, lowering the hips where they must.
+
+    `tiptoe` is how much of each leg's reach may come from raising its heel instead.
+    """
+    # A heel always lifts to give the first few millimetres.
+    tiptoe = np.broadcast_to(0.005 + tiptoe, bearing.shape)
     skeleton = motion.skeleton
     ankles = [ball - quat.rotate(sole, leg.ball(skeleton)) for leg, ball, sole in zip(legs, balls, soles, strict=True)]
     hips = max(set.intersection(*(set(skeleton.chain(leg.thigh)) for leg in legs)))
-    motion = motion.posed(hips, motion.world(hips)[0] - _hip_drop(motion, legs, ankles, bearing)[:, None] * [0, 0, 1])
-    for foot in zip(legs, balls, soles, hinges, bearing.T, strict=True):
+    motion = motion.posed(
+        hips, motion.world(hips)[0] - _hip_drop(motion, legs, ankles, bearing, tiptoe)[:, None] * [0, 0, 1]
+    )
+    for foot in zip(legs, balls, soles, hinges, bearing.T, tiptoe.T, strict=True):
         motion = _plant(motion, *foot)
     return motion
 
@@ -36,20 +44,19 @@ def _comfortable_reach(thigh: Array, knee: Array, ankle: Array) -> Array:
     return now + 0.6 * np.maximum(0.997 * full - now, 0)
 
 
-def _hip_drop(motion: Motion, legs: Sequence[Leg], ankles: Sequence[Array], bearing: Array) -> Array:
+def _hip_drop(motion: Motion, legs: Sequence[Leg], ankles: Sequence[Array], bearing: Array, tiptoe: Array) -> Array:
     """Return how far the hips must sink, smoothly, for the legs to reach where they bear weight."""
     needed = np.zeros(motion.frames)
-    for leg, target, weight in zip(legs, ankles, bearing.T, strict=True):
+    for leg, target, weight, heel in zip(legs, ankles, bearing.T, tiptoe.T, strict=True):
         thigh, knee, ankle = (motion.world(bone)[0] for bone in (leg.thigh, leg.knee, leg.ankle))
         reach, gap = _comfortable_reach(thigh, knee, ankle), thigh - target
         highest = np.sqrt(np.maximum(reach**2 - quat.length(gap[:, :2]) ** 2, (0.5 * reach) ** 2))
-        # The heel lifts to give the first few millimetres.
-        needed = np.maximum(needed, weight * (gap[:, 2] - highest - 0.005))
+        needed = np.maximum(needed, weight * (gap[:, 2] - highest - heel))
     spread = 0.07 * motion.rate
     return gaussian_filter1d(maximum_filter1d(needed, 2 * round(1.5 * spread) + 1), spread, mode="nearest")
 
 
-def _plant(motion: Motion, leg: Leg, ball: Array, sole: Array, hinge: Array, bearing: Array) -> Motion:
+def _plant(motion: Motion, leg: Leg, ball: Array, sole: Array, hinge: Array, bearing: Array, tiptoe: Array) -> Motion:
     """Return the motion with the ball of a foot on its track and the foot near the rotation `sole`.
 
     A nearly straight knee magnifies every millimetre, so it takes only the smooth part of the
@@ -70,14 +77,18 @@ def _plant(motion: Motion, leg: Leg, ball: Array, sole: Array, hinge: Array, bea
 
     across = quat.rotate(motion.world(leg.thigh)[1], hinge)
     rock, lever = np.zeros(motion.frames), heel
-    for _ in range(2):
+    for _ in range(3):
         line = ball + lever - thigh
         gain = (quat.unit(line) * np.cross(across, lever)).sum(axis=1)
-        rock = np.clip(rock + bearing * gain * (span - quat.length(line)) / (gain**2 + 0.04**2), -0.06, 0.35)
+        rock = np.clip(
+            rock + bearing * gain * (span - quat.length(line)) / (gain**2 + 0.04**2), -0.06, 0.3 + 10 * tiptoe
+        )
         lever = quat.rotate(quat.from_rotation_vector(across * rock[:, None]), heel)
     exact = np.minimum(quat.length(ball + lever - thigh), 0.9999 * (a + b))
     sole = quat.multiply(quat.from_rotation_vector(across * rock[:, None]), sole)
-    return _reach(motion, leg, ball + lever, span + bearing * (exact - span), hinge).posed(leg.ankle, rotation=sole)
+    # In the air the foot itself may give a little, or as much as it takes to stay within reach.
+    give = np.clip(span - exact, np.minimum(_comfortable_reach(thigh, knee, ankle) - exact, 0) - 0.004, 0.004)
+    return _reach(motion, leg, ball + lever, exact + (1 - bearing) * give, hinge).posed(leg.ankle, rotation=sole)
 
 
 def _reach(motion: Motion, leg: Leg, target: Array, span: Array, hinge: Array) -> Motion:

@@ -9,7 +9,8 @@ from .skeleton import Skeleton
 
 # Name, parent, place at rest, and the half depth and half width of the flesh at each end of the bone.
 _MIDLINE = [
-    ("hips", "", (0, 0, 0.98), (0.105, 0.15, 0.09, 0.125)),
+    ("root", "", (0, 0, 0), ()),
+    ("hips", "root", (0, 0, 0.98), (0.105, 0.15, 0.09, 0.125)),
     ("spine", "hips", (0, 0, 1.08), (0.085, 0.115, 0.095, 0.13)),
     ("chest", "spine", (0, 0, 1.24), (0.105, 0.14, 0.09, 0.165)),
     ("neck", "chest", (0, 0, 1.5), (0.045, 0.045, 0.04, 0.04)),
@@ -24,7 +25,7 @@ _LEFT = [
     ("foot", "shin", (0, 0.09, 0.075), (0.048, 0.04, 0.022, 0.045)),
     ("toe", "foot", (0.135, 0.09, 0.022), (0.022, 0.045, 0.02, 0.04)),
 ]
-_TIPS = {"head": (0, 0, 0.22), "hand": (0, 0, -0.16), "toe": (0.07, 0, 0)}
+_TIPS = {"root": (0.25, 0, 0), "head": (0, 0, 0.22), "hand": (0, 0, -0.16), "toe": (0.07, 0, 0)}
 
 BALL_HEIGHT = 0.022
 HEEL = np.array([-0.04, 0.0, -0.075])  # from the ankle
@@ -40,7 +41,7 @@ def _bones() -> list[tuple[str, str, Array, tuple[float, ...]]]:
 
 
 def flesh() -> dict[str, tuple[float, ...]]:
-    return {name: sizes for name, _, _, sizes in _bones()}
+    return {name: sizes for name, _, _, sizes in _bones() if sizes}
 
 
 def skeleton() -> Skeleton:

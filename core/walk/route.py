@@ -1,105 +1,178 @@
-"""Turns a drawn line and a speed into where the character should be, and face, on each frame."""
+"""Where the character should be, which way it should face and which clips suit, on each frame."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from .. import quaternions as quat
 from ..errors import Refusal
 from ..quaternions import Array
-from .signals import RATE, accumulate, blur
+from .database import Database
+from .direction import Direction
+from .line import Line
+from .signals import RATE, accumulate, blur, rate_of, smoothstep
 from .takes import TRAVEL_BLUR
+from .timing import Timing, slope_stride
 
-LONGEST_WALK = 3600.0  # s
-_SPACING = 0.02  # m
-_STAND_BEFORE, _STAND_AFTER = 0.5, 1.0  # s
-# A hand's tremor is finer than this, and a corner rounded by it is cut by less than a foot's width.
-_TREMOR = 0.1  # m
-
-
-@dataclass(frozen=True, eq=False)
-class Line:
-    """A path at even steps of distance over the ground."""
-
-    along: Array
-    points: Array
-    headings: Array
-
-    def place(self, along: Array) -> Array:
-        return np.stack([np.interp(along, self.along, axis) for axis in self.points.T], axis=-1)
-
-    def heading(self, along: Array) -> Array:
-        return np.interp(along, self.along, self.headings)
+# Costs for each search. Finite, so that a wrong clip still beats none: a tagged walk may lack an idle.
+UNWANTED, _TAG_NOT_ASKED_FOR = 40.0, 2.0
+_EASING_OFF = 0.1  # of the speed, for each radian a second of turning
+Gaits = dict[str, float]
 
 
 @dataclass(frozen=True, eq=False)
 class Route:
-    """One row for each frame of clip to be played. Clips play faster or slower, with longer or
-    shorter strides, where the speed asked for lies between those that they have."""
+    """One row for each frame of clip to be played. Clips play faster or slower, with longer or shorter
+    strides, where the speed asked for lies between those that they have. A loop has three laps."""
 
     line: Line
     times: Array  # s
+    duration: float
     along: Array
+    headings: Array
+    follows_path: bool
     stride: Array
     roots: Array  # what the clips must do, before their strides are scaled
-    gait: float  # the clips' cruising speed
+    cruise: Array
+    gait: Array  # the clips' own cruising speed
+    penalties: Array  # (frames, clips)
+    styled: Array  # whether particular clips were asked for, however odd
+    pins: Array
+    lap: int  # frames; zero if it does not loop
+    arrivals: list[float]
+    gaits: Gaits  # the choices of gait, for a stored plan to make again
 
 
-def trace(points: Array) -> Line:
-    if not np.isfinite(points).all():
-        raise Refusal("the path has a point that is not a finite number")
-    along, even = _evenly(points)
-    reach = min(len(even) - 1, int(4 * _TREMOR / _SPACING))
-    padded = np.pad(even, ((reach, reach), (0, 0)), "reflect", reflect_type="odd")
-    along, even = _evenly(gaussian_filter1d(padded, reach / 4, axis=0)[reach:-reach])
-    direction = np.gradient(even, axis=0)
-    return Line(along, even, np.unwrap(np.arctan2(direction[:, 1], direction[:, 0])))
+def schedule(
+    database: Database, line: Line, timing: Timing, direction: Direction, fps: float, step: int, gaits: Gaits
+) -> Route:
+    duration = max(round(timing.times[-1] * fps), 2) / fps
+    times = np.linspace(0, duration, max(round(duration * RATE), 8) + 1)
+    # Rounding to whole frames stretches a loop evenly, and otherwise only the time after the last deadline.
+    knots = [0.0, *([] if direction.loop else sorted(timing.pins))]
+    own = np.interp(times, [*knots, duration], [*knots, timing.times[-1]])
+    along, cruise = (np.interp(own, timing.times, values) for values in (timing.along, timing.cruise))
+    facing = line.heading(along) if direction.facing is None else np.unwrap(direction.facing(times, line.place(along)))
+    styles, style = _styles(database, direction, times, cruise, line.share(along))
+    gaits = dict(gaits)
+    gait = _gaits(database, gaits, styles, style, cruise, line.heading(along) - facing)
+    # Actors ease off in a bend, so that is where the clips' strides must be longest.
+    gait *= 1 - _EASING_OFF * np.minimum(blur(np.abs(rate_of(blur(facing, 0.3))), 0.4), 1)
 
-
-def _evenly(points: Array) -> tuple[Array, Array]:
-    along = accumulate(quat.length(np.diff(points[:, :2], axis=0)))
-    if along[-1] < 0.1:
-        raise Refusal("the path is shorter than a step")
-    if along[-1] > 10 * LONGEST_WALK:
-        raise Refusal("the path is too long to walk in an hour")
-    even = np.linspace(0, along[-1], int(along[-1] / _SPACING) + 2)
-    return even, np.stack([np.interp(even, along, axis) for axis in points.T], axis=1)
-
-
-def schedule(line: Line, speed: float, gaits: Array) -> Route:
-    speeds = _speeds(line, speed)
-    passing = _STAND_BEFORE + accumulate(np.diff(line.along) * 2 / (speeds[1:] + speeds[:-1]))
-    if passing[-1] > LONGEST_WALK:
-        raise Refusal("at this speed the walk would take more than an hour")
-    gait = nearest_gait(gaits, speed)
     # People go faster by longer and by quicker steps in about equal parts.
-    stride = float(np.clip(np.sqrt(speed / gait), 0.55, 1.2))
-    cadence = speed / gait / stride
-    times = np.arange(0, passing[-1] + _STAND_AFTER, 1 / (RATE * cadence))
-    along = blur(np.interp(times, passing, line.along), TRAVEL_BLUR / 2)
-    places = blur(line.place(along)[:, :2], TRAVEL_BLUR / 2) / stride
-    roots = np.c_[places, blur(line.heading(along), 1.5 * TRAVEL_BLUR)]
-    return Route(line, times, along, np.full(len(times), stride), roots, gait)
+    ratio = np.exp(blur(np.log(cruise / gait), 0.4))
+    stride = np.clip(np.sqrt(ratio), 0.55, 1.15)
+    hill = slope_stride(np.interp(along, line.along, line.slopes))
+    cadence = np.clip(ratio / stride, 0.4, 2.5) / np.maximum(hill, 0.8)
+    played = accumulate(np.diff(times) * RATE * (cadence[1:] + cadence[:-1]) / 2)
+    count = max(round(played[-1] / step), 2) * step
+    # Each row is a frame of clip; `at` says where it falls among the even times.
+    at = np.interp(np.linspace(0, played[-1], count + 1), played, np.arange(len(times)))
+
+    def rows(values: Array, gain: float | None = None) -> Array:
+        picked = np.interp(at, np.arange(len(values)), values)
+        lap = picked[-1] - picked[0] if gain is None else gain
+        return np.r_[picked[:-1] - lap, picked[:-1], picked + lap] if direction.loop else picked
+
+    winding = 2 * np.pi * round((facing[-1] - facing[0]) / (2 * np.pi))
+    times, along, headings = (
+        rows(times),
+        blur(rows(along), TRAVEL_BLUR / 2),
+        blur(rows(facing, winding), 1.5 * TRAVEL_BLUR),
+    )
+    if not direction.loop:
+        # Blurring flattens both ends of a walk that enters or leaves in stride.
+        along = np.clip(_through_ends(rows(np.interp(own, timing.times, timing.along))), *line.span)
+    if direction.first_heading is not None:
+        turn = (direction.first_heading - headings[0] + np.pi) % (2 * np.pi) - np.pi
+        headings = headings + turn * (1 - smoothstep((times - 0.4) / (0.5 + 0.3 * abs(turn))))
+    stride = blur(rows(stride * hill, 0), 0.1)
+    places = _through_ends(line.place(along)[:, :2])
+    roots = np.c_[accumulate(np.diff(places, axis=0) / stride[1:, None]), headings]
+    style = style[np.round(rows(np.arange(len(style)), 0)).astype(int)]
+    pins = np.unique([0, len(times) - 1, *(np.abs(times - pin).argmin() for pin in timing.pins)])
+    return Route(
+        line=line,
+        times=times,
+        duration=duration,
+        along=along,
+        headings=headings,
+        follows_path=direction.facing is None,
+        stride=stride,
+        roots=roots,
+        cruise=rows(cruise, 0),
+        gait=rows(gait, 0),
+        penalties=styles[style],
+        styled=(styles.max(axis=1) >= UNWANTED)[style],
+        pins=pins,
+        lap=count if direction.loop else 0,
+        arrivals=timing.arrivals,
+        gaits=gaits,
+    )
 
 
-def nearest_gait(gaits: Array, speed: float) -> float:
-    """Return a speed near the one asked for, of which the clips have plenty."""
-    if not len(gaits):
-        raise Refusal("none of the clips travels forward at a steady pace")
-    options = np.geomspace(gaits[0], gaits[-1], 100)
-    frames = np.searchsorted(gaits, options * 1.06) - np.searchsorted(gaits, options / 1.06)
-    plenty = np.log(np.clip(frames, 1e-9, 20 * RATE))
-    return float(options[np.argmin((np.log(options / speed) / 0.17) ** 2 - plenty)])
+def _through_ends(values: Array) -> Array:
+    """Blur a little, keeping the first and last values and slopes."""
+    reach = min(len(values) - 1, int(2 * TRAVEL_BLUR * RATE))
+    padded = np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), "reflect", reflect_type="odd")
+    return blur(padded, TRAVEL_BLUR / 2)[reach:-reach]
 
 
-def _speeds(line: Line, speed: float) -> Array:
-    """The cruising speed, less what it takes to start, stop and get round each bend."""
-    grip = 0.6 + 0.7 * speed  # m/s²; runners accept more than walkers
-    bend = np.abs(np.gradient(gaussian_filter1d(line.headings, 0.2 / _SPACING, mode="nearest"), line.along))
-    squared = np.minimum(speed**2, 1.1 * grip / np.maximum(bend, 1e-9))
-    squared[[0, -1]] = 0
-    gain = 2 * grip * line.along
-    squared = np.minimum.accumulate(squared - gain) + gain
-    squared = np.minimum.accumulate((squared + gain)[::-1])[::-1] - gain
-    return np.sqrt(np.maximum(squared, 0))
+def _styles(
+    database: Database, direction: Direction, times: Array, cruise: Array, shares: Array
+) -> tuple[Array, Array]:
+    """Return each distinct set of penalties on the clips, and which of them applies at each time."""
+    tags, tag = [""], np.zeros(len(times), int)
+    for waypoint in sorted(direction.waypoints, key=lambda waypoint: waypoint.place):
+        if waypoint.tag is not None:
+            tag[shares >= waypoint.place - 1e-6] = len(tags)
+            tags.append(waypoint.tag)
+    rule = np.full(len(times), -1)
+    for index, row in reversed(list(enumerate(direction.rules))):
+        holds = (cruise >= row.speeds[0]) & (cruise <= row.speeds[1]) & (row.holds(times) if row.holds else True)
+        rule[holds & np.array([row.tag in ("", name) for name in tags])[tag]] = index
+    pairs, style = np.unique(np.c_[tag, rule], axis=0, return_inverse=True)
+    own = direction.tags or (frozenset(),) * len(database.clips)
+    styles = np.zeros((len(pairs), len(own)), np.float32)
+    for penalties, (name, chosen) in zip(
+        styles, ((tags[t], direction.rules[r] if r >= 0 else None) for t, r in pairs), strict=True
+    ):
+        if chosen:
+            penalties[[index not in chosen.clips for index in range(len(own))]] = UNWANTED
+        if name and not (chosen and chosen.tag):
+            if not any(name in each for each in own):
+                raise Refusal(f"a waypoint asks for the tag '{name}', which no clip in use has")
+            penalties[[name not in each for each in own]] += UNWANTED
+        elif not chosen:
+            penalties[[bool(each) for each in own]] = _TAG_NOT_ASKED_FOR
+    return styles, style.ravel()
+
+
+def _gaits(database: Database, chosen: Gaits, styles: Array, style: Array, cruise: Array, bearing: Array) -> Array:
+    """Return a speed near the cruising speed at which the clips have plenty of steady travel that way."""
+    velocities = database.steps[database.steady, :2] * RATE
+    speeds, clips, plain = (
+        quat.length(velocities),
+        database.clip[database.steady],
+        database.oddness[database.steady] < 0.5,
+    )
+    if not len(speeds):
+        raise Refusal("none of the clips travels at a steady pace")
+    cases = np.c_[style, np.round(np.log(cruise) / 0.02), np.round(bearing / (np.pi / 4)) % 8].astype(int)
+    cases, which = np.unique(cases, axis=0, return_inverse=True)
+    for index, pace, octant in cases.tolist():
+        if (key := f"{index} {pace} {octant}") not in chosen:
+            wanted = (styles[index] <= styles[index].min() + _TAG_NOT_ASKED_FOR)[clips] & (
+                plain | (styles[index].max() >= UNWANTED)
+            )
+            that_way = velocities @ [np.cos(octant * np.pi / 4), np.sin(octant * np.pi / 4)] > 0.9 * speeds
+            options = next(speeds[rows] for rows in (wanted & that_way, wanted, speeds > 0) if rows.any())
+            chosen[key] = _nearest(np.sort(options), np.exp(0.02 * pace))
+    return np.array([chosen[" ".join(map(str, case))] for case in cases.tolist()])[which.ravel()]
+
+
+def _nearest(speeds: Array, wanted: float) -> float:
+    options = np.exp(0.02 * np.arange(np.floor(np.log(speeds[0]) / 0.02), np.log(speeds[-1]) / 0.02 + 1))
+    frames = np.searchsorted(speeds, options * 1.06) - np.searchsorted(speeds, options / 1.06)
+    plenty = np.log(np.clip(frames, 1e-30, 40 * RATE))
+    return float(options[np.argmin((np.log(options / wanted) / 0.17) ** 2 - plenty)])

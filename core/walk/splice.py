@@ -11,7 +11,6 @@ from .signals import RATE, runs, without_short_runs
 from .skeleton import Motion, joined
 from .takes import HIPS
 
-BLEND_TIME = 0.3  # s
 _SHORTEST_FOOTFALL = 5  # frames
 
 
@@ -24,11 +23,16 @@ class Splice:
     contacts: Array
 
 
-def splice(database: Database, rows: Array) -> Splice:
-    cuts = np.flatnonzero((np.diff(rows) != 1) | (np.diff(database.take[rows]) != 0)) + 1
+def cuts_in(database: Database, rows: Array) -> Array:
+    """Return the frames on which a plan jumps."""
+    return np.flatnonzero((np.diff(rows) != 1) | (np.diff(database.take[rows]) != 0)) + 1
+
+
+def splice(database: Database, rows: Array, blend_time: float) -> Splice:
+    cuts = cuts_in(database, rows)
     # Each piece runs one frame over, to the moment of its cut, where it is compared with the next.
     pieces = [np.r_[piece, piece[-1] + (database.remaining[piece[-1]] > 0)] for piece in np.split(rows, cuts)]
-    blend = _Blend(np.array([len(piece) for piece in pieces]))
+    blend = _Blend(np.array([len(piece) for piece in pieces]), blend_time)
     poses, places, facings = zip(*(_piece(database, piece) for piece in pieces), strict=True)
     motion = joined(poses)
 
@@ -42,11 +46,8 @@ def splice(database: Database, rows: Array) -> Splice:
         rotations=[track if len(track) == 1 else rotations(track) for track in motion.rotations],
     )
     motion = motion.posed(database.body.hips, blend(np.concatenate(places)), rotations(np.concatenate(facings)))
-    takes = [database.takes[take] for take in database.take[rows]]
-    frames = rows - database.starts[database.take[rows]]
-    contacts = np.array([take.contacts[frame] for take, frame in zip(takes, frames, strict=True)])
-    contacts = np.stack([_footfalls(foot) for foot in contacts.T], axis=1)
-    return Splice(motion, blend(database.steps[np.concatenate(pieces)])[:-1], contacts)
+    contacts = np.stack([_footfalls(foot) for foot in database.contacts[rows].T], axis=1)
+    return Splice(motion, blend.rates(database.steps[np.concatenate(pieces)])[:-1], contacts)
 
 
 def _footfalls(planted: Array) -> Array:
@@ -62,7 +63,7 @@ def _piece(database: Database, rows: Array) -> tuple[Motion, Array, Array]:
     """Return the poses of one take's rows, and the hips' place and rotation relative to the root."""
     index = database.take[rows[0]]
     take, frames = database.takes[index], rows - database.starts[index]
-    motion = database.clips[take.clip].motion.pick(take.start + frames)
+    motion = database.indexed[database.clip[rows[0]]].motion.pick(database.frame[rows])
     if take.mirrored:
         motion = database.mirror(motion)
     facing = quat.multiply(quat.about(2, -take.root[frames, 2]), motion.world(database.body.hips)[1])
@@ -79,17 +80,24 @@ class _Blend:
     Unlike a cross-fade, it needs no frames beyond the cut and keeps both clips' fine detail.
     """
 
-    def __init__(self, lengths: Array) -> None:
+    def __init__(self, lengths: Array, seconds: float) -> None:
         self.ends = np.cumsum(lengths)[:-1] - 1
         self.kept = np.delete(np.arange(lengths.sum()), np.r_[self.ends, lengths.sum() - 1])
-        half = max(round(BLEND_TIME * RATE / 2), 1)
+        half = max(round(seconds * RATE / 2), 1)
         offsets = np.arange(-half, half)
         frames = (self.ends - np.arange(len(self.ends)))[:, None] + offsets
         self.inside = (frames >= 0) & (frames < len(self.kept))
         self.frames = frames[self.inside]
         near, side = 1 - np.abs(offsets) / half, np.where(offsets < 0, 0.5, -0.5)
         self.value_shape = (side * near**2 * (3 - near) / 2)[:, None]
+        self.rate_shape = (side * (1 - np.abs(offsets + 0.5) / half) ** 2)[:, None]
         self.slope_shape = (half * near**3 / 6 * 0.75)[:, None]
+
+    def rates(self, track: Array) -> Array:
+        """Blend per-frame steps so that they add up to what they did, and the plan still goes where it meant to."""
+        result, gap = track[self.kept], track[self.ends + 1] - track[self.ends]
+        np.add.at(result, self.frames, (gap[:, None] * self.rate_shape)[self.inside])
+        return result
 
     def __call__(self, track: Array) -> Array:
         ends = self.ends

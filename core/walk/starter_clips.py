@@ -23,7 +23,7 @@ _RECIPES: dict[str, tuple[_Keys, _Keys]] = {
     "Stop": ({0: _WALK, 2.3: _WALK, 3.3: 0, 5: 0}, {}),
     "Walk": ({0: _WALK, 6: _WALK}, {}),
     "Slow Walk": ({0: 0.75, 5: 0.75}, {}),
-    "Brisk Walk": ({0: 1.7, 4: 1.7}, {}),
+    "Brisk Walk": ({0: 1.6, 4: 1.6}, {}),
     "Walk Wide Arc": ({0: _WALK, 5: _WALK}, {0: 0.35, 5: 0.35}),
     "Walk Arc": ({0: _WALK, 5: _WALK}, {0: 0.75, 5: 0.75}),
     "Walk Tight Arc": ({0: 1.0, 5: 1.0}, {0: 1.3, 5: 1.3}),
@@ -56,8 +56,8 @@ def _clip(speeds: _Keys, turns: _Keys) -> Motion:
     speed, turning = _eased(speeds, times), _eased(turns, times)
     heading = accumulate(turning[1:] / RATE)
     root = accumulate(turned(speed[1:, None] * [1, 0, 0], heading[1:]) / RATE)
-    running = smoothstep((speed - 1.8) / 0.6)
-    strides = np.where(speed > 0.02, (0.62 + 0.24 * np.maximum(speed, 0.9)) * (1 - running), 0)
+    running = smoothstep((blur(speed, 0.05) - 1.72) / 0.35)
+    strides = np.where(speed > 0.02, (0.56 + 0.3 * np.maximum(speed, 0.9)) * (1 - running), 0)
     phase = accumulate((strides + (1.25 + 0.045 * speed) * running)[1:] / RATE)
     feet = [_foot(phase + shift, speed, running, root, heading, side) for shift, side in ((0.9, 1), (0.4, -1))]
     motion = _body(times, speed, turning, running, root, heading, feet)
@@ -67,27 +67,28 @@ def _clip(speeds: _Keys, turns: _Keys) -> Motion:
 def _foot(phase: Array, speed: Array, running: Array, root: Array, heading: Array, side: int) -> tuple[Array, ...]:
     """Return an ankle's track, the foot's rotation, its pitch, and how much weight it bears."""
     frames = np.arange(len(phase))
-    swing_share = 0.38 + 0.26 * running
+    swing_share = 0.38 + 0.3 * running
     lifts = np.flatnonzero(np.diff(np.floor(phase)) > 0) + 1
+    lifts = lifts[(lifts > 0.2 * RATE) & (lifts < frames[-1] - 0.6 * RATE)]
     rate = np.maximum(np.gradient(phase), 0.8 / RATE)
-    lands = np.minimum(lifts + np.round(swing_share[lifts] / rate[lifts]).astype(int), frames[-1] - 1)
+    soon = lifts + int(0.2 * RATE)
+    lands = lifts + np.round(swing_share[soon] / rate[soon]).astype(int)
     if len(lifts) and speed[-1] == 0 and lands[-1] < np.flatnonzero(speed)[-1] - 0.45 * RATE:
         # The trailing foot closes up after the body has all but stopped.
         lifts = np.r_[lifts, lands[-1] + int(0.6 * RATE)]
         lands = np.r_[lands, lifts[-1] + int(0.4 * RATE)]
     # A print lies a little behind where the body is at mid-stance.
     under = np.r_[0, (0.6 * lands[:-1] + 0.4 * lifts[1:]), frames[-1]][: len(lifts) + 1]
-    width = np.interp(under, frames, 0.1 - 0.025 * np.minimum(speed, 2))
-    yaws = np.interp(under, frames, heading)
-    prints = np.stack([np.interp(under, frames, axis) for axis in root.T], axis=1)
-    prints += turned(np.c_[np.full(len(under), -0.03), side * width, np.zeros(len(under))], yaws)
 
+    def beside(at: Array) -> Array:
+        place = np.stack([np.interp(at, frames, axis) for axis in root.T], axis=1)
+        width = np.interp(at, frames, 0.1 - 0.02 * np.minimum(speed, 2))
+        return place + turned(np.c_[np.full(len(at), -0.03), side * width, 0 * at], np.interp(at, frames, heading))
+
+    prints = beside(under)
     progress, height, bearing = np.zeros(len(frames)), np.zeros(len(frames)), np.ones(len(frames))
     pitches = {-1.0: 0.0, len(frames): 0.0}
     for index, (lift, land) in enumerate(zip(lifts, lands, strict=True)):
-        if land <= lift or lift < 2 * RATE * 0.1:
-            progress += 1
-            continue
         part, run = np.clip((frames - lift) / (land - lift), 0, 1), running[lift]
         size = min(float(quat.length(prints[index + 1] - prints[index])) / 1.3, 1)
         progress += smoothstep(part)
@@ -102,9 +103,12 @@ def _foot(phase: Array, speed: Array, running: Array, root: Array, heading: Arra
         pitches[land] = (-0.3 + 0.3 * run) * size
         pitches[land + 3.3 - 2 * run] = 0
     pitch = _eased(dict(sorted(pitches.items())), frames)
-    steps = np.arange(len(prints))
-    yaw = np.interp(progress, steps, yaws) + side * 0.1
-    flat = np.stack([np.interp(progress, steps, axis) for axis in prints.T], axis=1)
+    # A swing follows the body round a bend; going straight to its next print would take it through the other leg.
+    travelled = np.cumsum(speed + 1e-6)
+    passing = np.interp(
+        np.interp(progress, np.arange(len(under)), np.interp(under, frames, travelled)), travelled, frames
+    )
+    flat, yaw = beside(passing), np.interp(passing, frames, heading) + side * 0.1
 
     # The foot rolls over its heel when the toes are up, and over its ball when the heel is.
     skeleton = mannequin.skeleton()
@@ -125,6 +129,7 @@ def _body(
     feet: list[tuple[Array, ...]],
 ) -> Motion:
     skeleton = mannequin.skeleton()
+    pelvis = skeleton.names.index("hips")
     ankles, soles, pitches, bearings = (np.array(part) for part in zip(*feet, strict=True))
     # How far the left foot leads drives the twist and the arms, so they fade with the stride.
     lead = blur(turned(ankles[0] - ankles[1], -heading)[:, 0], 0.05)
@@ -153,9 +158,9 @@ def _body(
         pose["hand" + name] = turn(0, -0.08 + 0.12 * late, 0)
         pose["toe" + name] = turn(0, -np.maximum(pitch, 0) * np.minimum(2 * blur(bearing, 0.06), 1), 0)
     rotations = [pose.get(name, rest) for name, rest in zip(skeleton.names, skeleton.rest.rotations, strict=True)]
-    height = skeleton.offsets[0, 2] - 0.004 - 0.065 * bounce + 0.008 * running
+    height = skeleton.offsets[pelvis, 2] - 0.004 - 0.04 * bounce + 0.008 * running
     hips = root + turned(np.c_[0 * speed, 0.024 * support * (1 - 0.6 * running), height], heading)
-    motion = replace(skeleton.rest, rate=RATE, frames=len(times), rotations=rotations).posed(0, hips)
+    motion = replace(skeleton.rest, rate=RATE, frames=len(times), rotations=rotations).posed(pelvis, hips)
 
     legs = mannequin.legs(skeleton)
     balls = [

@@ -24,13 +24,17 @@ HIPS, TOES, ANKLES, HANDS, HEAD = 0, slice(1, 3), slice(3, 5), slice(5, 7), 7
 class Take:
     """An unbroken stretch of a clip, seen from a root that glides along the floor under the hips."""
 
-    clip: int
     start: int  # the clip's frame on which it begins
     mirrored: bool
     root: Array  # x, y and heading
+    floor: Array  # the height of a planted ball of the foot, in the clip
     joints: Array  # relative to the root; heights are above a planted ball of the foot
     contacts: Array  # (frames, 2)
     oddness: Array
+
+    def in_world(self, places: Array) -> Array:
+        """Return (frames, points, 3) places that were relative to the root."""
+        return turned(places, self.root[:, 2:]) + (self.root * [1, 1, 0])[:, None]
 
     def mirror(self) -> "Take":
         return replace(
@@ -42,7 +46,7 @@ class Take:
         )
 
 
-def study(clip: int, motion: Motion, body: Body) -> list[Take]:
+def study(motion: Motion, body: Body) -> list[Take]:
     """Return the takes of a motion that has adult size and `RATE` frames a second."""
     balls = [motion.point(leg.ankle, leg.ball(motion.skeleton)) for leg in body.legs]
     others = motion.positions([body.hips, *(leg.ankle for leg in body.legs), *body.hands, body.head])
@@ -53,20 +57,20 @@ def study(clip: int, motion: Motion, body: Body) -> list[Take]:
         jumps = quat.length(np.diff(joints, 2, axis=0)).max(axis=1) > _GLITCH
         sound = ~np.r_[jumps[0], jumps, jumps[-1]]
     return [
-        _take(clip, start, joints[start:stop], facing[start:stop])
+        _take(start, joints[start:stop], facing[start:stop])
         for start, stop in runs(sound)
         if stop - start >= SHORTEST_TAKE
     ]
 
 
-def _take(clip: int, start: int, joints: Array, facing: Array) -> Take:
+def _take(start: int, joints: Array, facing: Array) -> Take:
     root = np.c_[trend(joints[:, HIPS, :2], TRAVEL_BLUR), trend(facing, 1.25 * TRAVEL_BLUR)]
     speed = quat.length(rate_of(root[:, :2]))
     toe_speeds = quat.length(rate_of(joints[:, TOES, :2]))
     origins = np.c_[root[:, :2], _floor(joints[:, TOES, 2], toe_speeds)]
     local = turned(joints - origins[:, None], -root[:, 2:])
     contacts = _contacts(local[:, TOES, 2], toe_speeds, speed)
-    return Take(clip, start, False, root, local, contacts, _oddness(local, contacts, speed))
+    return Take(start, False, root, origins[:, 2], local, contacts, _oddness(local, contacts, speed))
 
 
 def _floor(heights: Array, speeds: Array) -> Array:
@@ -104,7 +108,9 @@ def _oddness(joints: Array, contacts: Array, speed: Array) -> Array:
     flight = np.zeros(len(hips))
     for start, stop in runs(~contacts.any(axis=1)):
         flight[start:stop] = (stop - start) / RATE
+    footfalls = blur(np.r_[0, (contacts[1:] & ~contacts[:-1]).sum(axis=1)], 0.25) * RATE
     excesses = [
+        (footfalls - 2.6 - 0.8 * running) / 0.5,  # stutter steps
         (0.84 - 0.07 * running - legs) / 0.04,
         (np.abs(hips[:, 2] - height) - 0.04 - 0.03 * running) / 0.03,
         (flight - 0.1 - 0.22 * running) / 0.07,

@@ -1,36 +1,63 @@
-"""Bends the spliced clips' travel onto the route, a little on every step and not at all while standing."""
+"""Bends the spliced clips' travel onto the route, a little on every step and not at all while standing.
+
+Each correction looks only a few metres either way, so matching one stretch again leaves the rest alone.
+"""
+
+from itertools import pairwise
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from .. import quaternions as quat
 from ..quaternions import Array
 from .route import Route
-from .signals import blur, follow, turned
+from .signals import accumulate, blur, turned
 
 # The distances of travel, in metres, over which each kind of error is worked off.
-_TIMING, _FACING, _PLACE = 2.0, 0.35, 0.25
+_TIMING, _FACING, _PLACE = 0.8, 0.4, 0.3
+_GRID = 0.02
 
 
-def warp(route: Route, steps: Array, sway: Array) -> tuple[Array, Array]:
-    """Return the root's place on the ground and its heading, for each frame.
+def warp(route: Route, steps: Array, sway: Array) -> tuple[Array, Array, Array]:
+    """Return the root's place on the ground, its heading, and its distance along the line, for each frame.
 
     `steps` are the root's moves in its own axes, and `sway` is the hips' place relative to it.
     """
+    line, pins = route.line, route.pins
     moves = steps[:, :2] * route.stride[1:, None]
-    distance = quat.length(moves)
     # Stepping round on the spot hides a correction as well as walking does.
-    effort = distance + 0.15 * np.abs(steps[:, 2]) + 1e-5
-    share = (np.r_[effort, 0] + np.r_[0, effort]) / 2
-    pinned = share.copy()
-    pinned[[0, -1]] = 1e6
-
-    forward = np.maximum(moves[:, 0], 0)
-    along = follow(forward, _TIMING**2 / effort, route.along, pinned)
-    wanted = blur(route.line.heading(along), 0.25)
-    heading = follow(steps[:, 2], _FACING**2 / effort, wanted, share)
-    ground = route.line.place(along)
-    # Mid-walk the hips sway about the line; at either end they stand right on it.
+    effort = accumulate(quat.length(moves) + 0.15 * np.abs(steps[:, 2]) + 1e-4)
+    bearing = blur(line.heading(route.along), 0.3) - route.headings
+    along = _corrected(turned(moves, -bearing[:-1])[:, 0], route.along, effort, _TIMING, pins)
+    wanted = route.headings + route.follows_path * blur(line.heading(along) - line.heading(route.along), 0.3)
+    heading = _corrected(steps[:, 2], wanted, effort, _FACING, None)
+    ground = line.place(along)
+    # Mid-walk the hips sway about the line; on a pin they are right on it.
     targets = ground[:, :2].copy()
-    targets[[0, -1]] -= turned(sway[[0, -1], :2], heading[[0, -1]])
-    places = follow(turned(moves, heading[:-1]), _PLACE**2 / effort, targets, pinned)
-    return np.c_[places, blur(ground[:, 2], 0.2)], heading
+    places = _corrected(
+        turned(moves, heading[:-1]), targets, effort, _PLACE, pins, -turned(sway[pins, :2], heading[pins])
+    )
+    return np.c_[places, ground[:, 2]], heading, along
+
+
+def _corrected(
+    steps: Array, targets: Array, effort: Array, reach: float, pins: Array | None, at_pins: Array | float = 0.0
+) -> Array:
+    """Return the track of the steps plus its error, blurred along the effort. It meets its targets on the pins."""
+    free = accumulate(steps)
+    errors = (targets - free).reshape(len(free), -1)
+    grid = np.linspace(0, effort[-1], int(effort[-1] / _GRID) + 2)
+    margin = min(len(grid) - 1, int(3 * reach / _GRID))
+    even = np.stack([np.interp(grid, effort, column) for column in errors.T], axis=1)
+    padded = np.pad(even, ((margin, margin), (0, 0)), "reflect", reflect_type="odd")
+    smooth = gaussian_filter1d(padded, reach / _GRID, axis=0, mode="nearest", truncate=3)[margin:-margin]
+    result = np.stack([np.interp(effort, grid, column) for column in smooth.T], axis=1)
+    if pins is not None:
+        # A bump on each pin, as wide as the blur but not reaching its neighbours, makes up what is left.
+        left, apart = errors[pins] + at_pins - result[pins], np.diff(effort[pins])
+        for pin, rest, widths in zip(
+            pins, left, pairwise(np.minimum(np.r_[np.inf, apart, np.inf], 3 * reach)), strict=True
+        ):
+            away = effort - effort[pin]
+            result += np.cos(np.pi / 2 * np.minimum(np.abs(away) / np.where(away < 0, *widths), 1))[:, None] ** 2 * rest
+    return free + result.reshape(free.shape)

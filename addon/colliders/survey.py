@@ -87,8 +87,8 @@ def _own_objects(scene: bpy.types.Scene) -> set[int]:
             own.add(item)
         elif item.type == "EMPTY" and item.arcstride_throw.is_launcher:
             roots.add(item.arcstride_throw.projectile)
-        elif item.type == "ARMATURE":
-            own.add(item.arcstride_character.path)
+        elif item.type == "ARMATURE" and (path := item.arcstride_character.path) and path.type == "CURVE":
+            own.add(path)
     return {item.session_uid for item in own - {None}} | family(scene, roots - {None})
 
 

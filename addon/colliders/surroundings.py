@@ -12,6 +12,7 @@ from ...core.flight.surroundings import Near, Surface
 from ...core.flight.sweep import stride
 from ...core.flight.vectors import Vector, plus, scaled
 from ...core.quaternions import Array
+from ...core.walk.ground import Ground
 from . import movers, survey
 from .solids import Solid, box_around, corners, moved
 
@@ -58,6 +59,7 @@ class _Still:
     def __init__(self, pieces: list[survey.Piece], matrices: Array, boxes: Array, begins: list[float]) -> None:
         self.pieces, self.matrices, self.begins = pieces, matrices, begins
         self.lows, self.highs = boxes[:, 0].T.copy(), boxes[:, 1].T.copy()
+        self._column: tuple[float, float, list] = inf, inf, []
         self._centre, self._reach, self._at_hand = (0.0, 0.0, 0.0), -1.0, []
 
     def nearest(self, point: Vector, time: float, limit: float) -> Near | None:
@@ -74,12 +76,30 @@ class _Still:
                 and time >= begins
             ):
                 if solid is None:
-                    piece = self.pieces[index]
-                    piece.solid = solid = entry[7] = piece.solid or Solid(piece.geometry, self.matrices[index])
-                    surface = entry[8] = _surface(piece)
+                    entry[7:9] = solid, surface = self._solid(index), _surface(self.pieces[index])
                 if near := solid.nearest(point, limit, surface):
                     best, limit = near, near.distance
         return best
+
+    def height_under(self, x: float, y: float, z: float) -> float | None:
+        """Return the height of the first surface straight below a point."""
+        if max(abs(x - self._column[0]), abs(y - self._column[1])) > _REGION:
+            centre = np.array([[x], [y]])
+            close = np.flatnonzero(
+                ((self.lows[:2] < centre + _REGION) & (self.highs[:2] > centre - _REGION)).all(axis=0)
+            )
+            boxes = np.r_[self.lows[:, close] - 1e-4, self.highs[:, close] + 1e-4].T.tolist()
+            self._column = x, y, list(zip(boxes, close.tolist(), strict=True))
+        best = -inf
+        for (lx, ly, lz, hx, hy, hz), index in self._column[2]:
+            if lx < x < hx and ly < y < hy and lz < z and hz > best:
+                best = max(best, self._solid(index).height_under((x, y, min(z, hz + 0.01))))
+        return best if best > -inf else None
+
+    def _solid(self, index: int) -> Solid:
+        piece = self.pieces[index]
+        piece.solid = piece.solid or Solid(piece.geometry, self.matrices[index])
+        return piece.solid
 
     def _gather(self, point: Vector, limit: float) -> None:
         # With only a few colliders, they may as well all be at hand for good.
@@ -161,7 +181,7 @@ class SceneSurroundings:
         self.moves = solid.moving is not None
         self.has_foliage = bool(foliage.still.pieces or foliage.moving)
         self.nearest = solid.nearest if self.moves else solid.still.nearest
-        self.foliage = foliage.nearest
+        self.foliage, self.height_under = foliage.nearest, solid.still.height_under
         self._moving = solid.moving
 
     def safe_time(self, point: Vector, velocity: Vector, time: float, radius: float) -> float:
@@ -171,7 +191,7 @@ class SceneSurroundings:
         return self._moving.next_stir(point, reach, time, until) if self._moving else inf
 
 
-def surroundings(
+def of_scene(
     context: bpy.types.Context, scene: survey.Survey, chosen: Filter, clock: Clock, duration: float
 ) -> SceneSurroundings:
     frames = int(np.floor(clock.start)), int(np.ceil(clock.frame(duration))) + 1
@@ -234,14 +254,26 @@ def _may_have_faces(item: bpy.types.Object) -> bool:
     return is_shape and item.arcstride_collider.kind != "IGNORED"
 
 
-def ground_under(world: SceneSurroundings, point: Vector) -> float | None:
-    """Return the height of the first surface straight below a point."""
-    x, y, z = point
-    for _ in range(200):
-        near = world.nearest((x, y, z), 0.0, 50.0)
-        if near and near.distance < 2e-3:
-            return z - near.distance
-        z -= near.distance if near else 50.0
-        if z < point[2] - 500:
-            break
-    return None
+def ground_of(context: bpy.types.Context, scene: survey.Survey, only: bpy.types.Collection | None) -> Ground | None:
+    """Return what a character may stand on: a collection, or else everything solid that keeps still.
+
+    Characters, and whatever they wear or carry, are never ground.
+    """
+    people = survey.family(context.scene, {item for item in context.scene.objects if item.type == "ARMATURE"})
+    chosen = (
+        {item.session_uid for item in only.all_objects}
+        if only
+        else set(scene.owners[:, 0].tolist()) - set(scene.animated)
+    )
+    chosen -= people | scene.never
+    indices = [
+        index
+        for index, piece in enumerate(scene.pieces)
+        if piece.identity[0] in chosen and _settings(piece).kind in ("SOLID", "SOFT")
+    ]
+    pieces = [scene.pieces[index] for index in indices]
+    return (
+        _Still(pieces, scene.matrices[indices], scene.boxes[indices], [-inf] * len(pieces)).height_under
+        if pieces
+        else None
+    )

@@ -1,6 +1,6 @@
 """Builds one extension zip for each platform, with scipy inside.
 
-uv run tools/build.py [PLATFORM ...]
+uv run tools/build_zips.py [PLATFORM ...]
 """
 
 import shutil

@@ -1,6 +1,6 @@
 """Meshes as BVH trees: one tree a mesh, in its own space, shared by instances and built on first need."""
 
-from math import sqrt
+from math import inf, sqrt
 from typing import Any
 
 import bpy
@@ -8,7 +8,7 @@ import numpy as np
 from mathutils.bvhtree import BVHTree
 
 from ...core.flight.surroundings import Near, Surface
-from ...core.flight.vectors import ZERO, Vector
+from ...core.flight.vectors import ZERO, Vector, dot
 from ...core.quaternions import Array
 
 _ROUNDING = 3e-7  # of single precision, over a few operations
@@ -85,7 +85,8 @@ class Solid:
         self._tree = geometry.tree(stretch, middle)
         self._find = self._tree.find_nearest
         self._noise = _ROUNDING * float(np.abs(geometry.bounds - middle).max())
-        self._axes, self._scale = tuple((left @ right).T.ravel().tolist()), scale
+        self._axes: Any = tuple((left @ right).T.ravel().tolist())
+        self._scale = scale
         self._origin = tuple((matrix[:3, :3] @ middle + matrix[:3, 3]).tolist())
         self.face = 0  # the last one found
 
@@ -114,6 +115,18 @@ class Solid:
             surface,
             ZERO,
         )
+
+    def height_under(self, point: Vector) -> float:
+        axes, (x, y, z), scale = self._axes, self._origin, self._scale
+        offset = (point[0] - x) / scale, (point[1] - y) / scale, (point[2] - z) / scale
+        start, down = [dot(axes[row : row + 3], offset) for row in (0, 3, 6)], (-axes[2], -axes[5], -axes[8])
+        distance = self._tree.ray_cast(start, down)[3]
+        if distance is None:
+            # A ray can slip through the seam between two faces.
+            distance = self._tree.ray_cast(
+                [part + 30 * (1 + axis) * self._noise for axis, part in enumerate(start)], down
+            )[3]
+        return -inf if distance is None else point[2] - distance * scale
 
 
 def corners(bounds: Array) -> Array:

@@ -1,0 +1,1 @@
+"""The visible scene as BVH trees, for flights to hit and feet to stand on."""

@@ -1,0 +1,11 @@
+"""Shapes geometry for the viewport."""
+
+import numpy as np
+
+from ..core.quaternions import Array
+
+
+def pairs(strips: Array) -> Array:
+    """Return polylines as the two ends of each of their segments."""
+    ends = np.stack([strips[..., :-1, :], strips[..., 1:, :]], axis=-2)
+    return ends.reshape(-1, strips.shape[-1]).astype(np.float32)

@@ -1,0 +1,231 @@
+"""Reads a character's settings and its scene into a route, and the actions to join it to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import isfinite
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core import quaternions as quat
+from ...core.errors import Refusal
+from ...core.quaternions import Array
+from ...core.walk.anatomy import heading
+from ...core.walk.database import Database
+from ...core.walk.direction import Direction, Rule, Waypoint
+from ...core.walk.ground import Ground
+from ...core.walk.joins import JOIN_TIME, Joins
+from ...core.walk.line import trace
+from ...core.walk.planner import Matching
+from ...core.walk.route import Gaits, Route, schedule
+from ...core.walk.skeleton import Motion
+from ...core.walk.timing import timing
+from .. import keys, scene, timeline, versions
+from ..colliders import surroundings, survey
+from . import actions, databases, paths, rigs
+
+_BESIDE_THE_PATH = 0.05  # m; an entry that stands farther than this from the start walks over to it
+
+
+@dataclass(frozen=True, eq=False)
+class Brief:
+    """At adult size, with heights raised so that the floor is where a planted ball of the foot belongs."""
+
+    database: Database
+    route: Route
+    matching: Matching
+    ground: Ground | None
+    joins: Joins
+    standing: tuple[bool, bool]
+    fps: float
+    lift: float
+    remarks: list[str]
+
+
+def read(context: bpy.types.Context, rig: bpy.types.Object, gaits: Gaits | None = None) -> Brief:
+    character, fps = rig.arcstride_character, scene.frame_rate(context.scene)
+    if not character.path:
+        raise Refusal(f"'{rig.name}' has no path; draw one or pick a curve")
+    for owner in (character, *character.waypoints, *character.clips, *character.schema):
+        for setting in owner.bl_rna.properties:
+            if setting.type == "FLOAT" and not isfinite(getattr(owner, setting.identifier)):
+                raise Refusal(f"the walk's {setting.name} is not a finite number")
+    database = databases.current(rig)
+    size, lift, remarks = database.scale, _ball_height(database), []
+    joins, times = _joins(rig, database, fps), None
+    if character.path.type == "CURVE":
+        rows, left_out = paths.joined_strokes(paths.read_splines(context, character.path), gap=size)
+        remarks += [f"The path has {left_out} separate stroke(s) that the walk leaves out"] * bool(left_out)
+    else:
+        rows = np.c_[(track := _followed(context, character)), np.ones(len(track))]
+        times = np.arange(len(rows)) / fps
+    points, first_heading = rows[:, :3] / size + [0, 0, lift], None
+    if joins.entry and not character.loop:
+        stands = joins.entry.pick(np.array([joins.entry_frames]))
+        first_heading, place = float(heading(stands, database.body.legs)[0]), stands.world(database.body.hips)[0][0, :2]
+        if times is None and quat.length(place - points[0, :2]) > _BESIDE_THE_PATH:
+            points, rows = np.r_[[[*place, points[0, 2]]], points], np.r_[rows[:1], rows]
+
+    listed = databases.clips_in_use(character)
+    direction = Direction(
+        points=points,
+        speed=character.speed / size,
+        paces=rows[:, 3] if character.pace == "RADIUS" else None,
+        times=times,
+        duration=(character.arrival_frame - character.start_frame) / fps if character.pace == "ARRIVAL" else None,
+        starts_standing=character.starts_standing,
+        stops_standing=character.stops_standing,
+        loop=character.loop and times is None,
+        smoothing=character.smoothing,
+        waypoints=tuple(_waypoint(character, waypoint, size, fps) for waypoint in character.waypoints),
+        facing=_facing(context, character, size, fps),
+        first_heading=first_heading,
+        tags=tuple(frozenset(tag.strip().casefold() for tag in clip.tags.split(",") if tag.strip()) for clip in listed),
+        rules=tuple(_rule(rig, row, listed, size, fps) for row in character.chooser),
+    )
+    matching = Matching(
+        character.method == "REACTIVE",
+        character.responsiveness,
+        character.search_interval,
+        character.continuing,
+        character.sample_rate,
+        character.blend_time,
+        character.seed,
+    )
+    ground = _ground(context, character, size, lift) if character.use_ground else None
+    line = trace(direction, ground)
+    route = schedule(database, line, timing(line, direction), direction, fps, matching.step, gaits or {})
+    standing = (character.starts_standing, character.stops_standing)
+    return Brief(database, route, matching, ground, joins, standing, fps, lift, remarks)
+
+
+def _ball_height(database: Database) -> float:
+    """A character modelled standing on its origin shows how high the ball of its foot belongs."""
+    skeleton, leg = database.indexed[0].motion.skeleton, database.body.legs[0]
+    height = float(skeleton.rest.point(leg.ankle, leg.ball(skeleton))[0, 2])
+    return max(height, 0) if -0.01 < height < 0.2 else 0.02
+
+
+def _ground(context: bpy.types.Context, character: Any, size: float, lift: float) -> Ground | None:
+    unit = scene.metres_per_unit(context.scene)
+    under, metres = surroundings.ground_of(context, survey.current(context, unit), character.ground), size * unit
+
+    def scaled(x: float, y: float, z: float) -> float | None:
+        height = under and under(x * metres, y * metres, (z - lift) * metres)
+        return None if height is None else height / metres + lift
+
+    return under and scaled
+
+
+def _track(context: bpy.types.Context, item: bpy.types.Object, frames: Array) -> Array:
+    moves = item.session_uid in survey.current(context, scene.metres_per_unit(context.scene)).animated
+    return timeline.world_matrices(context, item, "", frames, moves)[:, :3, 3]
+
+
+def _followed(context: bpy.types.Context, character: Any) -> Array:
+    """Return an object's places, from the start to the arrival frame, or else until it stops for good."""
+    timed = character.pace == "ARRIVAL"
+    action = character.path.animation_data and character.path.animation_data.action
+    last = character.arrival_frame if timed else max(context.scene.frame_end, action.frame_range[1] if action else 0)
+    if not 2 < last - character.start_frame < 200_000:
+        raise Refusal(f"there are no frames, or too many, in which to follow '{character.path.name}'")
+    track = _track(context, character.path, np.arange(character.start_frame, last + 1.0))
+    moving = np.flatnonzero(np.diff(track, axis=0).any(axis=1))
+    if not len(moving):
+        raise Refusal(f"the path '{character.path.name}' is neither a curve nor an object that moves")
+    settle = round(scene.frame_rate(context.scene)) * character.stops_standing
+    return track if timed else track[np.minimum(np.arange(moving[-1] + 2 + settle), len(track) - 1)]
+
+
+def _facing(
+    context: bpy.types.Context, character: Any, size: float, fps: float
+) -> Callable[[Array, Array], Array] | None:
+    if character.facing == "PATH":
+        return None
+    if character.facing == "DIRECTION":
+        return lambda times, _: np.full(len(times), character.facing_angle)
+    if not character.facing_object:
+        raise Refusal("the character is to face an object, but none is chosen")
+
+    def toward(times: Array, places: Array) -> Array:
+        seconds = np.arange(0, times[-1] + 0.2, 0.2)
+        track = _track(context, character.facing_object, character.start_frame + seconds * fps) / size
+        return np.arctan2(*(np.interp(times, seconds, track[:, axis]) - places[:, axis] for axis in (1, 0)))
+
+    return toward
+
+
+def _waypoint(character: Any, waypoint: Any, size: float, fps: float) -> Waypoint:
+    whole = waypoint.action and not waypoint.mask
+    playing = float(np.ptp(waypoint.action.frame_range[:])) / fps + 2 * JOIN_TIME + 0.3 if whole else 0.0
+    return Waypoint(
+        waypoint.place,
+        (waypoint.frame - character.start_frame) / fps if waypoint.use_frame else None,
+        max(waypoint.wait, playing),
+        waypoint.speed / size or None,
+        waypoint.tag.strip().casefold() if waypoint.use_tag else None,
+    )
+
+
+def _rule(rig: bpy.types.Object, row: Any, listed: list[Any], size: float, fps: float) -> Rule:
+    if not any(clip.database == row.database for clip in listed):
+        raise Refusal(f"the chooser picks the database '{row.database}', which has no clips in use")
+    if row.custom and not isinstance(rig.get(row.custom), int | float):
+        raise Refusal(f"the chooser reads the property '{row.custom}', which '{rig.name}' does not have as a number")
+
+    def holds(times: Array) -> Array:
+        path, data = f'["{bpy.utils.escape_identifier(row.custom)}"]', rig.animation_data
+        played = [data.action, *(strip.action for track in data.nla_tracks for strip in track.strips)] if data else []
+        keyed = (
+            curve
+            for action in played
+            if action
+            for curve in versions.action_curves(action, rig)
+            if curve.data_path == path
+        )
+        curve = next(keyed, None)
+        values = (
+            keys.sample(curve, rig.arcstride_character.start_frame + times * fps)
+            if curve
+            else np.full(len(times), rig[row.custom])
+        )
+        return (values >= row.least) & (values <= row.most)
+
+    clips = frozenset(index for index, clip in enumerate(listed) if clip.database in ("", row.database))
+    speeds = (row.slowest / size, row.fastest / size or np.inf)
+    return Rule(clips, speeds, row.tag.strip().casefold(), holds if row.custom else None)
+
+
+def _joins(rig: bpy.types.Object, database: Database, fps: float) -> Joins:
+    character, skeleton = rig.arcstride_character, rigs.read_figure(rig).skeleton
+
+    def played(action: bpy.types.Action, frames: Array | None = None) -> Motion:
+        if not actions.animated_bones(action, rig):
+            raise Refusal(f"'{action.name}' animates no bone of '{rig.name}'")
+        return actions.read_motion(rig, skeleton, action, fps, fps, frames).transformed(scale=1 / database.scale)
+
+    def on_the_floor(action: bpy.types.Action) -> Motion:
+        """Measured from the height of a planted ball of the foot, as the walk is."""
+        motion = played(action)
+        lowest = min(motion.point(leg.ankle, leg.ball(motion.skeleton))[0, 2] for leg in database.body.legs)
+        return motion.transformed(shift=np.array([0, 0, -lowest]))
+
+    gestures = []
+    for index, waypoint in enumerate(character.waypoints):
+        if waypoint.action and waypoint.mask and waypoint.mask not in skeleton.names:
+            raise Refusal(
+                f"a waypoint plays its action from the bone '{waypoint.mask}', which '{rig.name}' does not have"
+            )
+        if waypoint.action:
+            gestures.append(
+                (index, on_the_floor(waypoint.action), skeleton.names.index(waypoint.mask) if waypoint.mask else None)
+            )
+    entry, before = None, 0
+    if character.entry and not character.loop:
+        before = max(character.start_frame - int(np.floor(character.entry.frame_range[0])), 0)
+        entry = played(character.entry, character.start_frame + np.arange(-before, JOIN_TIME * fps + 1.0))
+        entry = rigs.into_world(rig, entry, database.scale)
+    return Joins(
+        entry, before, on_the_floor(character.exit) if character.exit and not character.loop else None, tuple(gestures)
+    )

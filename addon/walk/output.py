@@ -1,0 +1,137 @@
+"""Puts a walk on its character: as a new action, on the hips, a root bone or the object, and in the NLA if asked."""
+
+import re
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core import quaternions as quat
+from ...core.errors import Refusal
+from ...core.quaternions import Array
+from ...core.walk.anatomy import Body, heading
+from ...core.walk.signals import turned
+from ...core.walk.skeleton import Motion
+from .. import keys, versions
+from . import actions, rigs
+
+_OURS = "arcstride_walk"  # on an action: its fingerprint as it was baked
+_TRACK = "Arcstride Walk"
+_TRANSFORM = re.compile(r"(^|\]\.)(location|rotation_\w+)$")
+
+
+def write(
+    rig: bpy.types.Object, motion: Motion, body: Body, places: Array, headings: Array, first: int, loops: bool
+) -> bpy.types.Action:
+    """`motion`, and its root's `places` and `headings`, are in the scene's world."""
+    travel, skeleton = rig.arcstride_character.travel, motion.skeleton
+    hips, above = motion.world(body.hips), skeleton.chain(body.hips)[:-1]
+    turns = headings - heading(skeleton.rest, body.legs)[0]
+    frames = first + np.arange(motion.frames)
+    if travel == "ROOT":
+        if not above:
+            raise Refusal(f"'{rig.name}' has no bone above its hips to carry the travel")
+        place, rotation = skeleton.rest.world(above[0])
+        motion = motion.posed(
+            above[0], places + turned(place, turns), quat.multiply(quat.about(2, turns), rotation)
+        ).posed(body.hips, *hips)
+    if travel == "OBJECT":
+        motion = motion.posed(
+            body.hips, turned(hips[0] - places, -turns), quat.multiply(quat.about(2, -turns), hips[1])
+        )
+    else:
+        motion = _roots_back(rig, motion, body, moves_root=travel == "ROOT")
+    action = actions.write_motion(rig, motion, f"{rig.name} Walk", frames, complete=body.hips)
+    if travel == "OBJECT":
+        _key_object(rig, action, frames, places, turns)
+    for curve in versions.action_curves(action) if loops else ():
+        curve.modifiers.new("CYCLES")
+    _play(rig, action)
+    return action
+
+
+def _roots_back(rig: bpy.types.Object, motion: Motion, body: Body, moves_root: bool) -> Motion:
+    """Return the motion relative to the armature object. Bones that carry no travel stay with the object."""
+    carried = rigs.into_world(rig, motion, back=True)
+    if moves_root:
+        motion = motion.posed(top := motion.skeleton.chain(body.hips)[0], *carried.world(top))
+    return motion.posed(body.hips, *carried.world(body.hips))
+
+
+def _key_object(rig: bpy.types.Object, action: bpy.types.Action, frames: Array, places: Array, turns: Array) -> None:
+    back = np.linalg.inv(np.array(rig.matrix_world @ rig.matrix_basis.inverted_safe(), float))
+    unparent = quat.from_matrix(back[:3, :3] / np.cbrt(np.linalg.det(back[:3, :3])))
+    rotations = quat.multiply(unparent, quat.multiply(quat.about(2, turns), quat.unit(rigs.stance(rig)[0])))
+    curves, mode = versions.action_curves(action), rig.rotation_mode
+    keys.write(curves, "location", "Object Transforms", frames, places @ back[:3, :3].T + back[:3, 3])
+    keys.write(curves, keys.rotation_path(mode), "Object Transforms", frames, keys.rotation_values(rotations, mode))
+
+
+def _our_strip(rig: bpy.types.Object) -> tuple[Any, Any]:
+    """Return the track and the strip of the last walk, also if the artist pushed it down."""
+    tracks = rig.animation_data.nla_tracks
+    found = (
+        (track, strip) for track in reversed(tracks) for strip in track.strips if strip.action and _OURS in strip.action
+    )
+    return next(found, (None, None))
+
+
+def _play(rig: bpy.types.Object, action: bpy.types.Action) -> None:
+    data = rig.animation_data or rig.animation_data_create()
+    data.use_tweak_mode = False
+    track, strip = _our_strip(rig)
+    # With a walk in the NLA, an active action that is not a walk is polish, and stays where it is.
+    layered = strip and not (data.action and _OURS in data.action)
+    previous = strip.action if layered else data.action
+    if previous:
+        _carry_over(previous, action, rig)
+        # Blender drops an unused action on saving, and this one may be hours of work.
+        previous.use_fake_user |= previous.get(_OURS) != str(actions.fingerprint(previous, rig))
+    action[_OURS] = str(actions.fingerprint(action, rig))
+    if layered:
+        track.strips.remove(strip)
+        _add_strip(rig, track, action)
+    else:
+        versions.assign_action(rig, action)
+        if rig.arcstride_character.use_strip:
+            push_down(rig)
+
+
+def _carry_over(old: bpy.types.Action, new: bpy.types.Action, rig: bpy.types.Object) -> None:
+    """Keys on anything but the pose, such as custom properties, go on playing."""
+    for curve in versions.action_curves(old, rig):
+        if not _TRANSFORM.search(curve.data_path):
+            copy = versions.new_curve(
+                versions.action_curves(new), curve.data_path, curve.array_index, curve.group.name if curve.group else ""
+            )
+            keys.write_table(copy, keys.read_table(curve))
+
+
+def _add_strip(rig: bpy.types.Object, track: Any, action: bpy.types.Action) -> None:
+    first, last = action.frame_range
+    if any(other.frame_start <= last and other.frame_end >= first for other in track.strips):
+        track = rig.animation_data.nla_tracks.new(prev=track)
+    strip = track.strips.new(action.name, int(first), action)
+    if any(curve.modifiers for curve in versions.action_curves(action)):
+        strip.repeat = max(np.ceil((bpy.context.scene.frame_end - first) / (last - first)), 1)
+
+
+def push_down(rig: bpy.types.Object) -> None:
+    data = rig.animation_data
+    track = data.nla_tracks.new()
+    track.name, action = _TRACK, data.action
+    versions.assign_action(rig, None)
+    _add_strip(rig, track, action)
+
+
+def add_polish_layer(rig: bpy.types.Object) -> None:
+    """Move the walk into the NLA, and start an action above it whose keys add to it."""
+    data = rig.animation_data
+    if data and data.action and _OURS in data.action:
+        push_down(rig)
+    elif not data or not _our_strip(rig)[1]:
+        raise Refusal(f"'{rig.name}' has no walk to polish yet")
+    elif data.action:
+        raise Refusal(f"'{data.action.name}' is already a layer above the walk")
+    versions.assign_action(rig, bpy.data.actions.new(f"{rig.name} Polish"))
+    data.action_blend_type = "COMBINE"

@@ -1,0 +1,170 @@
+"""Explains a walk: how good it is, what the clips could not do, and why each frame was chosen."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.ndimage import binary_erosion
+from scipy.spatial import KDTree
+
+from .. import quaternions as quat
+from ..quaternions import Array
+from .database import Database
+from .planner import Costs
+from .route import Route
+from .signals import RATE, blur, runs
+from .splice import cuts_in
+from .walker import Walk
+
+# Beyond this ratio to the nearest gait, strides and tempo look wrong.
+_PACE_STRETCH = 1.45
+# Travel that differs from the route by this much for a second or more is being faked by the warp.
+_POOR_FIT = 14.0
+
+
+@dataclass(frozen=True)
+class Gap:
+    start: float  # along the line, at adult size
+    end: float
+    clip: str  # the kind that is missing
+    speed: float
+
+
+@dataclass(frozen=True)
+class Choice:
+    clip: str
+    seconds: float
+    mirrored: bool
+    cost: float
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    costs: Costs
+    rows: Array
+    walk: Walk
+
+    @property
+    def database(self) -> Database:
+        return self.costs.database
+
+    @property
+    def route(self) -> Route:
+        return self.costs.route
+
+    @cached_property
+    def cuts(self) -> Array:
+        return cuts_in(self.database, self.rows)
+
+    def _off_path(self, points: Array) -> float:
+        line = self.route.line
+        return float(np.mean(KDTree(line.place(np.arange(0, line.along[-1], 0.005))[:, :2]).query(points[:, :2])[0]))
+
+    @cached_property
+    def path_error(self) -> float:
+        return self._off_path(self.walk.motion.world(self.database.body.hips)[0])
+
+    @cached_property
+    def unwarped_error(self) -> float:
+        return self._off_path(self.walk.unwarped)
+
+    @cached_property
+    def slide(self) -> float:
+        """The mean speed of the ball of a foot, once it is down."""
+        motion = self.walk.motion
+        balls = np.stack(
+            [motion.point(leg.ankle, leg.ball(motion.skeleton)) for leg in self.database.body.legs], axis=1
+        )
+        down = binary_erosion(self.walk.planted[1:] & self.walk.planted[:-1], np.ones((3, 1), bool))
+        return float(quat.length(np.diff(balls[..., :2], axis=0))[down].mean() * motion.rate) if down.any() else 0.0
+
+    @cached_property
+    def misfits(self) -> Array:
+        """Each frame's squared differences from the route's travel, by column."""
+        roots = self.route.roots
+        return (
+            np.hstack(self.costs.wanted.features(np.arange(len(roots)), roots)) - self.database.travel[self.rows]
+        ) ** 2
+
+    @cached_property
+    def frame_costs(self) -> Array:
+        return self.misfits.sum(axis=1) * self.costs.travel_weight / self.costs.pace
+
+    @cached_property
+    def gaps(self) -> list[Gap]:
+        route = self.route
+        steps = np.gradient(route.roots, axis=0) * RATE
+        speed = quat.length(steps[:, :2])
+        ahead = np.cos(np.arctan2(steps[:, 1], steps[:, 0]) - route.roots[:, 2])
+        poor, stretched = (
+            blur(self.frame_costs, 0.3) > _POOR_FIT,
+            np.abs(np.log(route.cruise / route.gait)) > np.log(_PACE_STRETCH),
+        )
+        can_stand = bool(
+            (quat.length(self.database.steps[:, :2]) * RATE < 0.08)[self.costs.playable].sum() > 0.5 * RATE
+        )
+        found = (
+            [] if can_stand else [Gap(*route.along[[a, b - 1]], "standing", 0.0) for a, b in runs(speed < 0.05)[-1:]]
+        )
+        for start, stop in runs((poor | stretched) & (speed > 0.3)):
+            if stop - start > 0.7 * RATE and (not route.lap or (start < 2 * route.lap and stop > route.lap)):
+                part = slice(start, stop)
+                pace, way = float(np.median(route.cruise[part])), float(np.median(ahead[part]))
+                kind = "sprinting" if pace > 5 else "running" if pace > 2.1 else "walking"
+                if way < 0.5:
+                    kind += " backward" if way < -0.5 else " sideways"
+                elif np.abs(steps[part, 2]).mean() > 0.6 and not stretched[part].any():
+                    kind += " round a tight turn"
+                found.append(Gap(*np.clip(route.along[[start, stop - 1]], *route.line.span), kind, pace))
+        return found
+
+    def choice(self, row: int, cost: float = 0.0) -> Choice:
+        database = self.database
+        return Choice(
+            database.clips[database.clip[row]].name,
+            database.seconds_in(row),
+            database.takes[database.take[row]].mirrored,
+            cost,
+        )
+
+    def by_channel(self, frame: int) -> dict[str, float]:
+        """Return the path's costs on a frame, and the pose's at the cut that began its stretch."""
+        database, costs = self.database, self.costs
+        cut = self.cuts[self.cuts <= frame][-1:]
+        jump = costs.pose_weight * ((database.pose[self.rows[cut - 1] + 1] - database.pose[self.rows[cut]]) ** 2).sum(
+            axis=0
+        )
+        travel = self.misfits[frame] * costs.travel_weight[frame]
+        result = {
+            channel.label: float((travel if channel.is_path else jump)[columns].sum())
+            for channel, columns in database.channel_columns.items()
+        }
+        return result | {"Clip Bias": float(costs.bias(frame)[self.rows[frame - frame % costs.step]])}
+
+    def runners_up(self, frame: int, count: int = 3) -> list[Choice]:
+        """Return the cheapest cuts to other clips at this frame's search."""
+        database, costs, frame = self.database, self.costs, frame - frame % self.costs.step
+        totals = costs.playing(frame, costs.queries(frame, self.route.roots[[frame]]))[0] + costs.price
+        totals += costs.cutting(self.rows[[frame - 1]] + 1)[0] if frame else 0
+        totals[~costs.enterable | (database.clip == database.clip[self.rows[frame]])] = np.inf
+        found = []
+        while len(found) < count and np.isfinite(totals[row := int(totals.argmin())]):
+            found.append(self.choice(row, float(totals[row])))
+            totals[database.clip == database.clip[row]] = np.inf
+        return found
+
+
+def coverage(database: Database, route: Route | None, size: int) -> tuple[Array, Array, float]:
+    """Return square histograms of speed (rows) against turn rate, left to right: the database's and a route's.
+
+    Turn rates span half a turn a second either way, and speeds go up to the number that is also returned.
+    """
+    have = database.steps[database.remaining >= 0] * RATE
+    asked = np.diff(route.roots, axis=0) * RATE if route else np.zeros((0, 3))
+    fastest = float(
+        np.ceil(max(np.percentile(quat.length(have[:, :2]), 99.9), quat.length(asked[:, :2]).max(initial=1)))
+    )
+    counts = [
+        np.histogram2d(quat.length(s[:, :2]), -s[:, 2], size, [(0, fastest), (-np.pi, np.pi)])[0] for s in (have, asked)
+    ]
+    return counts[0], counts[1], fastest

@@ -1,0 +1,128 @@
+"""When each part of the line is reached: speeds, bends, stops, waits and deadlines."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+
+from ..errors import Refusal
+from ..quaternions import Array
+from .direction import Direction
+from .line import SPACING, Line
+from .signals import accumulate
+
+LONGEST_WALK = 3600.0  # s
+FASTEST = 12.0  # m/s
+_STAND_BEFORE = 0.5  # s
+# From the body's stopping to the last foot's coming down beside the other. A stop's time is when it is done.
+_SETTLE, _SETTLE_AT_END = 0.35, 0.9  # s
+
+
+@dataclass(frozen=True, eq=False)
+class Timing:
+    """Distance along the line, and the speed that is being aimed for, at increasing times."""
+
+    times: Array
+    along: Array
+    cruise: Array
+    pins: list[float]  # times at which the hips must be exactly on schedule
+    arrivals: list[float]  # at each waypoint
+
+
+def slope_stride(slopes: Array) -> Array:
+    """Steps shorten on a hill, to about one tread on stairs."""
+    return np.maximum(1 / (1 + (np.abs(slopes) / 0.56) ** 3), 0.42)
+
+
+def timing(line: Line, direction: Direction) -> Timing:
+    if direction.times is not None:
+        return _following(line, direction.times)
+    waypoints = direction.waypoints
+    marks = [int(np.abs(line.along - line.at_share(waypoint.place)).argmin()) for waypoint in waypoints]
+    first, last = (int(np.abs(line.along - end).argmin()) for end in line.span)
+    cruise = np.full(len(line.along), direction.speed)
+    if direction.paces is not None:
+        period = line.span[1] - line.span[0] if direction.loop else None
+        cruise *= np.maximum(np.interp(line.along, line.drawn, direction.paces, period=period), 0.05)
+    for mark, waypoint in sorted(zip(marks, waypoints, strict=True), key=lambda pair: pair[0]):
+        if waypoint.speed:
+            cruise[mark:] *= waypoint.speed / cruise[mark]
+
+    # How long it stands at each point before its time there counts, and after.
+    before, after = np.zeros((2, len(cruise)))
+    for mark, waypoint in zip(marks, waypoints, strict=True):
+        before[mark], after[mark] = (
+            max(before[mark], _SETTLE * (waypoint.wait > 0 and mark > first)),
+            after[mark] + waypoint.wait,
+        )
+    if direction.starts_standing and not direction.loop:
+        after[first] += _STAND_BEFORE
+    if direction.stops_standing and not direction.loop:
+        before[last] = _SETTLE_AT_END
+    deadlines = {
+        mark: waypoint.time
+        for mark, waypoint in zip(marks, waypoints, strict=True)
+        if waypoint.time is not None and mark > first
+    }
+    if direction.duration is not None:
+        deadlines[last] = direction.duration - after[last]
+
+    def reached(cruise: Array) -> Array:
+        speeds = _speeds(line, cruise, before + after > 0)
+        times = accumulate(
+            np.diff(line.along) * 2 / np.maximum(speeds[1:] + speeds[:-1], 1e-3) + after[:-1] + before[1:]
+        )
+        return times - times[first]
+
+    legs = list(pairwise([(first, 0.0), *sorted(deadlines.items())]))
+    times = reached(cruise)
+    for _ in range(25 if legs else 0):
+        for (start, leaves), (end, due) in legs:
+            standing = after[start:end].sum() + before[start + 1 : end + 1].sum()
+            moving = due - leaves - standing
+            cruise[start:end] *= (times[end] - times[start] - standing) / max(moving, 1e-3)
+            cruise[-1] = cruise[-2]
+            if cruise[start:end].max() > FASTEST * 3:
+                break
+        cruise = np.minimum(cruise, FASTEST * 3)
+        times = reached(cruise)
+    for (start, _), (end, due) in legs:
+        if cruise[start:end].max() > FASTEST or abs(times[end] - due) > 0.02:
+            raise Refusal(
+                f"there is not time to be {line.share(line.along[end]):.0%} of the way along by the frame asked for"
+            )
+    if times[last] + after[last] > LONGEST_WALK:
+        raise Refusal("at this speed the walk would take more than an hour")
+
+    moments = np.stack([times - before, times + after], axis=1)[first : last + 1].ravel()
+    pins = [float(times[mark]) for mark in {*deadlines, *np.flatnonzero(before).tolist()} if first < mark < last]
+    walked = slice(first, last + 1)
+    return Timing(
+        np.maximum(moments, 0),
+        np.repeat(line.along[walked], 2),
+        np.repeat(cruise[walked], 2),
+        pins,
+        times[marks].tolist(),
+    )
+
+
+def _speeds(line: Line, cruise: Array, stops: Array) -> Array:
+    """The cruising speed, less what it takes to start, stop, climb stairs and get round each bend."""
+    grip = 0.6 + 0.7 * cruise  # m/s²; runners accept more than walkers
+    bend = np.abs(np.gradient(gaussian_filter1d(line.headings, 0.2 / SPACING, mode="nearest"), line.along))
+    climbing = cruise * np.minimum(slope_stride(line.slopes) / 0.8, 1)
+    squared = np.where(stops, 0, np.minimum(climbing**2, 1.1 * grip / np.maximum(bend, 1e-9)))
+    gain = accumulate(2 * grip[1:] * np.diff(line.along))
+    squared = np.minimum.accumulate(squared - gain) + gain
+    squared = np.minimum.accumulate((squared + gain)[::-1])[::-1] - gain
+    return np.sqrt(np.maximum(squared, 0))
+
+
+def _following(line: Line, times: Array) -> Timing:
+    if times[-1] > LONGEST_WALK:
+        raise Refusal("the object to follow moves for more than an hour")
+    speeds = np.gradient(line.drawn, times)
+    # Slowing for a moment is a manoeuvre within a gait, not another gait.
+    cruise = maximum_filter1d(speeds, int(2.0 * len(times) / times[-1]) + 1)
+    return Timing(times, line.drawn, np.maximum(cruise, 0.8), np.arange(1, times[-1] - 1).tolist(), [])

@@ -1,0 +1,59 @@
+"""Prints the figures on quality that the manual quotes.
+
+    uv run tools/quality.py [walks] [rooms]
+
+`walks` needs the captures and the scorer in ../shared.
+"""
+
+import importlib
+import sys
+
+import checkout
+import numpy as np
+
+SHARED = checkout.ROOT.parent / "shared"
+sys.path += [str(checkout.ROOT / "tests"), str(SHARED / "yardstick")]
+_FIGURES = ("path_mean_cm", "path_max_cm", "slide_cm_s", "skate_cm_s", "jolt_m_s2")
+_RANDOM_PATHS = range(100, 124)
+
+
+def walks(names: tuple[str, ...] = ("accad", "o3de")) -> None:
+    import walking
+
+    gait, paths, score = map(importlib.import_module, ("gait", "paths", "score"))
+    fixed = paths.SMOOTH | paths.CORNERS
+    for name in names:
+        checkout.empty_file()
+        rig, figures, misses = walking.captured(SHARED / "mocap" / name), [], []
+        unwarped: dict[str, list] = {"REACTIVE": [], "PLANNED": []}
+        for label, (points, speed) in (fixed | {seed: walking.wander(seed) for seed in _RANDOM_PATHS}).items():
+            for method in unwarped if label in fixed else ["PLANNED"]:
+                walking.match(rig, points, speed=speed, method=method)
+                seen = walking.review(rig)
+                unwarped[method] += [(100 * seen.unwarped_error, len(seen.cuts) / seen.route.duration)] * (
+                    label in fixed
+                )
+            measured = score.measure(rig, score.BONES[name], points, speed)
+            figures.append([measured[figure] for figure in _FIGURES])
+            misses += [
+                (label, miss) for miss in gait.shortfalls(measured, running=speed > 2, corners=label in paths.CORNERS)
+            ]
+        print(f"{name}: {len(figures)} paths, over a limit: {misses}")
+        for figure, mean, worst in zip(_FIGURES, np.mean(figures, axis=0), np.max(figures, axis=0), strict=True):
+            print(f"  {figure}: mean {mean:.2f}, worst {worst:.2f}")
+        for method, rows in unwarped.items():
+            print("  {} before the warp: {:.1f} cm, {:.2f} cuts a second".format(method, *np.mean(rows, axis=0)))
+
+
+def rooms() -> None:
+    from rooms import worst_entry
+
+    worst = max(worst_entry(seed, 50) for seed in range(1000, 1200))
+    print(f"10,000 shots in closed rooms: the deepest entry into a wall is {worst * 1e3:.2f} mm")
+
+
+if __name__ == "__main__":
+    checkout.enable_addon()
+    for check in (walks, rooms):
+        if check.__name__ in (sys.argv[1:] or check.__name__):
+            check()
