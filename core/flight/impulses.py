@@ -78,9 +78,9 @@ def least_push(normals: list[Vector], needs: list[float]) -> Vector | None:
 
     # Least-distance programming (Lawson and Hanson), scaled so that its tolerances apply.
     size = max(needs)
-    if size <= 0:
+    if size < 1e-12:
         return ZERO
-    system = np.array([(*normal, need / size) for normal, need in zip(normals, needs, strict=True)]).T
+    system = np.array([(*normal, max(need / size, -1e6)) for normal, need in zip(normals, needs, strict=True)]).T
     parts = nnls(system, np.array([0.0, 0.0, 0.0, 1.0]))[0]
     x, y, z, reached = (system @ parts).tolist()
     if reached > 1 - 1e-7:

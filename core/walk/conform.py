@@ -29,7 +29,11 @@ def upright(motion: Motion) -> tuple[Motion, Body]:
     if motion.frames < 2:
         raise Refusal("it holds a single pose, not a motion")
     # People are taller than they are deep; files have either y or z up.
-    height = np.median(np.ptp(sampled([motion], 40).positions(), axis=1), axis=0)
+    poses, parents = sampled([motion], 40).positions(), np.array(motion.skeleton.parents)
+    links = np.abs(poses - poses[:, parents])[:, parents >= 0]
+    # A link that changes length is travel, not a bone.
+    lengths = quat.length(links)
+    height = (links * lengths[..., None])[:, np.ptp(lengths, axis=0) < 0.05 * lengths.max(axis=0)].sum(axis=(0, 1))
     turn = quat.about(0, np.pi / 2) if height[1] > height[2] else quat.IDENTITY
     body = find_body(sampled([motion.transformed(turn)], 60))
     low, high = _PLAUSIBLE_LEG

@@ -11,7 +11,7 @@ from .ground import HEEL, TIP, Ground, foothold, heights
 from .signals import RATE, accumulate, blur, follow, runs, smoothstep, turned
 
 _CLEARANCE = 0.03  # m
-_BRAKING = 30.0  # m/s² for each m/s of the body's speed
+_BRAKING = (36.0, 54.0)  # m/s², walking and running
 SOFTENING = 0.024  # s
 
 
@@ -44,8 +44,8 @@ def footsteps(ball: Array, ankle: Array, planted: Array, root: Root, flat: float
     down = planted & (raised < 0.01)
     held = down[1:] & down[:-1]
     # A foot comes to rest and sets off at a pace that a leg can manage, even where a cut says otherwise.
-    pace = np.clip(quat.length(steps[:, :2]) * RATE, 1.2, 3.0)
-    most = np.maximum(distance_transform_cdt(~held) - 0.4, 0) * _BRAKING * pace / RATE**2 if held.any() else np.inf
+    braking = np.interp(quat.length(steps[:, :2]) * RATE, (1.2, 3.0), _BRAKING)
+    most = np.maximum(distance_transform_cdt(~held) - 0.4, 0) * braking / RATE**2 if held.any() else np.inf
     moves *= np.minimum(most / (quat.length(moves) + 1e-9), 1)[:, None]
     stiffness = np.where(held, 1e7, 0.02 / (quat.length(moves) + 1e-4))
     pull = np.where(planted, 1.0, 0.02)
