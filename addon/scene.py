@@ -42,12 +42,50 @@ def leave_edit_modes(context: bpy.types.Context) -> None:
 def scratch_scene(context: bpy.types.Context) -> Iterator[bpy.types.Scene]:
     """Run importers in an empty scene, then remove it with everything that was made meanwhile."""
     before = set(_all_data())
-    scene = bpy.data.scenes.new("Arcstride Scratch")
+    # The glTF importer works on the window's scene, whatever the context says.
+    window = context.window or context.window_manager.windows[0]
+    home, layer = window.scene, window.view_layer
+    scene = window.scene = bpy.data.scenes.new("Arcstride Scratch")
     try:
-        with context.temp_override(scene=scene, view_layer=scene.view_layers[0]):
+        with context.temp_override(window=window):
             yield scene
     finally:
+        window.scene, window.view_layer = home, layer
         bpy.data.batch_remove([block for block in _all_data() if block not in before])
+
+
+@contextmanager
+def undone_on_failure() -> Iterator[None]:
+    """Remove whatever data was made meanwhile, if the work fails or is stopped."""
+    before = set(_all_data())
+    try:
+        yield
+    except BaseException:
+        bpy.data.batch_remove([block for block in _all_data() if block not in before])
+        raise
+
+
+@contextmanager
+def restored_on_failure(groups: list[Any], names: tuple[str, ...]) -> Iterator[None]:
+    held = [(group, name, getattr(group, name)) for group in groups for name in names]
+    try:
+        yield
+    except BaseException:
+        for group, name, value in held:
+            setattr(group, name, value)
+        raise
+
+
+def copy_tree(root: bpy.types.Object, collection: bpy.types.Collection) -> bpy.types.Object:
+    """Copy an object and its children, sharing their data, and point the copies at each other."""
+    copies = {item: item.copy() for item in (root, *root.children_recursive) if not item.arcstride_throw.is_launcher}
+    for item, copy in copies.items():
+        collection.objects.link(copy)
+        if item.parent in copies:
+            copy.parent, copy.matrix_parent_inverse = copies[item.parent], item.matrix_parent_inverse
+        for modifier in (modifier for modifier in copy.modifiers if modifier.type == "ARMATURE"):
+            modifier.object = copies.get(modifier.object, modifier.object)
+    return copies[root]
 
 
 def _all_data() -> Iterator[bpy.types.ID]:

@@ -33,6 +33,12 @@ def character(context: bpy.types.Context) -> bpy.types.Object | None:
     return next((rig for rig in rigs if rig.arcstride_character.path == active), None)
 
 
+def list_owner(rig: bpy.types.Object, name: str) -> Any:
+    """Return the settings that hold one of a character's lists: clips and databases may be a library's."""
+    library = rig.arcstride_character.library
+    return (library if library and name in ("clips", "databases") else rig).arcstride_character
+
+
 def bake_record(launcher: bpy.types.Object) -> Any:
     prop = launcher.arcstride_throw.projectile
     return next((record for record in (prop.arcstride_bakes if prop else ()) if record.launcher == launcher), None)

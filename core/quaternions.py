@@ -65,6 +65,11 @@ def to_rotation_vector(rotations: Array) -> Array:
     return rotations[..., 1:] * np.copysign(2 * np.arctan2(sine, np.abs(cosine)) / np.maximum(sine, 1e-15), cosine)
 
 
+def mix(one: Array, other: Array, shares: Array) -> Array:
+    """Return rotations part of the shorter way from one to the other."""
+    return unit(one + shares[:, None] * (other * np.copysign(1, (one * other).sum(axis=-1))[:, None] - one))
+
+
 def between(start: Array, end: Array) -> Array:
     """Return the shortest turns from one direction to another."""
     start, end = np.broadcast_arrays(unit(start), unit(end))

@@ -2,9 +2,9 @@
 
 import bpy
 
-from . import demo, drag, presets, throws, walks
+from . import clips, demo, drag, presets, throws, walks
 
-_CLASSES = (*throws.CLASSES, *drag.CLASSES, *presets.CLASSES, *walks.CLASSES, *demo.CLASSES)
+_CLASSES = (*throws.CLASSES, *drag.CLASSES, *presets.CLASSES, *clips.CLASSES, *walks.CLASSES, *demo.CLASSES)
 
 
 def register() -> None:

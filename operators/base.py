@@ -1,10 +1,12 @@
 """What all buttons share: one undo step, a reason when disabled, and refusals as one sentence."""
 
+from collections.abc import Generator
+from time import perf_counter
 from typing import Any
 
 import bpy
 
-from ..addon import Refusal, subjects
+from ..addon import Refusal, finish, subjects
 
 
 def sentence(cause: object) -> str:
@@ -41,6 +43,12 @@ class Button(bpy.types.Operator):
             cls.poll_message_set(f"'{subject.name}' is linked from another file; make a library override first")
         return bool(subject and not subject.library)
 
+    @classmethod
+    def needs_character(cls, context: bpy.types.Context) -> bool:
+        if context.mode == "EDIT_ARMATURE":
+            return cls.needs(None, "Leave Edit Mode first")
+        return cls.needs(subjects.character(context), "Select an armature, or import clips to make one")
+
 
 class ThrowButton(Button):
     @classmethod
@@ -55,10 +63,68 @@ class ThrowButton(Button):
 class CharacterButton(Button):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        if context.mode == "EDIT_ARMATURE":
-            return cls.needs(None, "Leave Edit Mode first")
-        return cls.needs(subjects.character(context), "Select an armature, or import clips to make one")
+        return cls.needs_character(context)
 
     @staticmethod
     def rig(context: bpy.types.Context) -> Any:
         return subjects.character(context)
+
+
+class LongButton(Button):
+    """From a script it finishes before returning. From a click it shows its progress, and Esc stops it."""
+
+    _clicked = False
+
+    def job(self, context: bpy.types.Context) -> Generator[tuple[float, str], None, str | None]:
+        """Yield the share done and what is being done; return what to tell the artist."""
+        raise NotImplementedError
+
+    def run(self, context: bpy.types.Context) -> str | None:
+        return finish(self.job(context))
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        self._clicked = True
+        return self.execute(context)
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        if not self._clicked or bpy.app.background:
+            return super().execute(context)
+        self._job, self._timer = (
+            self.job(bpy.context),
+            context.window_manager.event_timer_add(0.001, window=context.window),
+        )
+        context.window_manager.progress_begin(0, 100)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        # Every other event is swallowed, so that nothing is edited under the job.
+        status = "CANCELLED" if event.type == "ESC" else "RUNNING_MODAL"
+        try:
+            began = perf_counter()
+            while event.type == "TIMER" and perf_counter() - began < 0.05:
+                share, doing = next(self._job)
+                context.window_manager.progress_update(100 * share)
+                context.workspace.status_text_set(f"{doing} ({share:.0%}). Esc stops.")
+        except StopIteration as done:
+            status = "FINISHED"
+            if done.value:
+                self.report({"INFO"}, done.value)
+        except Refusal as refusal:
+            status = "CANCELLED"
+            self.report({"ERROR"}, sentence(refusal))
+        except BaseException:
+            self.cancel(context)
+            raise
+        if status != "RUNNING_MODAL":
+            self.cancel(context)
+        return {status}
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        if timer := getattr(self, "_timer", None):
+            self._job.close()
+            context.window_manager.event_timer_remove(timer)
+            context.window_manager.progress_end()
+            context.workspace.status_text_set(None)
+            for area in context.screen.areas:
+                area.tag_redraw()

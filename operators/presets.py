@@ -3,6 +3,8 @@
 import bpy
 from bl_operators.presets import AddPresetBase
 
+from ..addon.settings.clips import ROLES
+
 _THROW = ["throw = bpy.context.object.arcstride_throw"]
 
 
@@ -29,4 +31,13 @@ class AddCoefficientPreset(AddPresetBase, bpy.types.Operator):
     )
 
 
-CLASSES = (AddBallPreset, AddCoefficientPreset)
+class AddMappingPreset(AddPresetBase, bpy.types.Operator):
+    """Add or remove a preset of which bone is which"""
+
+    bl_idname, bl_label = "arcstride.add_mapping_preset", "Add Mapping Preset"
+    preset_menu, preset_subdir = "ARCSTRIDE_MT_mapping_presets", "arcstride/mapping"
+    preset_defines = ["bones = bpy.context.object.arcstride_character.bones"]
+    preset_values = [f"bones.{role}" for role in ROLES]
+
+
+CLASSES = (AddBallPreset, AddCoefficientPreset, AddMappingPreset)

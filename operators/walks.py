@@ -1,106 +1,11 @@
-"""The buttons for clips, paths and walks."""
+"""The buttons for paths and walks."""
 
-from pathlib import Path
+from collections.abc import Generator
 from typing import Any
 
 import bpy
-from bpy.props import CollectionProperty, EnumProperty, StringProperty
 
-from ..addon import Refusal, subjects
-from .base import Button, CharacterButton
-
-
-class ImportClips(Button):
-    """Add BVH and FBX clips to the active armature, or make a character from them if there is none"""
-
-    bl_idname, bl_label = "arcstride.import_clips", "Import Clips"
-    bl_options = {"UNDO"}
-    directory: StringProperty(
-        name="Folder", description="Where the files are", subtype="DIR_PATH", options={"SKIP_SAVE"}
-    )
-    files: CollectionProperty(
-        name="Files",
-        description="The files to import; none means the whole folder",
-        type=bpy.types.OperatorFileListElement,
-        options={"HIDDEN", "SKIP_SAVE"},
-    )
-    filter_glob: StringProperty(default="*.bvh;*.fbx", options={"HIDDEN"})
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return not subjects.character(context) or CharacterButton.poll.__func__(cls, context)  # type: ignore[attr-defined]
-
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
-        if self.directory:
-            return self.execute(context)
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
-
-    def run(self, context: bpy.types.Context) -> str:
-        from ..addon.walk import clip_files, clips
-
-        paths = clip_files.chosen(
-            Path(bpy.path.abspath(self.directory)), [file.name for file in self.files if file.name]
-        )
-        outcome = clips.import_files(context, subjects.character(context), paths)
-        self.warn(*outcome.remarks, *outcome.refusals)
-        return "" if outcome.refusals else f"Imported {outcome.added} clip(s)"
-
-
-class AddClip(CharacterButton):
-    """Add an action that is already in this file as a clip"""
-
-    bl_idname, bl_label = "arcstride.add_clip", "Add Action"
-    action: StringProperty(name="Action", description="The name of the action to add")
-
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
-        return context.window_manager.invoke_props_dialog(self)
-
-    def draw(self, context: bpy.types.Context) -> None:
-        self.layout.prop_search(self, "action", bpy.data, "actions")
-
-    def run(self, context: bpy.types.Context) -> None:
-        from ..addon.walk import clips
-
-        if self.action not in bpy.data.actions:
-            raise Refusal(f"there is no action named '{self.action}'")
-        clips.add_action(context, self.rig(context), bpy.data.actions[self.action])
-
-
-_LISTS = [(name, name.title(), "") for name in ("clips", "databases", "chooser", "schema", "waypoints", "blocks")]
-
-
-class AddRow(CharacterButton):
-    """Add a row to the list; a waypoint goes on the path nearest the 3D cursor"""
-
-    bl_idname, bl_label = "arcstride.add_row", "Add"
-    to: EnumProperty(name="List", description="The list to add to", items=_LISTS[1:5])
-
-    def run(self, context: bpy.types.Context) -> None:
-        from ..addon.walk import databases, waypoints
-
-        character = self.rig(context).arcstride_character
-        rows = getattr(character, self.to)
-        if self.to == "waypoints":
-            waypoints.add_at_cursor(context, self.rig(context))
-        elif self.to == "schema" and not rows:
-            databases.fill_schema(character)
-        else:
-            rows.add().name = f"Database {len(rows)}" if self.to == "databases" else ""
-            setattr(character, f"active_{self.to}", len(rows) - 1)
-
-
-class RemoveRow(CharacterButton):
-    """Remove the highlighted row; a clip's action stays in the file"""
-
-    bl_idname, bl_label = "arcstride.remove_row", "Remove"
-    of: EnumProperty(name="List", description="The list to remove from", items=_LISTS)
-
-    def run(self, context: bpy.types.Context) -> None:
-        character, active = self.rig(context).arcstride_character, f"active_{self.of}"
-        rows = getattr(character, self.of)
-        rows.remove(getattr(character, active))
-        setattr(character, active, min(getattr(character, active), len(rows) - 1))
+from .base import Button, CharacterButton, LongButton
 
 
 class AddMannequin(Button):
@@ -112,17 +17,6 @@ class AddMannequin(Button):
         from ..addon.walk import mannequin
 
         mannequin.add_mannequin(context)
-
-
-class BuildDatabase(CharacterButton):
-    """Index the clips for matching; Match Path does this by itself when it is needed"""
-
-    bl_idname, bl_label = "arcstride.build_database", "Build Database"
-
-    def run(self, context: bpy.types.Context) -> str:
-        from ..addon.walk import databases
-
-        return f"{len(databases.current(self.rig(context)).take):,} poses to search"
 
 
 class DrawPath(CharacterButton):
@@ -217,13 +111,19 @@ class AddPolishLayer(CharacterButton):
         output.add_polish_layer(self.rig(context))
 
 
+class MatchCrowd(LongButton, CharacterButton):
+    """Walk all selected characters on their paths; or, with one selected, a copy on each spline of its path"""
+
+    bl_idname, bl_label = "arcstride.match_crowd", "Match Crowd"
+
+    def job(self, context: bpy.types.Context) -> Generator[tuple[float, str], None, None]:
+        from ..addon.walk import crowds
+
+        self.warn(*(yield from crowds.match_crowd(context, self.rig(context))))
+
+
 CLASSES = (
-    ImportClips,
-    AddClip,
-    AddRow,
-    RemoveRow,
     AddMannequin,
-    BuildDatabase,
     DrawPath,
     MatchPath,
     BakeAgain,
@@ -231,4 +131,5 @@ CLASSES = (
     AnotherTake,
     EnterFromPose,
     AddPolishLayer,
+    MatchCrowd,
 )

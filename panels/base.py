@@ -56,7 +56,7 @@ class WalkSection(Section):
 
 def rows(layout: Any, character: Any, name: str, add: str = "arcstride.add_row", height: int = 3) -> Any:
     """Draw one of a character's lists with its buttons, and return the highlighted row."""
-    row = layout.row()
+    character, row = subjects.list_owner(character.id_data, name), layout.row()
     row.template_list("ARCSTRIDE_UL_rows", name, character, name, character, f"active_{name}", rows=height)
     buttons = row.column(align=True)
     if add and hasattr(button := buttons.operator(add, text="", icon="ADD"), "to"):
@@ -106,10 +106,10 @@ def distance(context: bpy.types.Context, metres: float) -> str:
     )
 
 
-def preset_row(layout: Any, menu: type, operator: str) -> None:
+def preset_row(layout: Any, menu: type, operator: str, settings: Any) -> None:
     row = layout.row(align=True)
-    # A preset's script sets the active object's throw.
-    row.enabled = bool(bpy.context.object and bpy.context.object.arcstride_throw.is_launcher)
+    # A preset's script sets the active object's settings.
+    row.enabled = settings.id_data == bpy.context.object
     row.menu(menu.__name__, text=menu.bl_label)
     row.operator(operator, text="", icon="ADD")
     row.operator(operator, text="", icon="REMOVE").remove_active = True

@@ -35,7 +35,7 @@ class ARCSTRIDE_PT_disc(ThrowSection):
         if throw.disc != "ULTIMATE":
             layout.prop(throw, "disc_weight")
         if throw.disc == "LINEAR":
-            preset_row(layout, ARCSTRIDE_MT_coefficient_presets, "arcstride.add_coefficient_preset")
+            preset_row(layout, ARCSTRIDE_MT_coefficient_presets, "arcstride.add_coefficient_preset", throw)
             fields(layout, throw, "lift_terms", "drag_terms", "least_drag_angle", "moment_terms")
         if throw.disc in ("LINEAR", "TABLE"):
             fields(layout, throw, "disc_body", "disc_area")

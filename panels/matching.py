@@ -4,17 +4,47 @@ from typing import Any
 
 import bpy
 
-from .base import WalkSection, fields, paragraph, rows
+from ..addon import caches, subjects
+from ..addon.settings.clips import ROLES
+from ..operators.base import sentence
+from .base import WalkSection, fields, paragraph, preset_row, rows
 
 
 class ARCSTRIDE_PT_clip(WalkSection):
     bl_label = "Highlighted Clip"
 
     def draw_settings(self, context: bpy.types.Context, layout: Any, character: Any) -> None:
-        if character.active_clips < len(character.clips):
-            clip = character.clips[character.active_clips]
-            fields(layout, clip, "mirror", "loop", "fps", "tags", "bias", "excluded", "no_entry")
-            layout.prop_search(clip, "database", character, "databases")
+        owner = subjects.list_owner(character.id_data, "clips")
+        if owner.active_clips < len(owner.clips):
+            clip = owner.clips[owner.active_clips]
+            built = caches.databases.get(character.id_data.session_uid)
+            notes = [
+                clip.found,
+                "retargeted" * bool(clip.source),
+                *(built.database.findings(clip.key) if built else ()),
+            ]
+            paragraph(context, layout, sentence(", ".join(filter(None, notes))))
+            fields(layout, clip, "fps", "turn", "floor", "loop", "mirror", "tags", "bias", "excluded", "no_entry")
+            layout.prop_search(clip, "database", owner, "databases")
+
+
+class ARCSTRIDE_MT_mapping_presets(bpy.types.Menu):
+    bl_label = "Presets"
+    preset_subdir, preset_operator = "arcstride/mapping", "script.execute_preset"
+    draw = bpy.types.Menu.draw_preset  # pyright: ignore[reportAssignmentType]
+
+
+class ARCSTRIDE_PT_bones(WalkSection):
+    bl_label = "Bones and Library"
+
+    def draw_settings(self, context: bpy.types.Context, layout: Any, character: Any) -> None:
+        layout.prop(character, "library")
+        preset_row(layout, ARCSTRIDE_MT_mapping_presets, "arcstride.add_mapping_preset", character)
+        layout.operator("arcstride.find_bones", icon="VIEWZOOM")
+        column = layout.column(align=True)
+        for role in ROLES:
+            label = role.replace("_left", " L").replace("_right", " R").replace("_", " ").title()
+            column.prop_search(character.bones, role, character.id_data.data, "bones", text=label)
 
 
 class ARCSTRIDE_PT_matching(WalkSection):
@@ -59,8 +89,15 @@ class ARCSTRIDE_PT_databases(WalkSection):
             layout.prop(group, "bias")
         layout.label(text="Chooser: the first row that holds")
         if row := rows(layout, character, "chooser", height=2):
-            layout.prop_search(row, "database", character, "databases")
+            layout.prop_search(row, "database", subjects.list_owner(character.id_data, "databases"), "databases")
             fields(layout, row, "slowest", "fastest", "tag", "custom", *(["least", "most"] if row.custom else []))
 
 
-CLASSES = (ARCSTRIDE_PT_clip, ARCSTRIDE_PT_matching, ARCSTRIDE_PT_schema, ARCSTRIDE_PT_databases)
+CLASSES = (
+    ARCSTRIDE_PT_clip,
+    ARCSTRIDE_MT_mapping_presets,
+    ARCSTRIDE_PT_bones,
+    ARCSTRIDE_PT_matching,
+    ARCSTRIDE_PT_schema,
+    ARCSTRIDE_PT_databases,
+)

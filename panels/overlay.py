@@ -59,7 +59,7 @@ def _draw_marks() -> None:
 
 
 def _shown_walk() -> tuple[Any, Any]:
-    rig = bpy.context.space_data.overlay.show_overlays and caches.reviews and subjects.character(bpy.context)
+    rig = subjects.character(bpy.context) if bpy.context.space_data.overlay.show_overlays and caches.reviews else None
     if not rig or rig.arcstride_character.colour_by == "NONE":
         return None, None
     return rig.arcstride_character, caches.reviews.get(rig.session_uid)

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 import bpy.utils.previews
 
-from ..addon import caches, scene
+from ..addon import caches, scene, subjects
 from .base import WalkSection, distance, paragraph, readout, rows
 
 _PLOT_PIXELS = 128
@@ -45,7 +45,14 @@ def _this_frame(context: bpy.types.Context, layout: Any, character: Any, review:
     if (frame := walks.route_frame(context, character.id_data, review.route)) is None:
         return
     playing, column = review.choice(review.rows[frame]), layout.box().column(align=True)
-    clip = next((clip for clip in character.clips if clip.action and clip.action.name == playing.clip), None)
+    clip = next(
+        (
+            clip
+            for clip in subjects.list_owner(character.id_data, "clips").clips
+            if clip.action and clip.action.name == playing.clip
+        ),
+        None,
+    )
     column.label(text=playing.clip, icon="MOD_MIRROR" if playing.mirrored else "ACTION")
     if clip:
         column.label(text=f"Frame {clip.action.frame_range[0] + playing.seconds * clip.fps:.0f}", icon="BLANK1")

@@ -80,7 +80,7 @@ class ARCSTRIDE_PT_projectile(ThrowSection):
     bl_label, kinds = "Projectile", ("BALL",)
 
     def draw_settings(self, context: bpy.types.Context, layout: Any, throw: Any) -> None:
-        preset_row(layout, ARCSTRIDE_MT_ball_presets, "arcstride.add_ball_preset")
+        preset_row(layout, ARCSTRIDE_MT_ball_presets, "arcstride.add_ball_preset", throw)
         own = {"SPHERE": ("radius", "hollow", "spin"), "HULL": ("spin",), "ARROW": ("radius", "forward")}[throw.shape]
         fields(layout, throw, "shape", "mass", *own)
 

@@ -102,6 +102,16 @@ class ARCSTRIDE_PT_output(WalkSection):
         layout.operator("arcstride.add_polish_layer", icon="NLA")
 
 
+class ARCSTRIDE_PT_crowd(WalkSection):
+    bl_label = "Crowd"
+
+    def draw_settings(self, context: bpy.types.Context, layout: Any, character: Any) -> None:
+        fields(layout, character, "crowd_pace", "crowd_delay", "seed")
+        layout.operator("arcstride.match_crowd", icon="COMMUNITY")
+        layout.label(text="This character")
+        fields(layout, character, "spline", "pace_factor", "delay", "variety")
+
+
 class ARCSTRIDE_PT_demo(Sidebar):
     bl_label = "Demo"
 
@@ -115,5 +125,6 @@ CLASSES = (
     ARCSTRIDE_PT_direction,
     ARCSTRIDE_PT_waypoints,
     ARCSTRIDE_PT_output,
+    ARCSTRIDE_PT_crowd,
     ARCSTRIDE_PT_demo,
 )

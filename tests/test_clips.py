@@ -6,7 +6,7 @@ import bpy
 import checkout
 import numpy as np
 import pytest
-from stage import contents, refused, select
+from stage import animate, contents, link, refused, select
 from walking import MANNEQUIN, bvh_text, captured, joints, mannequin
 
 
@@ -86,7 +86,7 @@ def test_an_unusable_file_gets_one_sentence_and_changes_nothing(walk_file, tmp_p
 def test_unreadable_files_are_refused_and_the_others_still_import(walk_file, tmp_path):
     (tmp_path / "junk.fbx").write_bytes(b"Kaydara FBX Binary  \x00\x1a\x00" + bytes(range(200)))
     (tmp_path / "notes.txt").write_text("notes")
-    for name, cause in (("junk.fbx", "FBX"), ("gone.bvh", "cannot be opened"), ("notes.txt", "neither")):
+    for name, cause in (("junk.fbx", "FBX"), ("gone.bvh", "cannot be opened"), ("notes.txt", "not a BVH, FBX or glTF")):
         refused(
             bpy.ops.arcstride.import_clips,
             f"'{name}'.*(?:{cause}|no skeleton)",
@@ -110,10 +110,13 @@ def test_an_fbx_clip_leaves_the_scene_as_it_was(tmp_path):
     )
     checkout.empty_file()
     bpy.context.scene.render.fps = 25
+    animate(moved := link("Moved"), "location", {1: (0, 0, 0)})
+    moved.location.x = 5
     before = contents()
     rig = captured(tmp_path, "Dash.fbx", fps=25)
+    assert moved.matrix_world.translation.x == 5, "an unkeyed move survives"
     assert contents() == (
-        before[0] | {"objects": ["Character"], "armatures": ["Character"], "actions": ["Dash"]},
+        before[0] | {"objects": ["Character", "Moved"], "armatures": ["Character"], "actions": ["Dash", "MovedAction"]},
         *before[1:],
     )
     play(rig, "Dash")

@@ -6,8 +6,10 @@ The walk's benchmarks need the captures in ../shared.
 """
 
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -110,6 +112,10 @@ def walks() -> Iterator[Row]:
         built = seconds(lambda _: bpy.ops.arcstride.build_database())
         yield f"Import {name} and build its database", imported + built, "Blender's importer alone", theirs
 
+        with tempfile.TemporaryDirectory() as folder:
+            bpy.ops.wm.save_as_mainfile(filepath=f"{folder}/clips.blend", compress=True, copy=True)
+            print(f"{name} makes a compressed .blend of {Path(folder, 'clips.blend').stat().st_size / 1e6:.0f} MB")
+
         rig, along = bpy.context.object, np.linspace(0, 62, 300)
         rig.arcstride_character.path = stage.curve(np.c_[along, 3 * np.sin(along / 4), 0 * along])
         ours = seconds(lambda _: bpy.ops.arcstride.match_path(), 3)
@@ -122,9 +128,31 @@ def walks() -> Iterator[Row]:
         yield f"Match and bake {last / 30:.0f} s, {name}", ours, "nla.bake recording it", theirs
 
 
+def crowds() -> Iterator[Row]:
+    import bpy
+    import stage
+
+    def cast() -> list[bpy.types.Object]:
+        checkout.empty_file()
+        bpy.context.scene.render.fps = 30
+        bpy.ops.arcstride.import_clips(directory=str(MOCAP / "accad"))
+        bpy.ops.arcstride.build_database()
+        leader, along = bpy.context.object, np.linspace(0, 21, 60)
+        rigs = [leader, *(stage.link("Extra", leader.data) for _ in range(99))]
+        for lane, rig in enumerate(rigs):
+            rig.arcstride_character.path = stage.curve(np.c_[along, 2 * lane + np.sin(along / 3 + lane), 0 * along])
+            rig.arcstride_character.library = leader if lane else None
+        return rigs
+
+    stage.select(*cast())
+    ours, rigs = seconds(lambda _: bpy.ops.arcstride.match_crowd()), cast()
+    theirs = seconds(lambda _: [(stage.select(rig), bpy.ops.arcstride.match_path()) for rig in rigs])
+    yield "A crowd of 100, 20 s each", ours, "100 separate bakes", theirs
+
+
 def main(names: list[str]) -> None:
     rows = []
-    for group in (throws, discs, walks):
+    for group in (throws, discs, walks, crowds):
         if not names or group.__name__ in names:
             checkout.empty_file()
             checkout.enable_addon()

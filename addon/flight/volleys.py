@@ -6,6 +6,7 @@ from math import acos, cos, pi
 import bpy
 from mathutils import Quaternion, Vector
 
+from .. import scene
 from . import bake, key_layers
 
 
@@ -29,23 +30,10 @@ def bake_volley(context: bpy.types.Context, launcher: bpy.types.Object) -> None:
     _remove(earlier)
 
 
-def _copy_tree(
-    item: bpy.types.Object, parent: bpy.types.Object | None, collection: bpy.types.Collection
-) -> bpy.types.Object:
-    copy = item.copy()
-    collection.objects.link(copy)
-    if parent:
-        inverse = copy.matrix_parent_inverse.copy()
-        copy.parent, copy.matrix_parent_inverse = parent, inverse
-    for child in item.children:
-        _copy_tree(child, copy, collection)
-    return copy
-
-
 def _copy(launcher: bpy.types.Object, collection: bpy.types.Collection) -> bpy.types.Object:
     copy = launcher.copy()
     collection.objects.link(copy)
-    prop = _copy_tree(launcher.arcstride_throw.projectile, None, collection)
+    prop = scene.copy_tree(launcher.arcstride_throw.projectile, collection)
     key_layers.lift_all(prop)
     throw = copy.arcstride_throw
     throw.projectile, throw.curve, throw.volley_of, throw.catch, throw.live = prop, None, launcher, False, False

@@ -4,11 +4,11 @@ import bpy
 from bpy.props import CollectionProperty, PointerProperty
 
 from .character import Block, Character, Waypoint
-from .clips import Channel, Choice, Clip, ClipSet
+from .clips import BoneMap, Channel, Choice, Clip, ClipSet
 from .collider import BakeRecord, Collider
 from .throw import Throw
 
-_CLASSES = (Clip, ClipSet, Choice, Channel, Waypoint, Block, Character, BakeRecord, Collider, Throw)
+_CLASSES = (BoneMap, Clip, ClipSet, Choice, Channel, Waypoint, Block, Character, BakeRecord, Collider, Throw)
 _ON_OBJECTS = {
     "arcstride_throw": PointerProperty(type=Throw),
     "arcstride_collider": PointerProperty(type=Collider),

@@ -4,9 +4,9 @@ from math import pi
 from typing import Any
 
 import bpy
-from bpy.props import CollectionProperty
+from bpy.props import CollectionProperty, PointerProperty
 
-from .clips import Channel, Choice, Clip, ClipSet
+from .clips import BoneMap, Channel, Choice, Clip, ClipSet
 from .fields import choice, frame, link, number, scene_changed, switch, text, whole
 
 
@@ -47,6 +47,12 @@ class Character(bpy.types.PropertyGroup):
     schema: _rows(Channel, "Schema", "What is compared when matching; with no channels, the default")
     waypoints: _rows(Waypoint, "Waypoints", "What happens along the path")
     blocks: _rows(Block, "Blocks", "Clips that are kept off stretches of the path")
+    bones: PointerProperty(type=BoneMap, name="Bones", description="Which bone is which part of the body")
+    library: link(
+        "Clips From",
+        "Another character whose clips and databases this one uses, instead of its own",
+        poll=lambda own, item: item.type == "ARMATURE" and item != own.id_data,
+    )
     active_clips: _active("Clip")
     active_databases: _active("Database")
     active_chooser: _active("Row")
@@ -159,4 +165,19 @@ class Character(bpy.types.PropertyGroup):
             ("NONE", "Nothing", "Hide the overlay"),
         ],
     )
+    crowd_pace: number(
+        "Pace Spread", "How much faster or slower a member of the crowd may be", 0.12, 0, 0.9, subtype="FACTOR"
+    )
+    crowd_delay: whole("Start Spread", "How many frames later a member of the crowd may start", 30, 0, 100_000)
+    crowd_of: link("Crowd Of", "The character that this one is a copy of", options={"HIDDEN"})
+    spline: whole("Spline", "Walk only this spline of the path, counting from one; zero joins them", 0, 0, 100_000)
+    pace_factor: number("Pace Factor", "Multiplies the speed; Match Crowd sets it", 1, 0.05, 20)
+    delay: whole("Delay", "Frames added to the start; Match Crowd sets it", 0, 0, 100_000)
+    variety: whole(
+        "Variety", "Above zero, a seed for a quick search among good clips; Match Crowd sets it", 0, 0, 1_000_000
+    )
     plan: text("Plan", "The chosen cuts, as JSON", options={"HIDDEN"})
+
+    @property
+    def first_frame(self) -> int:
+        return self.start_frame + self.delay

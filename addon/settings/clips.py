@@ -1,13 +1,29 @@
 """A character's clips, the databases that group them, the chooser, and the schema."""
 
+from math import pi
+
 import bpy
 
+from ...core.walk.roles import ROLES
 from .fields import choice, link, number, switch, text, whole
 
 
 class Clip(bpy.types.PropertyGroup):
     action: link("Action", "The clip's keys", bpy.types.Action)
     key: whole("Key", "What a stored plan knows this clip by", 0, 0, 2**31 - 1, options={"HIDDEN"})
+    source: link("Skeleton", "The armature that the action plays on, if not the character")
+    found: text("File", "What the clip's file was found to have")
+    turn: number(
+        "Facing", "Added to the way that the pelvis faces, for a stance that is side-on", 0, -pi, pi, subtype="ANGLE"
+    )
+    floor: choice(
+        "Floor",
+        "Where the clip's floor is",
+        [
+            ("AUTO", "Follow Feet", "Under the planted feet, however it tilts"),
+            ("LEVEL", "Level", "At one height throughout"),
+        ],
+    )
     fps: number("Frame Rate", "How many of the action's frames make a second", 24, 0.01, 10_000)
     enabled: switch("Use", "Search this clip", True)
     mirror: switch("Mirror", "Also search this clip with left and right swapped", True)
@@ -80,3 +96,9 @@ class Channel(bpy.types.PropertyGroup):
         + [("BONE", "Bone", "Any bone")],
     )
     bone: text("Bone", "The bone to compare")
+
+
+class BoneMap(bpy.types.PropertyGroup):
+    __annotations__ = {
+        role: text(role.replace("_", " ").title(), "The bone for this part; if empty, it is found") for role in ROLES
+    }

@@ -1,17 +1,19 @@
-"""Actions to motions and back, straight from the F-curves: no frame is ever set."""
+"""Actions to motions and back, straight from the F-curves wherever the rig allows."""
 
 import zlib
+from dataclasses import replace
 from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ...core import quaternions as quat
 from ...core.errors import Refusal
 from ...core.quaternions import Array
 from ...core.walk.skeleton import Motion, Skeleton, collapsed
-from .. import keys, versions
-from . import rigs
+from .. import keys, timeline, versions
+from . import rigify, rigs
 
 LONGEST_CLIP = 4 * 3600.0  # s
 _ROTATION_MODES = ("QUATERNION", "XYZ", "AXIS_ANGLE")
@@ -77,7 +79,9 @@ def read_motion(
     assert frames is not None
     channels = _Channels(action, rig, frames)
     offsets, rotations = list(skeleton.rest.offsets), list(skeleton.rest.rotations)
-    for index, name in enumerate(skeleton.names):
+    if is_rigify := rigify.is_rigify(rig):
+        offsets, rotations = _evaluated(rig, skeleton, action, frames)
+    for index, name in enumerate(() if is_rigify else skeleton.names):
         prefix, posed = _prefix(name), rig.pose.bones[name]
         if (rotation := channels.rotations(prefix, posed.rotation_mode)) is not None:
             rotations[index] = quat.multiply(skeleton.rotations[index], rotation)
@@ -105,6 +109,40 @@ def read_motion(
     return motion
 
 
+def _evaluated(
+    rig: bpy.types.Object, skeleton: Skeleton, action: bpy.types.Action, frames: Array
+) -> tuple[list[Array], list[Array]]:
+    """A rig of controls shows its pose only by being played, so a copy of it plays the action."""
+    stand_in = rig.copy()
+    bpy.context.scene.collection.objects.link(stand_in)
+    try:
+        versions.assign_action(stand_in, action)
+        stand_in.animation_data.use_nla, stand_in.hide_viewport = False, False
+        for bone in stand_in.pose.bones:
+            bone.matrix_basis = Matrix.Identity(4)
+        poses = timeline.over_frames(
+            bpy.context,
+            frames,
+            lambda: np.array(
+                [*(stand_in.pose.bones[name].matrix for name in skeleton.names), Matrix.Identity(4)], float
+            ),
+        )
+    finally:
+        bpy.data.objects.remove(stand_in)
+    places, axes = (
+        poses[..., :3, 3],
+        quat.from_matrix(poses[..., :3, :3] / quat.length(np.swapaxes(poses[..., :3, :3], -1, -2))[..., None, :]),
+    )
+    back, parents = quat.inverse(axes[:, list(skeleton.parents)]), list(skeleton.parents)
+    offsets, rotations = (
+        quat.rotate(back, places[:, :-1] - places[:, parents]),
+        quat.continuous(quat.multiply(back, axes[:, :-1])),
+    )
+    return [collapsed(track, 1e-4) for track in np.swapaxes(offsets, 0, 1)], [
+        collapsed(track) for track in np.swapaxes(rotations, 0, 1)
+    ]
+
+
 def _location_axes(bone: bpy.types.Bone, skeleton: Skeleton, index: int) -> Array:
     return skeleton.rotations[index] if bone.use_local_location else quat.IDENTITY
 
@@ -118,21 +156,40 @@ def write_motion(
     """
     skeleton = rigs.read_figure(rig).skeleton
     tilt, _, scale = rigs.stance(rig)
-    motion = _unconnected(rig, skeleton, motion.transformed(quat.inverse(quat.unit(tilt)), 1 / scale))
+    motion = replace(motion.transformed(quat.inverse(quat.unit(tilt)), 1 / scale), skeleton=skeleton)
     action = bpy.data.actions.new(name)
-    curves = versions.writable_curves(action)
-    for index, bone_name in enumerate(skeleton.names):
-        prefix, posed = _prefix(bone_name), rig.pose.bones[bone_name]
+    curves, is_rigify = versions.writable_curves(action), rigify.is_rigify(rig)
+    poses = (
+        rigify.control_poses(rig, motion)
+        if is_rigify
+        else _bone_poses(rig, _unconnected(rig, skeleton, motion), complete)
+    )
+    for bone, (location, rotation) in poses.items():
+        mode = rig.pose.bones[bone].rotation_mode
+        if location is not None:
+            keys.write(curves, _prefix(bone) + "location", bone, frames, location)
+        if rotation is not None:
+            keys.write(
+                curves, _prefix(bone) + keys.rotation_path(mode), bone, frames, keys.rotation_values(rotation, mode)
+            )
+    for bone, switches in rigify.SWITCHES.items() if is_rigify else ():
+        for switch in (switch for switch in switches if switch in rig.pose.bones.get(bone, ())):
+            keys.write(curves, f'{_prefix(bone)[:-1]}["{switch}"]', bone, frames, np.array([[switches[switch]]]))
+    return action
+
+
+def _bone_poses(
+    rig: bpy.types.Object, motion: Motion, complete: int | None
+) -> dict[str, tuple[Array | None, Array | None]]:
+    skeleton, poses = motion.skeleton, {}
+    for index, name in enumerate(skeleton.names):
         needed = complete is not None and index in skeleton.chain(complete)
         moved = motion.offsets[index] - skeleton.offsets[index]
-        if needed or np.abs(moved).max() > 1e-4 * skeleton.reach.max():
-            into_bone = quat.inverse(_location_axes(posed.bone, skeleton, index))
-            keys.write(curves, prefix + "location", bone_name, frames, quat.rotate(into_bone, moved))
         rotation = quat.multiply(quat.inverse(skeleton.rotations[index]), motion.rotations[index])
-        if needed or np.abs(rotation[:, 1:]).max() > 1e-4:
-            values = keys.rotation_values(rotation, posed.rotation_mode)
-            keys.write(curves, prefix + keys.rotation_path(posed.rotation_mode), bone_name, frames, values)
-    return action
+        moves, turns = np.abs(moved).max() > 1e-4 * skeleton.reach.max(), np.abs(rotation[:, 1:]).max() > 1e-4
+        into_bone = quat.inverse(_location_axes(rig.data.bones[name], skeleton, index))
+        poses[name] = quat.rotate(into_bone, moved) if needed or moves else None, rotation if needed or turns else None
+    return poses
 
 
 def _unconnected(rig: bpy.types.Object, skeleton: Skeleton, motion: Motion) -> Motion:
@@ -150,7 +207,7 @@ def _unconnected(rig: bpy.types.Object, skeleton: Skeleton, motion: Motion) -> M
 def pose_action(rig: bpy.types.Object, name: str) -> bpy.types.Action:
     """Return a new action of one frame that holds the rig's present pose, keyed or not."""
     action = bpy.data.actions.new(name)
-    curves, frame = versions.writable_curves(action), np.array([float(rig.arcstride_character.start_frame)])
+    curves, frame = versions.writable_curves(action), np.array([float(rig.arcstride_character.first_frame)])
     for bone in rig.pose.bones:
         for path in ("location", keys.rotation_path(bone.rotation_mode)):
             keys.write(curves, _prefix(bone.name) + path, bone.name, frame, np.array([getattr(bone, path)[:]]))

@@ -43,19 +43,30 @@ class Brief:
     remarks: list[str]
 
 
-def read(context: bpy.types.Context, rig: bpy.types.Object, gaits: Gaits | None = None) -> Brief:
+def read(
+    context: bpy.types.Context,
+    rig: bpy.types.Object,
+    gaits: Gaits | None = None,
+    shared: databases.Shared | None = None,
+) -> Brief:
     character, fps = rig.arcstride_character, scene.frame_rate(context.scene)
     if not character.path:
         raise Refusal(f"'{rig.name}' has no path; draw one or pick a curve")
-    for owner in (character, *character.waypoints, *character.clips, *character.schema):
+    for owner in (character, *character.waypoints, *rigs.holder(rig).arcstride_character.clips, *character.schema):
         for setting in owner.bl_rna.properties:
             if setting.type == "FLOAT" and not isfinite(getattr(owner, setting.identifier)):
                 raise Refusal(f"the walk's {setting.name} is not a finite number")
-    database = databases.current(rig)
+    database = databases.current(rig, shared)
     size, lift, remarks = database.scale, _ball_height(database), []
     joins, times = _joins(rig, database, fps), None
     if character.path.type == "CURVE":
-        rows, left_out = paths.joined_strokes(paths.read_splines(context, character.path), gap=size)
+        key, memo = character.path.session_uid, shared.splines if shared else {}
+        splines = memo[key] = memo.get(key) or paths.read_splines(context, character.path)
+        if character.spline > len(splines):
+            raise Refusal(f"'{rig.name}' is to walk spline {character.spline}, but its path has {len(splines)}")
+        rows, left_out = paths.joined_strokes(
+            splines[character.spline - 1 : character.spline] if character.spline else splines, gap=size
+        )
         remarks += [f"The path has {left_out} separate stroke(s) that the walk leaves out"] * bool(left_out)
     else:
         rows = np.c_[(track := _followed(context, character)), np.ones(len(track))]
@@ -67,13 +78,13 @@ def read(context: bpy.types.Context, rig: bpy.types.Object, gaits: Gaits | None 
         if times is None and quat.length(place - points[0, :2]) > _BESIDE_THE_PATH:
             points, rows = np.r_[[[*place, points[0, 2]]], points], np.r_[rows[:1], rows]
 
-    listed = databases.clips_in_use(character)
+    listed = databases.clips_in_use(rig)
     direction = Direction(
         points=points,
-        speed=character.speed / size,
+        speed=character.speed * character.pace_factor / size,
         paces=rows[:, 3] if character.pace == "RADIUS" else None,
         times=times,
-        duration=(character.arrival_frame - character.start_frame) / fps if character.pace == "ARRIVAL" else None,
+        duration=(character.arrival_frame - character.first_frame) / fps if character.pace == "ARRIVAL" else None,
         starts_standing=character.starts_standing,
         stops_standing=character.stops_standing,
         loop=character.loop and times is None,
@@ -91,7 +102,8 @@ def read(context: bpy.types.Context, rig: bpy.types.Object, gaits: Gaits | None 
         character.continuing,
         character.sample_rate,
         character.blend_time,
-        character.seed,
+        character.variety or character.seed,
+        quick=bool(character.variety),
     )
     ground = _ground(context, character, size, lift) if character.use_ground else None
     line = trace(direction, ground)
@@ -128,9 +140,9 @@ def _followed(context: bpy.types.Context, character: Any) -> Array:
     timed = character.pace == "ARRIVAL"
     action = character.path.animation_data and character.path.animation_data.action
     last = character.arrival_frame if timed else max(context.scene.frame_end, action.frame_range[1] if action else 0)
-    if not 2 < last - character.start_frame < 200_000:
+    if not 2 < last - character.first_frame < 200_000:
         raise Refusal(f"there are no frames, or too many, in which to follow '{character.path.name}'")
-    track = _track(context, character.path, np.arange(character.start_frame, last + 1.0))
+    track = _track(context, character.path, np.arange(character.first_frame, last + 1.0))
     moving = np.flatnonzero(np.diff(track, axis=0).any(axis=1))
     if not len(moving):
         raise Refusal(f"the path '{character.path.name}' is neither a curve nor an object that moves")
@@ -150,7 +162,7 @@ def _facing(
 
     def toward(times: Array, places: Array) -> Array:
         seconds = np.arange(0, times[-1] + 0.2, 0.2)
-        track = _track(context, character.facing_object, character.start_frame + seconds * fps) / size
+        track = _track(context, character.facing_object, character.first_frame + seconds * fps) / size
         return np.arctan2(*(np.interp(times, seconds, track[:, axis]) - places[:, axis] for axis in (1, 0)))
 
     return toward
@@ -161,7 +173,7 @@ def _waypoint(character: Any, waypoint: Any, size: float, fps: float) -> Waypoin
     playing = float(np.ptp(waypoint.action.frame_range[:])) / fps + 2 * JOIN_TIME + 0.3 if whole else 0.0
     return Waypoint(
         waypoint.place,
-        (waypoint.frame - character.start_frame) / fps if waypoint.use_frame else None,
+        (waypoint.frame - character.first_frame) / fps if waypoint.use_frame else None,
         max(waypoint.wait, playing),
         waypoint.speed / size or None,
         waypoint.tag.strip().casefold() if waypoint.use_tag else None,
@@ -186,7 +198,7 @@ def _rule(rig: bpy.types.Object, row: Any, listed: list[Any], size: float, fps: 
         )
         curve = next(keyed, None)
         values = (
-            keys.sample(curve, rig.arcstride_character.start_frame + times * fps)
+            keys.sample(curve, rig.arcstride_character.first_frame + times * fps)
             if curve
             else np.full(len(times), rig[row.custom])
         )
@@ -223,8 +235,8 @@ def _joins(rig: bpy.types.Object, database: Database, fps: float) -> Joins:
             )
     entry, before = None, 0
     if character.entry and not character.loop:
-        before = max(character.start_frame - int(np.floor(character.entry.frame_range[0])), 0)
-        entry = played(character.entry, character.start_frame + np.arange(-before, JOIN_TIME * fps + 1.0))
+        before = max(character.first_frame - int(np.floor(character.entry.frame_range[0])), 0)
+        entry = played(character.entry, character.first_frame + np.arange(-before, JOIN_TIME * fps + 1.0))
         entry = rigs.into_world(rig, entry, database.scale)
     return Joins(
         entry, before, on_the_floor(character.exit) if character.exit and not character.loop else None, tuple(gestures)

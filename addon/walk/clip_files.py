@@ -11,8 +11,9 @@ from ...core.walk.skeleton import Motion
 from .. import scene, versions
 from . import actions, rigs
 
-SUFFIXES = (".bvh", ".fbx")
+SUFFIXES = (".bvh", ".fbx", ".glb", ".gltf")
 LARGEST_FILE_MB = 500
+_SLOWEST_RATE = 24.0  # sparse keys are sampled at least this often
 
 
 @dataclass(frozen=True)
@@ -23,45 +24,57 @@ class FileMotions:
 
 def read(context: bpy.types.Context, path: Path) -> FileMotions:
     if path.suffix.lower() not in SUFFIXES:
-        raise Refusal("it is neither a BVH nor an FBX file")
+        raise Refusal("it is not a BVH, FBX or glTF file")
     try:
         if path.stat().st_size > LARGEST_FILE_MB * 1e6:
             raise Refusal(f"it is larger than {LARGEST_FILE_MB} MB")
-        if path.suffix.lower() == ".fbx":
-            return FileMotions(_read_fbx(context, path), [])
+        if path.suffix.lower() != ".bvh":
+            return FileMotions(_imported(context, path), [])
         motion, remarks = bvh.read(path.read_text(encoding="utf-8-sig", errors="replace"))
     except OSError as error:
         raise Refusal(f"it cannot be opened ({error.strerror})") from error
     return FileMotions({path.stem: motion}, remarks)
 
 
-def _read_fbx(context: bpy.types.Context, path: Path) -> dict[str, Motion]:
+def _imported(context: bpy.types.Context, path: Path) -> dict[str, Motion]:
     with path.open("rb") as file:
         if not file.read(1):
             raise Refusal("it is empty")
-    known = set(bpy.data.actions)
+    known, is_fbx = set(bpy.data.actions), path.suffix.lower() == ".fbx"
     with scene.scratch_scene(context) as scratch:
         try:
-            versions.import_fbx(str(path))
+            (versions.import_fbx if is_fbx else _import_gltf)(str(path))
         except RuntimeError as error:
-            raise Refusal("Blender's FBX importer cannot read it") from error
+            raise Refusal(f"Blender's {'FBX' if is_fbx else 'glTF'} importer cannot read it") from error
         armatures = [item for item in scratch.objects if item.type == "ARMATURE"]
         if not armatures:
             raise Refusal("it has no skeleton")
         rig = max(armatures, key=lambda item: len(item.data.bones))
+        if len(rig.data.bones) > bvh.MOST_JOINTS:
+            raise Refusal(f"it has more than {bvh.MOST_JOINTS} joints")
         scratch.view_layers[0].update()
         takes = [take for take in bpy.data.actions if take not in known and actions.animated_bones(take, rig)]
         if not takes:
             raise Refusal("its skeleton has no animation")
         skeleton, fps = rigs.read_figure(rig).skeleton, scene.frame_rate(scratch)
-        # FBX has joints, not bones: where the importer ends the last of a chain means nothing.
+        # These files have joints, not bones: where the importer ends the last of a chain means nothing.
         skeleton = replace(skeleton, tips=0 * skeleton.tips)
         return {
-            path.stem if len(takes) == 1 else f"{path.stem} {take.name}": actions.read_motion(
-                rig, skeleton, take, fps, round(fps / actions.key_spacing(take, rig), 2)
+            path.stem if len(takes) == 1 else f"{path.stem} {_take_name(take, rig)}": actions.read_motion(
+                rig, skeleton, take, fps, max(round(fps / actions.key_spacing(take, rig), 2), _SLOWEST_RATE)
             )
             for take in takes
         }
+
+
+def _import_gltf(path: str) -> None:
+    bpy.ops.import_scene.gltf(filepath=path, loglevel=40)
+
+
+def _take_name(take: bpy.types.Action, rig: bpy.types.Object) -> str:
+    """Importers add the armature's name, before or after."""
+    parts = take.name.removesuffix(f"_{rig.name}").split("|")
+    return parts[1] if len(parts) > 1 else parts[0]
 
 
 def chosen(folder: Path, names: list[str]) -> list[Path]:

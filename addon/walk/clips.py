@@ -1,6 +1,10 @@
-"""Adds clips to a character, from files or from actions that are already in the .blend."""
+"""Adds clips to a character, from files or from actions that are already in the .blend.
 
-from collections.abc import Sequence
+A clip of the character's own skeleton becomes an action that plays on it. Any other is kept on a
+hidden armature of its own, and retargeted when the database is built, by the mapping as it is then.
+"""
+
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,14 +12,14 @@ import bpy
 import numpy as np
 
 from ...core.errors import Refusal
-from ...core.walk.anatomy import Body
-from ...core.walk.conform import figure_from, upright
+from ...core.walk.conform import Overrides, Upright, figure_from, upright
 from ...core.walk.skeleton import Motion
-from ...core.walk.transfer import transfer
+from ...core.walk.transfer import is_same_rig, transfer
 from .. import scene
 from . import actions, clip_files, rigs
 
 FORMAT = 1
+Progress = Generator[tuple[float, str], None, "Outcome"]
 
 
 @dataclass
@@ -25,72 +29,106 @@ class Outcome:
     remarks: list[str] = field(default_factory=list)
 
 
-def import_files(context: bpy.types.Context, rig: bpy.types.Object | None, paths: Sequence[Path]) -> Outcome:
+def import_files(
+    context: bpy.types.Context, rig: bpy.types.Object | None, paths: Sequence[Path], overrides: Overrides
+) -> Progress:
     """Import every usable file, onto a new character if `rig` is None. Refuse if none is usable."""
     if not paths:
-        raise Refusal("no BVH or FBX file was chosen")
+        raise Refusal("no BVH, FBX or glTF file was chosen")
     outcome = Outcome()
-    loaded: list[tuple[Path, str, Motion, Body]] = []
-    for path in paths:
+    loaded: list[tuple[str, Upright]] = []
+    for index, path in enumerate(paths):
+        yield 0.7 * index / len(paths), f"Reading {path.name}"
         try:
             found = clip_files.read(context, path)
-            loaded += [(path, name, *upright(motion)) for name, motion in found.motions.items()]
+            loaded += _usable(found.motions, overrides, outcome)
             outcome.remarks += [f"'{path.name}' was imported, but {remark}" for remark in found.remarks]
         except Refusal as cause:
             outcome.refusals.append(f"'{path.name}' was not imported: {cause}")
-    if loaded:
-        rig = rig or rigs.create_rig(context, "Character", figure_from([item[2:] for item in loaded]))
-        figure = rigs.placed_figure(rig)
-        for path, name, motion, body in loaded:
-            try:
-                add_motion(context, rig, name, transfer(motion, body, figure))
-                outcome.added += 1
-            except Refusal as cause:
-                outcome.refusals.append(f"'{path.name}' was not imported: {cause}")
-    if not outcome.added:
+    if not loaded:
         others = len(outcome.refusals) - 1
         raise Refusal(outcome.refusals[0] + (f" (nor were {others} more)" if others else ""))
+    yield from _adopt(context, rig, loaded)
+    outcome.added = len(loaded)
     return outcome
 
 
-def add_motion(context: bpy.types.Context, rig: bpy.types.Object, name: str, motion: Motion) -> bpy.types.Action:
-    """Store a motion as an action that plays at its real speed in this scene, and list it."""
-    fps = scene.frame_rate(context.scene)
-    frames = 1 + np.arange(motion.frames) * fps / motion.rate
+def _usable(motions: dict[str, Motion], overrides: Overrides, outcome: Outcome) -> list[tuple[str, Upright]]:
+    """A file of many takes may hold some that are only poses."""
+    usable, causes = [], []
+    for name, motion in motions.items():
+        try:
+            usable.append((name, upright(motion, overrides)))
+        except Refusal as cause:
+            causes.append((name, cause))
+    if not usable:
+        raise causes[0][1]
+    outcome.refusals += [f"'{name}' was not imported: {cause}" for name, cause in causes]
+    return usable
+
+
+def _adopt(
+    context: bpy.types.Context, rig: bpy.types.Object | None, loaded: list[tuple[str, Upright]]
+) -> Generator[tuple[float, str]]:
+    """Nothing is listed until all is written, and whatever was made goes again if the work is stopped."""
+    batch, entries = [clip for _, clip in loaded], []
+    with scene.undone_on_failure():
+        owner = rigs.holder(rig) if rig else rigs.create_rig(context, "Character", figure_from(batch))
+        homes = {
+            home: rigs.placed_figure(home)
+            for home in (owner, *(clip.source for clip in owner.arcstride_character.clips if clip.source))
+        }
+        for index, (name, clip) in enumerate(loaded):
+            yield 0.7 + 0.3 * index / len(loaded), f"Writing {name}"
+            home = next((home for home, figure in homes.items() if is_same_rig(clip.motion, clip.body, figure)), None)
+            if home is None:
+                rigs.body_of(owner)
+                home = rigs.create_rig(context, f"{name} Skeleton", figure_from(batch[index:]), hidden=True)
+                homes[home] = rigs.placed_figure(home)
+            action = write_clip(context, home, name, transfer(clip.motion, clip.body, homes[home]))
+            entries.append((action, None if home == owner else home, clip.found))
+    for entry in entries:
+        list_clip(context, owner, *entry)
+
+
+def write_clip(context: bpy.types.Context, rig: bpy.types.Object, name: str, motion: Motion) -> bpy.types.Action:
+    """Return a motion as an action that plays at its real speed in this scene."""
+    frames = 1 + np.arange(motion.frames) * scene.frame_rate(context.scene) / motion.rate
     action = actions.write_motion(rig, motion, name, frames)
     action.use_fake_user = True
-    _list(rig, action, fps)
     return action
 
 
 def add_action(context: bpy.types.Context, rig: bpy.types.Object, action: bpy.types.Action) -> None:
-    """List an action. One that plays on another armature is copied into this character's terms."""
-    if any(clip.action == action for clip in rig.arcstride_character.clips):
-        raise Refusal(f"'{action.name}' is already a clip of '{rig.name}'")
-    fps = scene.frame_rate(context.scene)
-    players = [
-        item
-        for item in bpy.data.objects
-        if item.type == "ARMATURE" and item.animation_data and item.animation_data.action == action
-    ]
-    if not players or any(player.data == rig.data for player in players):
-        if not actions.animated_bones(action, rig):
-            raise Refusal(f"'{action.name}' animates no bone of '{rig.name}'")
-        _list(rig, action, fps)
+    """List an action. One that plays on another armature is copied, so that it does not depend on that one."""
+    owner = rigs.holder(rig)
+    if any(clip.action == action for clip in owner.arcstride_character.clips):
+        raise Refusal(f"'{action.name}' is already a clip of '{owner.name}'")
+    armatures = (item for item in bpy.data.objects if item.type == "ARMATURE")
+    players = [item for item in armatures if item.animation_data and item.animation_data.action == action]
+    if not players or any(player.data == owner.data for player in players):
+        if not actions.animated_bones(action, owner):
+            raise Refusal(f"'{action.name}' animates no bone of '{owner.name}'")
+        list_clip(context, owner, action)
         return
-    source = players[0]
+    fps = scene.frame_rate(context.scene)
     try:
-        motion, body = upright(actions.read_motion(source, rigs.read_figure(source).skeleton, action, fps, fps))
-        motion = transfer(motion, body, rigs.placed_figure(rig))
+        clip = upright(actions.read_motion(players[0], rigs.read_figure(players[0]).skeleton, action, fps, fps))
+        list(_adopt(context, rig, [(f"{action.name} ({owner.name})", clip)]))
     except Refusal as cause:
         raise Refusal(f"'{action.name}' was not added: {cause}") from cause
-    add_motion(context, rig, f"{action.name} ({rig.name})", motion)
 
 
-def _list(rig: bpy.types.Object, action: bpy.types.Action, fps: float) -> None:
+def list_clip(
+    context: bpy.types.Context,
+    rig: bpy.types.Object,
+    action: bpy.types.Action,
+    source: bpy.types.Object | None = None,
+    found: str = "",
+) -> None:
     character = rig.arcstride_character
-    character.format = FORMAT
+    character.format, character.last_key = FORMAT, character.last_key + 1
     clip = character.clips.add()
-    character.last_key += 1
-    clip.action, clip.fps, clip.key = action, fps, character.last_key
+    clip.action, clip.source, clip.found = action, source, found
+    clip.fps, clip.key = scene.frame_rate(context.scene), character.last_key
     character.active_clips = len(character.clips) - 1

@@ -1,18 +1,22 @@
 """Keeps each character's pose database, and rebuilds it whenever what it was made from has changed."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
+import numpy as np
 
+from ...core import quaternions as quat
 from ...core.errors import Refusal
 from ...core.walk import database
 from ...core.walk.database import Clip, Database, Spans
+from ...core.walk.retarget import retarget
 from ...core.walk.schema import DEFAULT_SCHEMA, Channel, Kind
 from ...core.walk.signals import RATE
 from ...core.walk.skeleton import Motion
-from .. import caches
+from .. import caches, finish
 from . import actions, rigs
 
 _NUMBER = r"\s*(-?\d+(?:\.\d*)?)\s*"
@@ -26,52 +30,104 @@ class _Built:
     database: Database
 
 
-def clips_in_use(character: Any) -> list[Any]:
+@dataclass
+class Shared:
+    """What was read once, for a job on many characters in which nothing is edited."""
+
+    fingerprints: dict[int, int] = field(default_factory=dict)
+    splines: dict[int, list] = field(default_factory=dict)
+
+
+def clips_in_use(rig: bpy.types.Object) -> list[Any]:
+    character = rigs.holder(rig).arcstride_character
     switched_off = {group.name for group in character.databases if not group.enabled}
     return [clip for clip in character.clips if clip.action and clip.enabled and clip.database not in switched_off]
 
 
-def current(rig: bpy.types.Object) -> Database:
-    character = rig.arcstride_character
-    listed = clips_in_use(character)
-    if not listed:
-        raise Refusal(f"the database is empty, because '{rig.name}' has no clips in use")
-    skeleton = rigs.read_figure(rig).skeleton
-    tilt, _, scale = rigs.stance(rig)
-    modes = tuple((bone.rotation_mode, bone.bone.use_connect) for bone in rig.pose.bones)
-    shape = (skeleton.names, skeleton.parents, skeleton.offsets.tobytes(), skeleton.rotations.tobytes())
-    figure = hash((shape, modes, tuple(tilt), scale))
-    prints = [(figure, clip.fps, actions.fingerprint(clip.action, rig)) for clip in listed]
-    rules, schema = [_rules(character, clip) for clip in listed], _schema(character)
-    source = (prints, rules, schema, [clip.action.name for clip in listed])
-
-    built = caches.databases.get(rig.session_uid)
-    if built and built.source == source:
-        return built.database
-    motions = {}
-    for key, clip in zip(prints, listed, strict=True):
-        known = built and built.motions.get(key)
-        motions[key] = known or actions.read_motion(rig, skeleton, clip.action, clip.fps, RATE)
-    clips = [Clip(clip.action.name, motions[key], *rule) for clip, key, rule in zip(listed, prints, rules, strict=True)]
-    try:
-        result = database.build(clips, schema, built and built.database)
-    except Refusal as cause:
-        raise Refusal(f"no database was built for '{rig.name}': {cause}") from cause
-    caches.databases[rig.session_uid] = _Built(source, motions, result)
-    return result
+def current(rig: bpy.types.Object, shared: Shared | None = None) -> Database:
+    return finish(refreshing(rig, shared or Shared()))
 
 
-def _rules(character: Any, clip: Any) -> tuple[int, bool, bool | None, float, Spans, Spans]:
-    group = character.databases.get(clip.database)
-    loop = {"AUTO": None, "ON": True, "OFF": False}[clip.loop]
-    return (
-        clip.key,
-        clip.mirror,
-        loop,
-        clip.bias + (group.bias if group else 0),
-        _spans(clip, clip.excluded),
-        _spans(clip, clip.no_entry),
+def _figure(rig: bpy.types.Object) -> int:
+    """Return a number that changes with anything about an armature that changes how its actions play."""
+    bones, (tilt, _, scale) = rig.data.bones, rigs.stance(rig)
+    rest = np.empty(16 * len(bones), np.float32)
+    bones.foreach_get("matrix_local", rest)
+    links = tuple(
+        (bone.name, bone.parent and bone.parent.name, bone.rotation_mode, bone.bone.use_connect)
+        for bone in rig.pose.bones
     )
+    return hash((rest.tobytes(), links, tuple(tilt), scale, tuple(rigs.mapping(rig).items())))
+
+
+def refreshing(rig: bpy.types.Object, shared: Shared) -> Generator[tuple[float, str], None, Database]:
+    """Characters with the same skeleton and clips get one and the same database."""
+    owner, listed = rigs.holder(rig), clips_in_use(rig)
+    if not listed:
+        raise Refusal(f"the database is empty, because '{owner.name}' has no clips in use")
+    homes = [clip.source or owner for clip in listed]
+    figures = {home: _figure(home) for home in {rig, *homes}}
+    for clip, home in zip(listed, homes, strict=True):
+        if clip.action.session_uid not in shared.fingerprints:
+            shared.fingerprints[clip.action.session_uid] = actions.fingerprint(clip.action, home)
+    prints = [
+        (figures[rig], figures[home], clip.fps, shared.fingerprints[clip.action.session_uid])
+        for clip, home in zip(listed, homes, strict=True)
+    ]
+    rules, schema = [_rules(owner.arcstride_character, clip) for clip in listed], _schema(rig.arcstride_character)
+    source = (prints, rules, schema, [clip.action.name for clip in listed])
+    built = next((built for built in caches.databases.values() if built.source == source), None)
+    if built is None:
+        before = caches.databases.get(rig.session_uid)
+        motions = {key: before.motions[key] for key in prints if before and key in before.motions}
+        readers = {home: _reader(home, rig, figures[home] != figures[rig]) for home in set(homes)}
+        for index, (key, clip, home) in enumerate(zip(prints, listed, homes, strict=True)):
+            if key not in motions:
+                yield index / len(listed), f"Indexing {clip.action.name}"
+                motions[key] = readers[home](clip)
+        clips = [
+            Clip(clip.action.name, motions[key], *rule) for clip, key, rule in zip(listed, prints, rules, strict=True)
+        ]
+        try:
+            built = _Built(
+                source, motions, database.build(clips, schema, before and before.database, rigs.mapping(rig))
+            )
+        except Refusal as cause:
+            raise Refusal(f"no database was built for '{rig.name}': {cause}") from cause
+    caches.databases[rig.session_uid] = built
+    return built.database
+
+
+def _reader(home: bpy.types.Object, rig: bpy.types.Object, differs: bool) -> Callable[[Any], Motion]:
+    """Return a function that reads a clip of one armature as a motion of another."""
+    skeleton = rigs.read_figure(home).skeleton
+
+    def read(clip: Any) -> Motion:
+        # Ending on the clip's very last key, a cycle closes whatever its own frame rate.
+        first, last = clip.action.frame_range
+        seconds = min((last - first) / clip.fps, actions.LONGEST_CLIP)
+        return actions.read_motion(
+            home, skeleton, clip.action, clip.fps, RATE, np.linspace(first, last, round(seconds * RATE) + 1)
+        )
+
+    if not differs:
+        return read
+    if rig.data == home.data:
+        return lambda clip: read(clip).transformed(*_restood(home, rig))
+    body, figure, target = rigs.body_of(home), rigs.placed_figure(rig), rigs.body_of(rig)
+    return lambda clip: retarget(read(clip), body, figure.skeleton, target)
+
+
+def _restood(home: bpy.types.Object, rig: bpy.types.Object) -> tuple[Any, float]:
+    (was, _, size), (tilt, _, scale) = rigs.stance(home), rigs.stance(rig)
+    return quat.unit(quat.multiply(tilt, quat.inverse(was))), scale / size
+
+
+def _rules(character: Any, clip: Any) -> tuple:
+    """Return the settings of a clip in the order of `Clip`'s fields."""
+    group, loop = character.databases.get(clip.database), {"AUTO": None, "ON": True, "OFF": False}[clip.loop]
+    bias, spans = clip.bias + (group.bias if group else 0), (_spans(clip, clip.excluded), _spans(clip, clip.no_entry))
+    return clip.key, clip.mirror, loop, bias, *spans, clip.turn, clip.floor == "LEVEL"
 
 
 def _spans(clip: Any, text: str) -> Spans:
@@ -110,3 +166,11 @@ def fill_schema(character: Any) -> None:
         row = character.schema.add()
         row.kind, row.weight, row.part = channel.kind.name, channel.weight, channel.part or "HIPS"
         row.offsets = ", ".join(map(str, channel.offsets)) or row.offsets
+
+
+def fill_mapping(rig: bpy.types.Object) -> None:
+    """Write out the bones that are found for each part, to be checked and edited."""
+    has_own = any(not clip.source for clip in clips_in_use(rig)) and rigs.holder(rig) == rig
+    body, names = current(rig).body if has_own else rigs.body_of(rig), rigs.read_figure(rig).skeleton.names
+    for role, bone in body.roles.items():
+        setattr(rig.arcstride_character.bones, role, "" if bone is None else names[bone])

@@ -7,7 +7,7 @@ from ...core import quaternions as quat
 from ...core.quaternions import Array
 from ...core.walk import mannequin
 from ...core.walk.anatomy import find_body
-from ...core.walk.conform import figure_from
+from ...core.walk.conform import Upright, figure_from
 from ...core.walk.starter_clips import starter_clips
 from ...core.walk.transfer import transfer
 from .. import props, scene
@@ -21,11 +21,13 @@ def add_mannequin(context: bpy.types.Context) -> bpy.types.Object:
     motions = starter_clips()
     walk = motions["Walk (procedural)"]
     body = find_body(walk)
-    rig = rigs.create_rig(context, "Mannequin", figure_from([(walk, body)]))
+    rig = rigs.create_rig(context, "Mannequin", figure_from([Upright(walk, body, "")]))
     rig.data.display_type = "STICK"
     figure = rigs.placed_figure(rig)
     for name, motion in motions.items():
-        clips.add_motion(context, rig, name, transfer(motion, body, figure))
+        clips.list_clip(
+            context, rig, clips.write_clip(context, rig, name, transfer(motion, body, figure)), found="Procedural"
+        )
     _add_body(context, rig)
     return rig
 

@@ -100,7 +100,9 @@ def _play(rig: bpy.types.Object, action: bpy.types.Action) -> None:
 def _carry_over(old: bpy.types.Action, new: bpy.types.Action, rig: bpy.types.Object) -> None:
     """Keys on anything but the pose, such as custom properties, go on playing."""
     for curve in versions.action_curves(old, rig):
-        if not _TRANSFORM.search(curve.data_path):
+        if not _TRANSFORM.search(curve.data_path) and not versions.action_curves(new).find(
+            curve.data_path, index=curve.array_index
+        ):
             copy = versions.new_curve(
                 versions.action_curves(new), curve.data_path, curve.array_index, curve.group.name if curve.group else ""
             )

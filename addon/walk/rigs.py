@@ -13,20 +13,54 @@ from mathutils import Matrix
 from ...core import quaternions as quat
 from ...core.errors import Refusal
 from ...core.quaternions import Array
-from ...core.walk.conform import Figure
+from ...core.walk.anatomy import Body, find_body
+from ...core.walk.conform import Figure, stands
+from ...core.walk.roles import ROLES
 from ...core.walk.skeleton import Motion, Skeleton
 from .. import scene
+from . import rigify
 
 _JOINT_AXES = "arcstride_joint_axes"
 
 
-def bones_of(rig: bpy.types.Object) -> list[bpy.types.Bone]:
-    """Return the bones with parents before their children."""
-    pending, ordered = [bone for bone in rig.data.bones if not bone.parent][::-1], []
+def _hierarchy(rig: bpy.types.Object) -> dict[str, str | None]:
+    """Return each bone's parent, with parents before their children."""
+    parents = (
+        rigify.hierarchy(rig)
+        if rigify.is_rigify(rig)
+        else {bone.name: bone.parent and bone.parent.name for bone in rig.data.bones}
+    )
+    children: dict[str | None, list[str]] = {}
+    for name, parent in parents.items():
+        children.setdefault(parent, []).append(name)
+    pending, ordered = children.get(None, [])[::-1], {}
     while pending:
-        ordered.append(pending.pop())
-        pending.extend(reversed(ordered[-1].children))
+        name = pending.pop()
+        ordered[name] = parents[name]
+        pending += reversed(children.get(name, []))
     return ordered
+
+
+def holder(rig: bpy.types.Object) -> bpy.types.Object:
+    """Return the character whose list of clips this one uses."""
+    return rig.arcstride_character.library or rig
+
+
+def mapping(rig: bpy.types.Object) -> dict[str, str]:
+    bones = rig.arcstride_character.bones
+    return {role: name for role in ROLES if (name := getattr(bones, role))}
+
+
+def body_of(rig: bpy.types.Object) -> Body:
+    """Return the parts of a character as it rests, which is how it takes another skeleton's clips."""
+    try:
+        skeleton = placed_figure(rig).skeleton
+        body = find_body(skeleton.rest, mapping(rig))
+        if not stands(skeleton, body):
+            raise Refusal("its rest pose does not stand upright")
+    except Refusal as cause:
+        raise Refusal(f"clips cannot be retargeted to or from '{rig.name}': {cause}") from cause
+    return body
 
 
 def stance(rig: bpy.types.Object) -> tuple[Array, float, float]:
@@ -42,11 +76,12 @@ def stance(rig: bpy.types.Object) -> tuple[Array, float, float]:
 
 def read_figure(rig: bpy.types.Object) -> Figure:
     """Return the rest pose in the armature's own space."""
-    bones = bones_of(rig)
+    hierarchy = _hierarchy(rig)
+    bones = [rig.data.bones[name] for name in hierarchy]
     if not bones:
         raise Refusal(f"'{rig.name}' has no bones")
     places = {bone.name: place for place, bone in enumerate(bones)}
-    parents = [places[bone.parent.name] if bone.parent else -1 for bone in bones]
+    parents = [places[parent] if parent else -1 for parent in hierarchy.values()]
     matrices = np.array([*(bone.matrix_local for bone in bones), Matrix.Identity(4)], float)
     local = np.linalg.inv(matrices[parents]) @ matrices[:-1]
     tips = np.array([(0, bone.length, 0) for bone in bones])
@@ -60,8 +95,13 @@ def placed_figure(rig: bpy.types.Object) -> Figure:
     return Figure(figure.skeleton.rest.transformed(quat.unit(tilt), scale).skeleton, figure.joint_axes)
 
 
-def create_rig(context: bpy.types.Context, name: str, figure: Figure) -> bpy.types.Object:
-    """Add an armature for a figure that is in metres, and make it active."""
+def create_rig(context: bpy.types.Context, name: str, figure: Figure, hidden: bool = False) -> bpy.types.Object:
+    """Add an armature for a figure that is in metres, and make it active; or keep it out of the scene."""
+    was = (
+        context.view_layer.objects.active,
+        list(context.view_layer.objects.selected),
+        context.object.mode if context.object else "OBJECT",
+    )
     skeleton = figure.skeleton.rest.transformed(scale=1 / scene.metres_per_unit(context.scene)).skeleton
     scene.leave_edit_modes(context)
     armature = bpy.data.armatures.new(name)
@@ -80,6 +120,13 @@ def create_rig(context: bpy.types.Context, name: str, figure: Figure) -> bpy.typ
         bone[_JOINT_AXES] = figure.joint_axes[index].tolist()
         made.append(bone)
     bpy.ops.object.mode_set(mode="OBJECT")
+    if hidden:
+        rig.users_collection[0].objects.unlink(rig)
+        context.view_layer.objects.active = was[0]
+        for item in was[1]:
+            item.select_set(True)
+        if was[2] != "OBJECT":
+            bpy.ops.object.mode_set(mode=was[2])
     return rig
 
 

@@ -32,18 +32,20 @@ class Baked:
 
 
 def match_path(context: bpy.types.Context, rig: bpy.types.Object) -> Baked:
+    return bake(rig, *planned(rig, briefs.read(context, rig)))
+
+
+def planned(rig: bpy.types.Object, brief: Brief) -> tuple[Brief, Costs, Array, int]:
     """If nothing that the search depends on has changed, the stored plan stands, with its retakes."""
-    character, brief = rig.arcstride_character, briefs.read(context, rig)
+    character = rig.arcstride_character
     costs, stored = _costs(character, brief), plans.load(character)
     rows = plans.rows_of(stored, brief) if stored and stored.asked == plans.asked(character, brief) else None
-    return _bake(
-        rig, brief, costs, planner.plan_route(costs) if rows is None else rows, stored.retakes if stored else 0
-    )
+    return brief, costs, planner.plan_route(costs) if rows is None else rows, stored.retakes if stored else 0
 
 
 def bake_again(context: bpy.types.Context, rig: bpy.types.Object) -> Baked:
     brief, rows, stored = _stored(context, rig)
-    return _bake(rig, brief, _costs(rig.arcstride_character, brief), rows, stored.retakes)
+    return bake(rig, brief, _costs(rig.arcstride_character, brief), rows, stored.retakes)
 
 
 def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> Baked:
@@ -77,7 +79,7 @@ def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> Ba
         rows = np.r_[np.tile(rows[low:high], 3), rows[low]]
     if block and database.clip[rows[now]] == clip:
         raise Refusal(f"no other clip can stand in for '{database.clips[clip].name}' here")
-    baked = _bake(rig, brief, _costs(character, brief), rows, stored.retakes + 1)
+    baked = bake(rig, brief, _costs(character, brief), rows, stored.retakes + 1)
     if block:
         added = character.blocks.add()
         added.name, added.clip, (added.start, added.end) = database.clips[clip].name, database.clips[clip].key, shares
@@ -88,7 +90,7 @@ def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> Ba
 def route_frame(context: bpy.types.Context, rig: bpy.types.Object, route: Any) -> int | None:
     """Return the frame of the route that plays on the scene's current frame."""
     time = (
-        (context.scene.frame_current - rig.arcstride_character.start_frame)
+        (context.scene.frame_current - rig.arcstride_character.first_frame)
         * context.scene.render.fps_base
         / context.scene.render.fps
     )
@@ -120,13 +122,13 @@ def _costs(character: Any, brief: Brief, extra: Array | float = 0.0, more_blocks
     return Costs(brief.database, replace(route, penalties=penalties), brief.matching, extra)
 
 
-def _bake(rig: bpy.types.Object, brief: Brief, costs: Costs, rows: Array, retakes: int) -> Baked:
+def bake(rig: bpy.types.Object, brief: Brief, costs: Costs, rows: Array, retakes: int) -> Baked:
     character, database, route, joins = rig.arcstride_character, brief.database, brief.route, brief.joins
     walk = perform(database, route, rows, brief.matching.blend, brief.fps, brief.ground, character.warp)
     motion = joined_up(walk.motion, database.body, joins, route.arrivals, walk.places[:, 2], brief.standing)
     held = np.clip(np.arange(motion.frames) - joins.entry_frames, 0, walk.motion.frames - 1)
     places = (walk.places[held] - [0, 0, brief.lift]) * database.scale
-    first = character.start_frame - joins.entry_frames
+    first = character.first_frame - joins.entry_frames
     action = output.write(
         rig,
         motion.transformed(scale=database.scale),

@@ -221,4 +221,7 @@ def _held_back(
     arrival = State(time, position, velocity, spin, state.attitude)
     touching = [near for near in supports if near.distance < ball.radius + TOUCHING] or supports
     stopped = _stopped(velocity, touching)
-    return [arrival, arrival._replace(velocity=stopped)] if stopped else [arrival]
+    # The velocity on arrival must agree with the way that it came, or the arc between the states would bulge.
+    chord = scaled(plus(position, before.position, -1), 1 / (time - before.time))
+    chord = scaled(chord, min(hypot(*velocity) / (hypot(*chord) + 1e-12), 1))
+    return [arrival._replace(velocity=chord), arrival._replace(velocity=stopped or velocity)]

@@ -1,20 +1,24 @@
-"""Finds hips, legs, hands and facing from the shape of an upright motion, without reading names."""
+"""Finds the parts of a body from the shape of an upright motion or rest pose, with names only as hints."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from .. import quaternions as quat
 from ..errors import Refusal
 from ..quaternions import Array
+from .pairing import find_twins
+from .roles import ARM_ROLES, LEG_ROLES, SIDES
 from .signals import turned
 from .skeleton import Motion, Skeleton
 
 # Every tolerance in the walk is stated for this leg, thigh joint to ankle; other sizes are scaled to it.
 ADULT_LEG = 0.87
-# A body at heading zero faces +x, with +y to its left.
-REFLECT = np.array([1.0, -1.0, 1.0])
+# Bones that only steer a rig can look just like a limb.
+_HELPER = re.compile(r"(?<![a-z])(ik|IK)(?![a-z])|[a-z]IK|control|ctrl|pole|target|MCH-")
 
 
 @dataclass(frozen=True)
@@ -30,32 +34,69 @@ class Leg:
 
 
 @dataclass(frozen=True)
+class Arm:
+    collar: int | None
+    upper: int
+    elbow: int
+    hand: int
+
+
+@dataclass(frozen=True)
 class Body:
-    """Pairs are left, then right. Without arms or a head, the hips stand in."""
+    """Pairs are left, then right."""
 
     hips: int
     legs: tuple[Leg, Leg]
-    hands: tuple[int, int]
+    arms: tuple[Arm, ...]  # none, or two
+    chest: int
     head: int
     twins: tuple[int, ...]  # each bone's partner on the other side: itself on the midline, -1 if none
     leg_length: float
 
+    @property
+    def hands(self) -> tuple[int, ...]:
+        """Without arms, the hips stand in."""
+        return tuple(arm.hand for arm in self.arms) or (self.hips, self.hips)
 
-def find_body(poses: Motion) -> Body:
+    @property
+    def roles(self) -> dict[str, int | None]:
+        found: dict[str, int | None] = {"hips": self.hips, "chest": self.chest, "head": self.head}
+        for limbs, names in ((self.legs, LEG_ROLES), (self.arms, ARM_ROLES)):
+            for side, limb in zip(SIDES, limbs, strict=False):
+                found |= {f"{name}_{side}": bone for name, bone in zip(names, vars(limb).values(), strict=True)}
+        return found
+
+
+def find_body(poses: Motion, chosen: Mapping[str, str] | None = None) -> Body:
+    """`chosen` gives bones' names for any of the roles; the rest are found."""
     skeleton, positions = poses.skeleton, poses.positions()
-    first, second = _legs(skeleton, positions)
-    if _lead(poses, (first, second)) < 0:
-        first, second = second, first
-    legs = (first, second)
-    hips = _fork(skeleton, first.thigh, second.thigh)
-    shape = np.median(turned(positions - positions[:, [hips]], -heading(poses, legs)[:, None]), axis=0)
-    twins = _twins(skeleton, shape, legs)
+    given = {}
+    for role, name in (chosen or {}).items():
+        if name not in skeleton.names:
+            raise Refusal(f"the mapping's {role.replace('_', ' ')} is '{name}', which is not one of its bones")
+        given[role] = skeleton.names.index(name)
+
+    def limbs(names: tuple[str, ...], found: list[list]) -> list[list]:
+        return [
+            [given.get(f"{name}_{side}", own) for name, own in zip(names, limb, strict=True)]
+            for side, limb in zip(SIDES, found, strict=True)
+        ]
+
+    named = all(f"{name}_{side}" in given for name in LEG_ROLES[:3] for side in SIDES)
+    left, right = (Leg(*bones) for bones in limbs(LEG_ROLES, [[None] * 4] * 2 if named else _legs(poses, positions)))
+    legs, hips = (left, right), given.get("hips", skeleton.fork(left.thigh, right.thigh))
+    _check_chains(skeleton, [[hips, leg.thigh, leg.knee, leg.ankle, leg.toe] for leg in legs])
     joints = positions[:, [[leg.thigh, leg.knee, leg.ankle] for leg in legs]]
     # Rounded, so that it does not depend on which poses were looked at.
     leg_length = float(f"{np.median(quat.length(np.diff(joints, axis=2)).sum(axis=2).mean(axis=1)):.6g}")
-    hands = _hands(skeleton, shape, twins, legs, leg_length) or (hips, hips)
-    midline = [bone for bone, twin in enumerate(twins) if twin == bone and hips in skeleton.chain(bone)]
-    return Body(hips, legs, hands, max(midline, key=lambda bone: shape[bone, 2]), twins, leg_length)
+
+    shape = np.median(turned(positions - positions[:, [hips]], -heading(poses, legs)[:, None]), axis=0)
+    twins = find_twins(skeleton, shape, 0.1 * leg_length)
+    found = limbs(ARM_ROLES, _arms(skeleton, shape, twins, legs, leg_length))
+    arms = tuple(Arm(*bones) for bones in found) if all(None not in bones[1:] for bones in found) else ()
+    _check_chains(skeleton, [list(vars(arm).values()) for arm in arms])
+    chest = given.get("chest", max(skeleton.fork(arms[0].upper, arms[1].upper), 0) if arms else hips)
+    return Body(hips, legs, arms, chest, given.get("head", _head(skeleton, shape, twins, chest)), twins, leg_length)
 
 
 def heading(motion: Motion, legs: tuple[Leg, Leg]) -> Array:
@@ -64,29 +105,39 @@ def heading(motion: Motion, legs: tuple[Leg, Leg]) -> Array:
     return np.unwrap(np.arctan2(-left[:, 0], left[:, 1]))
 
 
-def _fork(skeleton: Skeleton, one: int, other: int) -> int:
-    return max(set(skeleton.chain(one)) & set(skeleton.chain(other)), default=-1)
+def _check_chains(skeleton: Skeleton, chains: list[list[int | None]]) -> None:
+    for chain in ([bone for bone in chain if bone is not None] for chain in chains):
+        for upper, lower in pairwise(chain):
+            if upper not in skeleton.chain(lower)[:-1]:
+                raise Refusal(f"in its mapping, '{skeleton.names[lower]}' does not hang from '{skeleton.names[upper]}'")
 
 
-def _legs(skeleton: Skeleton, positions: Array) -> tuple[Leg, Leg]:
-    """A leg is a chain with two long, rigid, downward links; the legs are the two that end lowest."""
-    heights = (positions[..., 2] - np.median(positions[..., 2], axis=1, keepdims=True)).mean(axis=0)
-    parents = np.array(skeleton.parents)
-    spans = np.percentile(quat.length(positions - positions[:, parents]), [10, 90], axis=0)
-    drops = np.where((parents >= 0) & (spans[0] > 0.7 * spans[1]), heights[parents] - heights, 0)
-    stature = np.ptp(heights)
+def _legs(poses: Motion, positions: Array) -> list[list]:
+    """A leg is a chain with two long, rigid links that reach down; the legs are the two that end lowest."""
+    skeleton, parents = poses.skeleton, np.array(poses.skeleton.parents)
+    links = positions[:, parents] - positions
+    spans = np.percentile(quat.length(links), [10, 90], axis=0)
+    rigid = (parents >= 0) & (spans[0] > 0.7 * spans[1]) & [not _HELPER.search(name) for name in skeleton.names]
+    # A runner's or a sitter's leg hangs straight only now and then.
+    down = np.percentile(links[..., 2], 90, axis=0)
+    drops = np.where(rigid & (down > 0.05 * spans[1]), down + 0.5 * spans[1], 0)
+    heights = np.percentile(positions[..., 2] - np.median(positions[..., 2], axis=1, keepdims=True), 10, axis=0)
+    body = heights[rigid] if rigid.any() else heights
     candidates = set()
     for leaf in (bone for bone, children in enumerate(skeleton.children) if not children):
-        longest = sorted(skeleton.chain(leaf), key=lambda bone: drops[bone])[-2:]
-        if len(longest) == 2 and drops[longest[0]] > max(0.06 * stature, 0.45 * drops[longest[1]]):
-            upper, ankle = sorted(longest)
-            toe = max(skeleton.children[ankle], key=lambda bone: skeleton.reach[bone], default=None)
-            if heights[ankle] < heights.min() + 0.25 * stature:
+        chain = skeleton.chain(leaf)
+        # Short links, such as a twist bone's, may lie between the thigh's and the shin's.
+        long = [bone for bone in chain if drops[bone] > 0.35 * drops[chain].max()]
+        upper, ankle = max(pairwise(long), key=lambda pair: drops[list(pair)].prod(), default=(0, 0))
+        if upper != ankle and drops[[upper, ankle]].min() > 0.09 * np.ptp(body):
+            toe = max(skeleton.children[ankle], key=lambda bone: (rigid[bone], skeleton.reach[bone]), default=None)
+            if heights[ankle] < body.min() + 0.25 * np.ptp(body):
                 candidates.add(Leg(skeleton.parents[upper], skeleton.parents[ankle], ankle, toe))
     ranked = sorted(candidates, key=lambda leg: (heights[leg.ankle], leg.ankle))
     for other in ranked[1:]:
-        if _fork(skeleton, ranked[0].thigh, other.thigh) not in (-1, ranked[0].thigh, other.thigh):
-            return ranked[0], other
+        if skeleton.fork(ranked[0].thigh, other.thigh) not in (-1, ranked[0].thigh, other.thigh):
+            pair = (ranked[0], other)
+            return [list(vars(leg).values()) for leg in (pair if _lead(poses, pair) >= 0 else pair[::-1])]
     raise Refusal("its skeleton has no pair of legs to stand on")
 
 
@@ -99,47 +150,29 @@ def _lead(poses: Motion, legs: tuple[Leg, Leg]) -> float:
     return float(turned(ahead, -heading(poses, legs))[:, 0].mean())
 
 
-def _twins(skeleton: Skeleton, shape: Array, legs: tuple[Leg, Leg]) -> tuple[int, ...]:
-    """Pair the children of paired bones, by the size of their branches and by mirrored place."""
-    sizes = np.ones(len(shape))
-    for bone in reversed(range(len(shape))):
-        if skeleton.parents[bone] >= 0:
-            sizes[skeleton.parents[bone]] += sizes[bone]
-    # The middle of a branch tells left from right even where its first joint is on the midline.
-    middles = np.zeros_like(shape)
-    for bone in range(len(shape)):
-        middles[skeleton.chain(bone)] += shape[bone]
-    middles /= sizes[:, None]
-    tolerance = 0.1 * skeleton.reach[legs[0].knee]
-
-    twins = [-1] * len(shape)
-    roots = [bone for bone, parent in enumerate(skeleton.parents) if parent < 0]
-    pending = [(roots, roots)]
-    while pending:
-        ones, others = pending.pop()
-        mismatch = np.abs(skeleton.reach[ones, None] - skeleton.reach[others])
-        apart = quat.length(middles[ones, None] * REFLECT - middles[others])
-        cost = 4 * mismatch + apart + tolerance * np.abs(np.log(sizes[ones, None] / sizes[others]))
-        for row, column in zip(*linear_sum_assignment(cost), strict=True):
-            one, other = ones[row], others[column]
-            if twins[one] < 0 and twins[other] < 0:
-                twins[one], twins[other] = other, one
-                pending.append((skeleton.children[one], skeleton.children[other]))
-    return tuple(twins)
-
-
-def _hands(
+def _arms(
     skeleton: Skeleton, shape: Array, twins: tuple[int, ...], legs: tuple[Leg, Leg], leg_length: float
-) -> tuple[int, int] | None:
-    """A hand ends the paired chain, other than a leg, whose two longest links are longest."""
-    links = quat.length(skeleton.offsets)
-    best, hand = 0.15 * leg_length, None
-    for leaf in (bone for bone, children in enumerate(skeleton.children) if not children):
-        limb = [bone for bone in skeleton.chain(leaf) if twins[bone] not in (bone, -1)][1:]
-        if len(limb) >= 2 and not any(leg.knee in limb for leg in legs):
-            longest = sorted(limb, key=lambda bone: links[bone])[-2:]
-            if links[longest[0]] > best:
-                best, hand = links[longest[0]], max(longest)
-    if hand is None:
-        return None
-    return (hand, twins[hand]) if shape[hand, 1] > shape[twins[hand], 1] else (twins[hand], hand)
+) -> list[list]:
+    """An arm is the paired chain, other than a leg, whose two longest links in a row are longest."""
+    links, parents = quat.length(skeleton.offsets), skeleton.parents
+    best, arm = 0.15 * leg_length, None
+    for hand in range(len(links)):
+        limb = [bone for bone in skeleton.chain(hand) if twins[bone] not in (bone, -1)]
+        if hand in limb[2:] and not _HELPER.search(skeleton.names[hand]) and not any(leg.thigh in limb for leg in legs):
+            # The last two links win a tie with a long collarbone and the upper arm.
+            score = min(links[hand], links[parents[hand]]) * (1 + 0.15 * len(limb))
+            if score > best:
+                best, arm = score, [limb[-4] if len(limb) > 3 else None, *limb[-3:]]
+    if arm is None:
+        return [[None] * 4] * 2
+    other = [None if bone is None else twins[bone] for bone in arm]
+    return [arm, other] if shape[arm[1], 1] > shape[other[1], 1] else [other, arm]
+
+
+def _head(skeleton: Skeleton, shape: Array, twins: tuple[int, ...], chest: int) -> int:
+    above = [bone for bone, twin in enumerate(twins) if twin == bone and chest in skeleton.chain(bone)] or [chest]
+    chain = skeleton.chain(max(above, key=lambda bone: shape[bone, 2]))
+    chain = chain[chain.index(chest) :]
+    named = [bone for bone in chain if "head" in skeleton.names[bone].casefold()]
+    # Unnamed, it is the last bone before the face begins.
+    return named[0] if named else next((bone for bone in chain[1:] if len(skeleton.children[bone]) > 2), chain[-1])

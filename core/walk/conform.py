@@ -1,6 +1,7 @@
 """Stands a file's motion upright at real size, and makes a character's skeleton from it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from ..quaternions import Array
 from .anatomy import ADULT_LEG, Body, find_body, heading
 from .skeleton import Motion, Skeleton, sampled
 
-# Metres in a metre, centimetre, inch and millimetre. Anything else is scaled to an adult.
-_UNITS = (1.0, 0.01, 0.0254, 0.001)
+# Anything else is scaled to an adult.
+_UNITS = {1.0: "metres", 0.01: "centimetres", 0.0254: "inches", 0.001: "millimetres"}
 _PLAUSIBLE_LEG = (0.55, 1.15)
 _BONE_AXIS = np.array([0.0, 1.0, 0.0])
 
@@ -24,26 +25,68 @@ class Figure:
     joint_axes: Array
 
 
-def upright(motion: Motion) -> tuple[Motion, Body]:
-    """Return the motion with z up and in metres, and its body."""
+@dataclass(frozen=True)
+class Overrides:
+    """What the artist says of a file, in place of what would be worked out."""
+
+    unit: float | None = None  # metres
+    up: str | None = None  # such as "Y" or "-Z"
+    rate: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Upright:
+    motion: Motion  # with z up, in metres
+    body: Body
+    found: str  # what it was in its file
+
+
+def upright(motion: Motion, overrides: Overrides = Overrides()) -> Upright:
     if motion.frames < 2:
         raise Refusal("it holds a single pose, not a motion")
-    # People are taller than they are deep; files have either y or z up.
-    poses, parents = sampled([motion], 40).positions(), np.array(motion.skeleton.parents)
-    links = np.abs(poses - poses[:, parents])[:, parents >= 0]
+    motion = replace(motion, rate=overrides.rate or motion.rate)
+    poses, failures = sampled([motion], 60), []
+    for up in [overrides.up] if overrides.up else _likely_ups(poses):
+        turn = quat.between(np.eye(3)["XYZ".index(up[-1])] * (-1 if up[0] == "-" else 1), np.array([0.0, 0.0, 1.0]))
+        try:
+            body = _biped(poses.transformed(turn))
+        except Refusal as cause:
+            failures.append(cause)
+            continue
+        low, high = _PLAUSIBLE_LEG
+        unit = overrides.unit or next(
+            (unit for unit in _UNITS if low < unit * body.leg_length < high), ADULT_LEG / body.leg_length
+        )
+        found = f"{_UNITS.get(unit, f'{unit * 100:.3g} cm units')}, {up} up, {motion.rate:.4g} fps"
+        return Upright(motion.transformed(turn, unit), replace(body, leg_length=body.leg_length * unit), found)
+    raise failures[0]
+
+
+def _likely_ups(poses: Motion) -> list[str]:
+    """People are taller than they are deep or wide, and files have y or z up if they possibly can."""
+    places, parents = poses.positions(), np.array(poses.skeleton.parents)
+    links = (places - places[:, parents])[:, parents >= 0]
     # A link that changes length is travel, not a bone.
     lengths = quat.length(links)
-    height = (links * lengths[..., None])[:, np.ptp(lengths, axis=0) < 0.05 * lengths.max(axis=0)].sum(axis=(0, 1))
-    turn = quat.about(0, np.pi / 2) if height[1] > height[2] else quat.IDENTITY
-    body = find_body(sampled([motion.transformed(turn)], 60))
-    low, high = _PLAUSIBLE_LEG
-    unit = next((unit for unit in _UNITS if low < unit * body.leg_length < high), ADULT_LEG / body.leg_length)
-    return motion.transformed(turn, unit), body
+    extent = (np.abs(links) * lengths[..., None])[:, np.ptp(lengths, axis=0) <= 0.2 * lengths.max(axis=0)].sum(
+        axis=(0, 1)
+    )
+    first = "XYZ"[int((extent * [0.4, 1, 1]).argmax())]
+    return [first, f"-{first}", *sorted({"Y", "Z"} - {first})]
 
 
-def figure_from(clips: list[tuple[Motion, Body]]) -> Figure:
+def _biped(poses: Motion) -> Body:
+    body = find_body(poses)
+    trunk = quat.unit(poses.world(body.head)[0] - poses.world(body.hips)[0])
+    if body.head != body.hips and np.percentile(trunk[:, 2], 90) < 0.6:
+        raise Refusal("its body is never upright on two legs, as a person's is")
+    return body
+
+
+def figure_from(clips: Sequence[Upright]) -> Figure:
     """Return a figure that stands on the origin facing -y, with each bone pointing down its limb."""
-    pose, body = _standing_pose(clips)
+    body = clips[0].body
+    pose = _standing_pose(clips)
     source = pose.skeleton
     pose = pose.transformed(quat.about(2, -np.pi / 2 - heading(pose, body.legs)[0]))
     tips = np.array([_tip(source, body, bone) for bone in range(len(source.names))])
@@ -52,7 +95,7 @@ def figure_from(clips: list[tuple[Motion, Body]]) -> Figure:
     lowest = heads[_feet(body), 2].min()
     usual = (0.02 if body.legs[0].toe is not None else 0.09) * source.reach[body.legs[0].knee]
     # A rest pose that stands on the floor knows how thick its soles are.
-    heads = heads - [*heads[body.hips, :2], 0 if -0.005 < lowest < 2.5 * usual else lowest - usual]
+    heads = heads - [*heads[body.hips, :2], 0 if usual / 2 - 0.02 < lowest < 2.5 * usual else lowest - usual]
     heads[source.chain(body.hips)[:-1]] = 0
 
     directions = quat.rotate(joints, tips)
@@ -86,15 +129,26 @@ def _slouch(motion: Motion, body: Body) -> Array:
     return 1 + (lean + quat.length(np.diff(ankles - thighs, axis=1)[:, 0]) / 4 - hang) / leg
 
 
-def _standing_pose(clips: list[tuple[Motion, Body]]) -> tuple[Motion, Body]:
+def stands(skeleton: Skeleton, body: Body) -> bool:
+    return bool(_slouch(skeleton.rest, body)[0] < 0.35)
+
+
+def _standing_pose(clips: Sequence[Upright]) -> Motion:
     """The file's own rest pose if it stands; else the best stance in any clip of that skeleton."""
-    first, body = clips[0]
-    rest = first.skeleton.rest
-    if _slouch(rest, body)[0] < 0.35:
-        return rest, body
-    alike = [motion for motion, _ in clips if motion.skeleton.names == first.skeleton.names]
-    poses = sampled(alike, 2000)
-    return poses.pick(_slouch(poses, body).argmin(keepdims=True)), body
+    skeleton, body = clips[0].motion.skeleton, clips[0].body
+    if stands(skeleton, body):
+        return skeleton.rest
+    poses = sampled([clip.motion for clip in clips if clip.motion.skeleton.names == skeleton.names], 2000)
+    slouch = _slouch(poses, body)
+    pose = poses.pick(slouch.argmin(keepdims=True))
+    rotations = list(pose.rotations)
+    # In clips that only walk, one foot is always in the air; take each leg from when it is stood on.
+    for leg, other in (body.legs, body.legs[::-1]):
+        lifted = np.maximum((poses.world(leg.ankle)[0] - poses.world(other.ankle)[0])[:, 2], 0) / body.leg_length
+        best = poses.pick((slouch + 10 * lifted).argmin(keepdims=True))
+        for bone in (bone for bone in range(len(rotations)) if leg.thigh in skeleton.chain(bone)):
+            rotations[bone] = best.rotations[bone]
+    return replace(pose, rotations=rotations)
 
 
 def _tip(skeleton: Skeleton, body: Body, bone: int) -> Array:

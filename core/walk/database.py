@@ -1,6 +1,6 @@
 """The pose database: every frame of every take, and of its mirror image, as rows to search."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -32,6 +32,12 @@ class Clip:
     bias: float = 0.0
     excluded: Spans = ()
     no_entry: Spans = ()
+    turn: float = 0.0  # added to the way that its pelvis faces
+    level: bool = False  # whether its floor is one height throughout
+
+    @property
+    def indexing(self) -> tuple:
+        return id(self.motion), self.mirror, self.loop, self.turn, self.level
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +46,7 @@ class Indexed:
 
     motion: Motion
     period: int  # frames after which the clip's own frames come round again
+    in_place: bool
     takes: list[Take]
     poses: list[list[Array]]  # by take, then by channel
     travels: list[list[Array]]
@@ -65,6 +72,7 @@ class Database:
     pose: Array
     travel: Array
     oddness: Array
+    flight: Array  # how much of the time around it both feet are off the ground
     unrest: Array  # the speed of the fastest of the hips and feet
     contacts: Array
     steps: Array  # the root's move to the next frame, in its own axes
@@ -81,29 +89,49 @@ class Database:
             columns |= {c: slice(end - part.shape[1], end) for c, part, end in zip(channels, parts, ends, strict=True)}
         return columns
 
+    def findings(self, key: int) -> list[str]:
+        """Return what indexing found out about a clip."""
+        entry = next((entry for clip, entry in zip(self.clips, self.indexed, strict=True) if clip.key == key), None)
+        if entry is None:
+            return []
+        takes = [take for take in entry.takes if not take.mirrored]
+        left_out = entry.motion.frames - sum(len(take.root) for take in takes)
+        drift = max((float(np.ptp(take.floor)) for take in takes), default=0)
+        travel = sum(_steps(take.root)[:, :2].sum(axis=0) for take in takes) + np.zeros(2)
+        notes = {
+            "loops": entry.period < entry.motion.frames,
+            "in place": entry.in_place,
+            f"travels {np.degrees(np.arctan2(travel[1], travel[0])):.0f}° to the left of its facing": quat.length(
+                travel
+            )
+            > 0.5,
+            f"floor varies by {drift * 100:.0f} cm": drift > 0.01,
+            f"{left_out} stray frames left out": left_out,
+        }
+        return [note for note, holds in notes.items() if holds]
+
     def seconds_in(self, row: int) -> float:
         """Return how far into its clip a row is."""
         return self.frame[row] % self.indexed[self.clip[row]].period / RATE
 
 
 def build(
-    clips: Sequence[Clip], schema: Sequence[Channel] = DEFAULT_SCHEMA, before: Database | None = None
+    clips: Sequence[Clip],
+    schema: Sequence[Channel] = DEFAULT_SCHEMA,
+    before: Database | None = None,
+    mapping: Mapping[str, str] | None = None,
 ) -> Database:
     """Clips that are as they were in the database `before` are not indexed again."""
     if not any(channel.is_path for channel in schema) or all(channel.is_path for channel in schema):
         raise Refusal("the schema needs a channel of the path and a channel of the pose")
     poses = sampled([clip.motion for clip in clips])
-    body = find_body(poses)
+    body = find_body(poses, mapping)
     scale = body.leg_length / ADULT_LEG
     same = before and (before.body, tuple(before.schema)) == (body, tuple(schema))
     known = (
-        {(id(c.motion), c.mirror, c.loop): entry for c, entry in zip(before.clips, before.indexed, strict=True)}
-        if before and same
-        else {}
+        {c.indexing: entry for c, entry in zip(before.clips, before.indexed, strict=True)} if before and same else {}
     )
-    indexed = [
-        known.get((id(clip.motion), clip.mirror, clip.loop)) or _index(clip, scale, body, schema) for clip in clips
-    ]
+    indexed = [known.get(clip.indexing) or _index(clip, scale, body, schema) for clip in clips]
     takes = [take for entry in indexed for take in entry.takes]
     if not takes:
         raise Refusal("the clips are too short or too broken to search")
@@ -139,6 +167,7 @@ def build(
         pose=pose - pose.mean(axis=0),
         travel=np.concatenate([np.hstack(parts) for entry in indexed for parts in entry.travels]),
         oddness=np.concatenate([take.oddness for take in takes]).astype(np.float32),
+        flight=np.concatenate([blur(~take.contacts.any(axis=1), 0.2) for take in takes]).astype(np.float32),
         unrest=np.concatenate([_unrest(take) for take in takes]).astype(np.float32),
         contacts=np.concatenate([take.contacts for take in takes]),
         steps=steps,
@@ -150,8 +179,9 @@ def _index(clip: Clip, scale: float, body: Body, schema: Sequence[Channel]) -> I
     motion = clip.motion.transformed(scale=1 / scale)
     loops = motion.frames > 2 and (cycles.is_loop(motion, body) if clip.loop is None else clip.loop)
     period = motion.frames - loops
-    motion = cycles.with_travel(cycles.repeated(motion, body) if loops else motion, body)
-    takes = study(motion, body)
+    whole = cycles.repeated(motion, body) if loops else motion
+    motion = cycles.with_travel(whole, body)
+    takes = study(motion, body, clip.turn, clip.level)
     takes += [take.mirror() for take in takes if clip.mirror]
     poses = [
         [pose_features(c, take, motion, body).astype(np.float32) for c in schema if not c.is_path] for take in takes
@@ -160,7 +190,7 @@ def _index(clip: Clip, scale: float, body: Body, schema: Sequence[Channel]) -> I
         [part.astype(np.float32) for part in Travel(t.root, schema).features(np.arange(len(t.root)), t.root)]
         for t in takes
     ]
-    return Indexed(motion, period, takes, poses, travels)
+    return Indexed(motion, period, motion is not whole, takes, poses, travels)
 
 
 def _within(clip: Array, seconds: Array, spans: list[Spans]) -> Array:

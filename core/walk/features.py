@@ -11,7 +11,8 @@ import numpy as np
 from .. import quaternions as quat
 from ..errors import Refusal
 from ..quaternions import Array
-from .anatomy import REFLECT, Body, heading
+from .anatomy import Body, heading
+from .pairing import REFLECT
 from .schema import Channel, Kind
 from .signals import RATE, accumulate, rate_of, turned
 from .skeleton import Motion

@@ -34,21 +34,26 @@ class Foot:
     prints: Array  # x, y, z and heading
 
 
-def footsteps(ball: Array, ankle: Array, planted: Array, root: Root, flat: float, ground: Ground | None) -> Foot:
+def footsteps(
+    ball: Array, ankle: Array, fixed: Array, planted: Array, root: Root, flat: float, ground: Ground | None
+) -> Foot:
     """`ball` and `ankle` are relative to the root, and `flat` is the ankle's height over the ball in a flat foot."""
     steps, heading = root.steps, root.heading
     own = turned(ball[1:], steps[:, 2]) + steps * [1, 1, 0] - ball[:-1]
     moves = turned(own[:, :2], heading[:-1]) * root.stride[1:, None]
     # A foot that lands on its heel has its ball still in the air.
     raised = np.maximum(1.2 * (flat - (ankle - ball)[:, 2]) - 0.006, 0)
-    down = planted & (raised < 0.01)
+    down = fixed & (raised < 0.01)
     held = down[1:] & down[:-1]
+    # A runner's foot is already on its way in the last moment that it is down.
+    held &= ~((planted[1:] & ~np.r_[planted[2:], True]) & np.r_[False, held[:-1]] & (quat.length(moves) * RATE > 0.6))
     # A foot comes to rest and sets off at a pace that a leg can manage, even where a cut says otherwise.
     braking = np.interp(quat.length(steps[:, :2]) * RATE, (1.2, 3.0), _BRAKING)
-    most = np.maximum(distance_transform_cdt(~held) - 0.4, 0) * braking / RATE**2 if held.any() else np.inf
+    braking *= np.where(np.convolve(held, np.ones(4))[: len(held)] > 0, 1.5, 1)  # setting off is quicker
+    most = np.maximum(np.asarray(distance_transform_cdt(~held)) - 0.4, 0) * braking / RATE**2 if held.any() else np.inf
     moves *= np.minimum(most / (quat.length(moves) + 1e-9), 1)[:, None]
     stiffness = np.where(held, 1e7, 0.02 / (quat.length(moves) + 1e-4))
-    pull = np.where(planted, 1.0, 0.02)
+    pull = np.where(fixed, 1.0, 0.004)
     # With shorter or longer strides, the feet reach less or more far along the way that the root goes.
     way = blur(np.r_[steps, steps[-1:]][:, :2], 0.2) * RATE
     way /= np.maximum(quat.length(way), 0.3)[:, None]

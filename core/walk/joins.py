@@ -77,9 +77,7 @@ def _placed(motion: Motion, walk: Motion, body: Body, frame: int, floors: Array)
 
 
 def _between(one: Array, other: Array, weight: Array) -> Array:
-    if one.shape[1] == 3:
-        return one + weight[:, None] * (other - one)
-    return quat.unit(one + weight[:, None] * (other * np.copysign(1, (one * other).sum(axis=1))[:, None] - one))
+    return one + weight[:, None] * (other - one) if one.shape[1] == 3 else quat.mix(one, other, weight)
 
 
 def _mixed(one: Motion, other: Motion, weight: Array, within: Array | None = None) -> Motion:

@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from .. import quaternions as quat
 from ..quaternions import Array
 from .anatomy import Leg
+from .signals import smoothstep
 from .skeleton import Motion
 
 
@@ -28,7 +29,7 @@ def stand_on(
     tiptoe = np.broadcast_to(0.005 + tiptoe, bearing.shape)
     skeleton = motion.skeleton
     ankles = [ball - quat.rotate(sole, leg.ball(skeleton)) for leg, ball, sole in zip(legs, balls, soles, strict=True)]
-    hips = max(set.intersection(*(set(skeleton.chain(leg.thigh)) for leg in legs)))
+    hips = skeleton.fork(legs[0].thigh, legs[1].thigh)
     motion = motion.posed(
         hips, motion.world(hips)[0] - _hip_drop(motion, legs, ankles, bearing, tiptoe)[:, None] * [0, 0, 1]
     )
@@ -76,7 +77,7 @@ def _plant(motion: Motion, leg: Leg, ball: Array, sole: Array, hinge: Array, bea
     span = np.sqrt(a**2 + b**2 + 2 * a * b * np.cos(bend))
 
     across = quat.rotate(motion.world(leg.thigh)[1], hinge)
-    rock, lever = np.zeros(motion.frames), heel
+    rock, gain, lever = np.zeros(motion.frames), np.zeros(motion.frames), heel
     for _ in range(3):
         line = ball + lever - thigh
         gain = (quat.unit(line) * np.cross(across, lever)).sum(axis=1)
@@ -84,6 +85,10 @@ def _plant(motion: Motion, leg: Leg, ball: Array, sole: Array, hinge: Array, bea
             rock + bearing * gain * (span - quat.length(line)) / (gain**2 + 0.04**2), -0.06, 0.3 + 10 * tiptoe
         )
         lever = quat.rotate(quat.from_rotation_vector(across * rock[:, None]), heel)
+    # On tiptoe a foot can hardly change the leg's reach, and would thrash about in trying to.
+    steady = gaussian_filter1d(rock, 0.04 * motion.rate, mode="nearest")
+    rock = steady + smoothstep(np.abs(gain) / 0.05 - 1) * (rock - steady)
+    lever = quat.rotate(quat.from_rotation_vector(across * rock[:, None]), heel)
     exact = np.minimum(quat.length(ball + lever - thigh), 0.9999 * (a + b))
     sole = quat.multiply(quat.from_rotation_vector(across * rock[:, None]), sole)
     # In the air the foot itself may give a little, or as much as it takes to stay within reach.

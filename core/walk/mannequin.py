@@ -4,7 +4,8 @@ import numpy as np
 
 from .. import quaternions as quat
 from ..quaternions import Array
-from .anatomy import REFLECT, Leg
+from .anatomy import Leg
+from .pairing import REFLECT
 from .skeleton import Skeleton
 
 # Name, parent, place at rest, and the half depth and half width of the flesh at each end of the bone.

@@ -6,7 +6,8 @@ import numpy as np
 
 from .. import quaternions as quat
 from ..quaternions import Array
-from .anatomy import REFLECT, Body, heading
+from .anatomy import Body, heading
+from .pairing import REFLECT
 from .skeleton import Motion
 
 # Reflecting y is a half turn about y with every axis reversed, and the reversals cancel in pairs.

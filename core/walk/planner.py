@@ -16,8 +16,8 @@ from .features import Travel
 from .route import Route
 from .signals import RATE, blur, rate_of, turned
 
-_BEAM = 240
-_SHORTLIST = 700  # rows that suit the route best, among which cuts are sought
+_BEAM, _QUICK_BEAM = 240, 32
+_SHORTLIST, _QUICK_SHORTLIST = 700, 400  # rows that suit the route best, among which cuts are sought
 _CUT_PRICE, _POSE_WEIGHT = 16.0, 2.0
 # A greedy search sets a cut's whole cost against one step's saving, so at full cost it would never turn.
 _GREEDY_PRICE, _GREEDY_POSE = 0.02, 0.7
@@ -25,7 +25,9 @@ _GREEDY_PRICE, _GREEDY_POSE = 0.02, 0.7
 _TRIES = ((0.25, 1, 1), (0.6, 1.3, 1), (0, 0, 0))
 _ODDNESS_WEIGHT = 3.0
 _MOST_FIDGETING = 25.0
+_FASTEST_WALK = 1.9  # m/s; below this, breaking into a jog is odd
 _STRAY = 0.035  # m to the side that costs as much as an ordinary misfit
+_ROUGHEST = 10.0  # pose cost a second; steering is not worth more than this in cuts
 _LOST, _LOST_ON_AVERAGE = 1.0, 0.12  # m off the path
 _NEIGHBOURS = int(0.2 * RATE)
 _SEED_NOISE = 1.5
@@ -41,6 +43,7 @@ class Matching:
     sample_rate: float = RATE  # poses a second that can be cut to
     blend: float = 0.25  # s
     seed: int = 0
+    quick: bool = False  # a narrow beam that leaves all steering to the warp, for crowds
 
     @property
     def step(self) -> int:
@@ -56,7 +59,7 @@ class Costs:
         # Costs are per unit of time; faster gaits differ more in everything, so their errors count for less.
         self.pace = matching.step / 4
         self.travel_weight = self.pace * 4 ** (2 * matching.responsiveness - 1) / (1 + (route.gait / 2.5) ** 2)
-        self.reactive = matching.reactive
+        self.reactive, self.quick = matching.reactive, matching.quick and not matching.reactive
         self.pose_weight = _POSE_WEIGHT * (_GREEDY_POSE if self.reactive else 1)
         self.price = _CUT_PRICE * matching.continuing * (_GREEDY_PRICE if self.reactive else 1)
         self.playable = database.remaining >= self.step
@@ -79,12 +82,15 @@ class Costs:
     def bias(self, frame: int) -> Array:
         """Return every row's cost that does not depend on the path's shape."""
         database, penalties, styled = self.database, self.route.penalties[frame], self.route.styled[frame]
-        if (key := penalties.tobytes() + self.standing[frame].tobytes()) != self._bias[0]:
+        walking = self.route.cruise[frame] < _FASTEST_WALK
+        if (key := penalties.tobytes() + self.standing[frame].tobytes() + walking.tobytes()) != self._bias[0]:
             asked_for = styled & (penalties == penalties.min())[database.clip]
             cost = (
                 self.own
                 + penalties[database.clip]
-                + _ODDNESS_WEIGHT * database.oddness * ~asked_for
+                + _ODDNESS_WEIGHT
+                * (database.oddness + 20 * walking * np.maximum(database.flight - 0.08, 0))
+                * ~asked_for
                 + self._fidgeting * self.standing[frame]
             )
             self._bias = key, np.where(self.playable, self.pace * cost, np.inf).astype(np.float32)
@@ -132,18 +138,19 @@ def plan(
     """
     database, route, step, reactive = costs.database, costs.route, costs.step, costs.reactive
     stop = len(route.roots) - 1 if stop is None else stop
-    entries, gains = np.flatnonzero(costs.enterable), np.array(_TRIES[attempt])
+    entries, gains = np.flatnonzero(costs.enterable), np.array(_TRIES[-1 if costs.quick else attempt])
+    beam, shortlist = (_QUICK_BEAM, _QUICK_SHORTLIST) if costs.quick else (_BEAM, _SHORTLIST)
     rows, totals, roots = np.array([first or 0]), np.zeros(1), route.roots[[start]]
     history, drift = [], np.zeros((1, 3))
     for frame in range(start, stop + 1, step):
         goal, playing_on = route.roots[frame], first is not None or frame > start
         if frame == stop and last is not None:
             options = np.array([last])
-        elif reactive or len(entries) <= _SHORTLIST:
+        elif reactive or len(entries) <= shortlist:
             options = entries
         else:
             ideal = costs.playing(frame, costs.queries(frame, goal[None]))[0, entries]
-            options = entries[np.argpartition(ideal, _SHORTLIST)[:_SHORTLIST]]
+            options = entries[np.argpartition(ideal, shortlist)[:shortlist]]
         queries = costs.queries(frame, goal + turned(drift * gains * costs.chasing[frame], goal[2]))
         cuts = costs.playing(frame, queries, options) + totals[:, None].astype(np.float32)
         onward = np.full(len(rows), np.inf)
@@ -160,7 +167,7 @@ def plan(
         parents, rank = np.r_[np.arange(len(rows)), sources], np.r_[onward, cuts[sources, np.arange(len(options))]]
         totals = rank + costs.price * (np.arange(len(rank)) >= len(rows))
         rows = np.r_[rows, options]
-        keep = totals.argmin(keepdims=True) if reactive else _survivors(rows, totals, rank)
+        keep = totals.argmin(keepdims=True) if reactive else _survivors(rows, totals, rank, beam)
         rows, parents, totals = rows[keep], parents[keep], totals[keep] - totals[keep].min()
         roots = advanced(roots[parents], database.steps[rows[:, None] + np.arange(step)])[:, -1]
         goal = route.roots[min(frame + step, stop)]
@@ -178,7 +185,13 @@ def plan(
         choice, strayed = parents[choice], strayed + strays[choice] / len(history)
     if strayed > _LOST_ON_AVERAGE:
         return plan(costs, start, stop, first, last, attempt + 1)
-    return (np.array(chosen[::-1])[:, None] + np.arange(step)).ravel()[: stop - start + 1]
+    firsts = np.array(chosen[::-1])
+    jumps = _squares(database.pose[firsts[:-1] + step] - database.pose[firsts[1:]]) / (
+        1 + (route.gait[start:stop:step] / 2.5) ** 2
+    )
+    if gains.any() and not reactive and jumps.sum() * RATE > _ROUGHEST * max(stop - start, 5 * RATE):
+        return plan(costs, start, stop, first, last, len(_TRIES) - 1)
+    return (firsts[:, None] + np.arange(step)).ravel()[: stop - start + 1]
 
 
 def plan_route(costs: Costs) -> Array:
@@ -210,13 +223,13 @@ def _drift(roots: Array, track: Array, frame: int) -> Array:
     return drift
 
 
-def _survivors(rows: Array, totals: Array, rank: Array) -> Array:
+def _survivors(rows: Array, totals: Array, rank: Array, beam: int) -> Array:
     """Return the best candidates by rank, with only the cheapest way into each pair of rows."""
-    order = np.argsort(rank)[: 4 * _BEAM]
+    order = np.argsort(rank)[: 4 * beam]
     order = order[np.isfinite(totals[order])]
     order = order[np.argsort(totals[order])]
     order = order[np.unique(rows[order] // 2, return_index=True)[1]]
-    return order[np.argsort(rank[order])[:_BEAM]]
+    return order[np.argsort(rank[order])[:beam]]
 
 
 def _squares(rows: Array) -> Array:

@@ -75,7 +75,7 @@ class Review:
         balls = np.stack(
             [motion.point(leg.ankle, leg.ball(motion.skeleton)) for leg in self.database.body.legs], axis=1
         )
-        down = binary_erosion(self.walk.planted[1:] & self.walk.planted[:-1], np.ones((3, 1), bool))
+        down = binary_erosion(self.walk.planted[1:] & self.walk.planted[:-1], np.ones((3, 1), bool)).astype(bool)
         return float(quat.length(np.diff(balls[..., :2], axis=0))[down].mean() * motion.rate) if down.any() else 0.0
 
     @cached_property
@@ -104,7 +104,9 @@ class Review:
             (quat.length(self.database.steps[:, :2]) * RATE < 0.08)[self.costs.playable].sum() > 0.5 * RATE
         )
         found = (
-            [] if can_stand else [Gap(*route.along[[a, b - 1]], "standing", 0.0) for a, b in runs(speed < 0.05)[-1:]]
+            []
+            if can_stand
+            else [Gap(route.along[a], route.along[b - 1], "standing", 0.0) for a, b in runs(speed < 0.05)[-1:]]
         )
         for start, stop in runs((poor | stretched) & (speed > 0.3)):
             if stop - start > 0.7 * RATE and (not route.lap or (start < 2 * route.lap and stop > route.lap)):
@@ -115,7 +117,8 @@ class Review:
                     kind += " backward" if way < -0.5 else " sideways"
                 elif np.abs(steps[part, 2]).mean() > 0.6 and not stretched[part].any():
                     kind += " round a tight turn"
-                found.append(Gap(*np.clip(route.along[[start, stop - 1]], *route.line.span), kind, pace))
+                begins, ends = np.clip(route.along[[start, stop - 1]], *route.line.span)
+                found.append(Gap(begins, ends, kind, pace))
         return found
 
     def choice(self, row: int, cost: float = 0.0) -> Choice:

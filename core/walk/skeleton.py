@@ -50,6 +50,10 @@ class Skeleton:
             bone = self.parents[bone]
         return result[::-1]
 
+    def fork(self, one: int, other: int) -> int:
+        """Return the last bone that two bones both hang from, or -1."""
+        return max(set(self.chain(one)) & set(self.chain(other)), default=-1)
+
 
 @dataclass(frozen=True, eq=False)
 class Motion:

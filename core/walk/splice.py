@@ -11,7 +11,7 @@ from .signals import RATE, runs, without_short_runs
 from .skeleton import Motion, joined
 from .takes import HIPS
 
-_SHORTEST_FOOTFALL = 5  # frames
+_SHORTEST_PLANT, _SHORTEST_FOOTFALL = 3, 5  # frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,8 @@ class Splice:
 
     motion: Motion
     steps: Array
-    contacts: Array
+    contacts: Array  # where a foot is fixed
+    low: Array  # where it is on the ground, if only brushing it
 
 
 def cuts_in(database: Database, rows: Array) -> Array:
@@ -46,15 +47,18 @@ def splice(database: Database, rows: Array, blend_time: float) -> Splice:
         rotations=[track if len(track) == 1 else rotations(track) for track in motion.rotations],
     )
     motion = motion.posed(database.body.hips, blend(np.concatenate(places)), rotations(np.concatenate(facings)))
-    contacts = np.stack([_footfalls(foot) for foot in database.contacts[rows].T], axis=1)
-    return Splice(motion, blend.rates(database.steps[np.concatenate(pieces)])[:-1], contacts)
+    contacts, low = (
+        np.stack([_footfalls(foot, least) for foot in database.contacts[rows].T], axis=1)
+        for least in (_SHORTEST_PLANT, _SHORTEST_FOOTFALL)
+    )
+    return Splice(motion, blend.rates(database.steps[np.concatenate(pieces)])[:-1], contacts, low)
 
 
-def _footfalls(planted: Array) -> Array:
+def _footfalls(planted: Array, least: int) -> Array:
     """Mend the flickers that cuts leave, and give even a sprinter's foot time to be seen standing."""
     planted = without_short_runs(~without_short_runs(~planted, 4), 2)
     for start, stop in runs(planted):
-        missing = max(_SHORTEST_FOOTFALL - (stop - start), 0)
+        missing = max(least - (stop - start), 0)
         planted[max(start - (missing + 1) // 2, 0) : stop + missing // 2] = True
     return planted
 

@@ -7,7 +7,8 @@ from scipy.ndimage import maximum_filter1d
 
 from .. import quaternions as quat
 from ..quaternions import Array
-from .anatomy import REFLECT, Body, heading
+from .anatomy import Body, heading
+from .pairing import REFLECT
 from .signals import RATE, blur, rate_of, runs, trend, turned, without_short_runs
 from .skeleton import Motion
 
@@ -46,31 +47,52 @@ class Take:
         )
 
 
-def study(motion: Motion, body: Body) -> list[Take]:
-    """Return the takes of a motion that has adult size and `RATE` frames a second."""
+def study(motion: Motion, body: Body, turn: float = 0.0, level: bool = False) -> list[Take]:
+    """Return the takes of a motion that has adult size and `RATE` frames a second.
+
+    `turn` is added to the way that the pelvis faces; `level` takes the floor as one height throughout.
+    """
     balls = [motion.point(leg.ankle, leg.ball(motion.skeleton)) for leg in body.legs]
     others = motion.positions([body.hips, *(leg.ankle for leg in body.legs), *body.hands, body.head])
     joints = np.concatenate([others[:, :1], np.stack(balls, axis=1), others[:, 1:]], axis=1)
-    facing = heading(motion, body.legs)
+    facing = heading(motion, body.legs) + turn
+    # Each hand from its shoulder, in arm lengths, says what the arms are up to on any build of body.
+    arms = np.tile([0.0, 0.0, -1.0], (motion.frames, 2, 1))
+    for side, arm in enumerate(body.arms):
+        shoulder, elbow, hand = (motion.world(bone)[0] for bone in (arm.upper, arm.elbow, arm.hand))
+        arms[:, side] = (hand - shoulder) / (quat.length(elbow - shoulder) + quat.length(hand - elbow))[:, None]
+    hang = (motion.positions([leg.thigh for leg in body.legs]) - joints[:, ANKLES])[..., 2].max(axis=1)
     sound = np.ones(motion.frames, bool)
     if motion.frames > 2:
-        jumps = quat.length(np.diff(joints, 2, axis=0)).max(axis=1) > _GLITCH
+        jumps = (
+            quat.length(np.diff(np.concatenate([joints[:, : ANKLES.stop], 0.55 * arms], axis=1), 2, axis=0)).max(axis=1)
+            > _GLITCH
+        )
         sound = ~np.r_[jumps[0], jumps, jumps[-1]]
     return [
-        _take(start, joints[start:stop], facing[start:stop])
+        _take(start, joints[start:stop], facing[start:stop], arms[start:stop], hang[start:stop], level)
         for start, stop in runs(sound)
         if stop - start >= SHORTEST_TAKE
     ]
 
 
-def _take(start: int, joints: Array, facing: Array) -> Take:
+def _take(start: int, joints: Array, facing: Array, arms: Array, hang: Array, level: bool) -> Take:
     root = np.c_[trend(joints[:, HIPS, :2], TRAVEL_BLUR), trend(facing, 1.25 * TRAVEL_BLUR)]
     speed = quat.length(rate_of(root[:, :2]))
     toe_speeds = quat.length(rate_of(joints[:, TOES, :2]))
-    origins = np.c_[root[:, :2], _floor(joints[:, TOES, 2], toe_speeds)]
+    floor = _floor(joints[:, TOES, 2], toe_speeds)
+    origins = np.c_[root[:, :2], np.full(len(floor), np.percentile(floor, 10)) if level else floor]
     local = turned(joints - origins[:, None], -root[:, 2:])
     contacts = _contacts(local[:, TOES, 2], toe_speeds, speed)
-    return Take(start, False, root, origins[:, 2], local, contacts, _oddness(local, contacts, speed))
+    return Take(
+        start,
+        False,
+        root,
+        origins[:, 2],
+        local,
+        contacts,
+        _oddness(local, turned(arms, -root[:, 2:]), hang, contacts, speed),
+    )
 
 
 def _floor(heights: Array, speeds: Array) -> Array:
@@ -97,26 +119,25 @@ def _contacts(heights: Array, toe_speeds: Array, speed: Array) -> Array:
     return np.stack([without_short_runs(~without_short_runs(~foot, 3), 2) for foot in down.T], axis=1)
 
 
-def _oddness(joints: Array, contacts: Array, speed: Array) -> Array:
+def _oddness(joints: Array, arms: Array, hang: Array, contacts: Array, speed: Array) -> Array:
     """Zero for walking, running and standing; one and more for crouches, jumps, stumbles and gestures."""
     hips = joints[:, HIPS]
     running = _running(speed)
     height = blur(hips[:, 2], 0.25)
-    legs = blur((hips[:, None, 2] - joints[:, ANKLES, 2]).max(axis=1), 0.25)
     spine = blur(quat.unit(joints[:, HEAD] - hips), 0.25)
-    hands = blur(joints[:, HANDS] - hips[:, None], 0.25)
+    hands = blur(arms, 0.25)
     flight = np.zeros(len(hips))
     for start, stop in runs(~contacts.any(axis=1)):
         flight[start:stop] = (stop - start) / RATE
     footfalls = blur(np.r_[0, (contacts[1:] & ~contacts[:-1]).sum(axis=1)], 0.25) * RATE
     excesses = [
         (footfalls - 2.6 - 0.8 * running) / 0.5,  # stutter steps
-        (0.84 - 0.07 * running - legs) / 0.04,
+        (0.785 - 0.07 * running - blur(hang, 0.25)) / 0.04,
         (np.abs(hips[:, 2] - height) - 0.04 - 0.03 * running) / 0.03,
         (flight - 0.1 - 0.22 * running) / 0.07,
         (quat.length(spine[:, :2]) - 0.25 - 0.2 * running) / 0.1,
-        (np.abs(hands[..., 1]).max(axis=1) - 0.4) / 0.07,
-        (hands[..., 2].max(axis=1) - 0.2 - 0.2 * running) / 0.15,
+        (np.abs(hands[..., 1]).max(axis=1) - 0.5) / 0.12,
+        (hands[..., 2].max(axis=1) + 0.5 - 0.35 * running) / 0.25,
     ]
     # Take-off and recovery belong to the jump.
     return blur(maximum_filter1d((np.maximum(excesses, 0) ** 2).sum(axis=0), int(0.5 * RATE)), 0.1)

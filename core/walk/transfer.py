@@ -3,7 +3,6 @@
 import numpy as np
 
 from .. import quaternions as quat
-from ..errors import Refusal
 from ..quaternions import Array
 from .anatomy import Body, heading
 from .conform import Figure
@@ -12,7 +11,7 @@ from .skeleton import Motion, Skeleton, collapsed
 
 def transfer(motion: Motion, body: Body, figure: Figure) -> Motion:
     source, target = motion.skeleton, figure.skeleton
-    partners = _partners(source, body, target)
+    partners = _partners(source, target)
     thighs_to_ankles = [[leg.thigh, leg.knee, leg.ankle] for leg in body.legs]
     places = {bone: place for place, bone in partners.items()}
     scale = _span(target.rest, [[places[bone] for bone in leg] for leg in thighs_to_ankles]) / _span(
@@ -47,16 +46,28 @@ def _plain(name: str) -> str:
     return name.replace("|", ":").rpartition(":")[2].casefold()
 
 
-def _partners(source: Skeleton, body: Body, target: Skeleton) -> dict[int, int]:
+def _partners(source: Skeleton, target: Skeleton) -> dict[int, int]:
     """Return the source bone for each target bone that has one."""
     exact = {name: bone for bone, name in enumerate(source.names)}
     plain = {_plain(name): bone for bone, name in enumerate(source.names)}
     found = (exact.get(name, plain.get(_plain(name))) for name in target.names)
-    partners = {bone: partner for bone, partner in enumerate(found) if partner is not None}
-    for bone in (body.hips, *(bone for leg in body.legs for bone in (leg.thigh, leg.knee, leg.ankle))):
-        if bone not in partners.values():
-            raise Refusal(f"the character has no bone named '{source.names[bone]}', so their skeletons differ")
-    return partners
+    return {bone: partner for bone, partner in enumerate(found) if partner is not None}
+
+
+def is_same_rig(motion: Motion, body: Body, figure: Figure) -> bool:
+    """Whether the figure has the motion's bones, by name and with their parents, and in like proportion."""
+    source, target = motion.skeleton, figure.skeleton
+    places = {partner: bone for bone, partner in _partners(source, target).items()}
+    needed = {
+        link for bone in body.roles.values() if bone is not None for link in source.chain(bone) if link > body.hips
+    }
+    if not all(bone in places and target.parents[places[bone]] == places.get(source.parents[bone]) for bone in needed):
+        return False
+    theirs, ours = (
+        quat.length(source.offsets[list(needed)]),
+        quat.length(target.offsets[[places[bone] for bone in needed]]),
+    )
+    return bool(np.abs(theirs / theirs.sum() - ours / ours.sum()).sum() < 0.25)
 
 
 def _span(pose: Motion, chains: list[list[int]]) -> float:

@@ -54,12 +54,13 @@ def perform(
         footsteps(
             motion.point(leg.ankle, leg.ball(motion.skeleton)),
             motion.world(leg.ankle)[0],
-            planted,
+            fixed,
+            low,
             root,
             database.ankle_height,
             ground,
         )
-        for leg, planted in zip(body.legs, spliced.contacts.T, strict=True)
+        for leg, fixed, low in zip(body.legs, spliced.contacts.T, spliced.low.T, strict=True)
     ]
     # The body rides on its feet rather than on the ground below it, which on stairs is a saw.
     places = np.c_[places[:, :2], blur((feet[0].level + feet[1].level) / 2, 0.13)]
@@ -82,7 +83,9 @@ def perform(
     soles = []
     for leg, turn in zip(body.legs, (smoothly(foot.turn) for foot in feet), strict=True):
         lying = quat.multiply(quat.from_rotation_vector(turn * [1, 1, 0]), quat.about(2, turn[:, 2]))
-        sole = gaussian_filter1d(motion.world(leg.ankle)[1], SOFTENING * fps, axis=0, mode="nearest")
+        # The longer the foot, the farther each flick of it throws the ankle.
+        softening = SOFTENING * np.clip(quat.length(leg.ball(motion.skeleton)) / 0.16, 1, 2.2)
+        sole = gaussian_filter1d(motion.world(leg.ankle)[1], softening * fps, axis=0, mode="nearest")
         soles.append(quat.multiply(lying, quat.unit(sole)))
     bearing = np.clip(smoothly(2.5 * blur(spliced.contacts, 0.05)), 0, 1)
     # The lower foot on a stair or a hill goes on tiptoe, to spare the hips from sinking.

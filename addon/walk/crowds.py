@@ -1,0 +1,71 @@
+"""Many characters in one click: the selected ones on their own paths, or copies of one on each spline of its path."""
+
+import random
+from collections.abc import Generator
+
+import bpy
+
+from ...core.errors import Refusal
+from .. import scene
+from . import briefs, databases, paths, rigs, walks
+
+
+def match_crowd(context: bpy.types.Context, leader: bpy.types.Object) -> Generator[tuple[float, str], None, list[str]]:
+    """All are planned before any is baked, so stopping or a refusal changes nothing. Returns remarks."""
+    settings, known = leader.arcstride_character, databases.Shared()
+    selected = {item for item in context.view_layer.objects.selected if item.type == "ARMATURE" and not item.library}
+    earlier = [
+        item
+        for item in context.scene.objects
+        if item.type == "ARMATURE" and item.arcstride_character.crowd_of == leader
+    ]
+    selected = sorted((selected | {leader}) - set(earlier), key=lambda item: item.name)
+    with (
+        scene.undone_on_failure(),
+        scene.restored_on_failure([rig.arcstride_character for rig in (*selected, *earlier)], _VARIED),
+    ):
+        crowd = selected if len(selected) > 1 else _on_splines(context, leader, earlier)
+        chance = random.Random(settings.seed)
+        for rig in crowd:
+            own = rig.arcstride_character
+            own.pace_factor = 1 + chance.uniform(-1, 1) * settings.crowd_pace
+            own.delay, own.variety = chance.randint(0, settings.crowd_delay), chance.randint(1, 1_000_000)
+            own.library = own.library or (rigs.holder(leader) if rig != leader and not own.clips else None)
+        planned = []
+        for index, rig in enumerate(crowd):
+            yield index / len(crowd), f"Matching {rig.name}"
+            planned.append(walks.planned(rig, briefs.read(context, rig, shared=known)))
+    remarks = [
+        f"{rig.name}: {remark}"
+        for rig, plan in zip(crowd, planned, strict=True)
+        for remark in walks.bake(rig, *plan).remarks
+    ]
+    return remarks[:5]
+
+
+_VARIED = ("pace_factor", "delay", "variety", "library", "spline")
+
+
+def _on_splines(
+    context: bpy.types.Context, leader: bpy.types.Object, earlier: list[bpy.types.Object]
+) -> list[bpy.types.Object]:
+    """The leader takes the first spline. Copies from the last time keep theirs, and any polish on them."""
+    path = leader.arcstride_character.path
+    count = len(paths.read_splines(context, path)) if path and path.type == "CURVE" else 0
+    if count < 2:
+        raise Refusal("a crowd needs several selected characters, or a path with several splines")
+    crowd = {rig.arcstride_character.spline: rig for rig in earlier} | {1: leader}
+    leader.arcstride_character.spline = 1
+    collection = next((rig.users_collection[0] for rig in earlier), None)
+    for spline in (spline for spline in range(2, count + 1) if spline not in crowd):
+        if collection is None:
+            leader.users_collection[0].children.link(collection := bpy.data.collections.new(f"{leader.name} Crowd"))
+        rig = crowd[spline] = scene.copy_tree(leader, collection)
+        own = rig.arcstride_character
+        own.clips.clear()
+        own.library, own.crowd_of, own.spline, own.plan = rigs.holder(leader), leader, spline, ""
+        if rig.animation_data:
+            rig.animation_data.action = None  # pyright: ignore[reportAttributeAccessIssue]
+            for track in list(rig.animation_data.nla_tracks):
+                rig.animation_data.nla_tracks.remove(track)
+    return [crowd[spline] for spline in range(1, count + 1)]
