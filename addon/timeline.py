@@ -52,17 +52,28 @@ def travelling(context: bpy.types.Context) -> Iterator[Callable[[float], None]]:
     if not _may_travel:
         raise Busy
     scene = context.scene
-    home, held = (scene.frame_current, scene.frame_subframe), _animated_values()
+    home = scene.frame_current, scene.frame_subframe
 
     def go(frame: float) -> None:
         scene.frame_set(math.floor(frame), subframe=frame % 1)
 
-    context.view_layer.update()
-    with caches.muted():
+    with unkeyed_kept(context):
         try:
             yield go
         finally:
             scene.frame_set(home[0], subframe=home[1])
+
+
+@contextmanager
+def unkeyed_kept(context: bpy.types.Context) -> Iterator[None]:
+    """Put back the moves and poses that Blender throws away whenever it plays the animation again."""
+    context.view_layer.update()
+    held = _animated_values()
+    with caches.muted():
+        try:
+            yield
+        finally:
+            context.view_layer.update()
             for owner, path, value in held:
                 if _read(owner, path) != value:
                     _write(owner, path, value)

@@ -12,7 +12,7 @@ def energies(flown, radius=0.1, inertia=0.4):
     return np.array(
         [
             G * s.position[2] + (np.dot(s.velocity, s.velocity) + inertia * radius**2 * np.dot(s.spin, s.spin)) / 2
-            for s in flown.states
+            for s in {state.time: state for state in flown.states}.values()
         ]
     )
 

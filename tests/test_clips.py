@@ -111,6 +111,7 @@ def test_an_fbx_clip_leaves_the_scene_as_it_was(tmp_path):
     checkout.empty_file()
     bpy.context.scene.render.fps = 25
     animate(moved := link("Moved"), "location", {1: (0, 0, 0)})
+    bpy.context.view_layer.update()
     moved.location.x = 5
     before = contents()
     rig = captured(tmp_path, "Dash.fbx", fps=25)

@@ -8,7 +8,7 @@ import bpy
 from ...core.errors import Refusal
 from ...core.walk import bvh
 from ...core.walk.skeleton import Motion
-from .. import scene, versions
+from .. import scene, timeline, versions
 from . import actions, rigs
 
 SUFFIXES = (".bvh", ".fbx", ".glb", ".gltf")
@@ -41,7 +41,7 @@ def _imported(context: bpy.types.Context, path: Path) -> dict[str, Motion]:
         if not file.read(1):
             raise Refusal("it is empty")
     known, is_fbx = set(bpy.data.actions), path.suffix.lower() == ".fbx"
-    with scene.scratch_scene(context) as scratch:
+    with timeline.unkeyed_kept(context), scene.scratch_scene(context) as scratch:
         try:
             (versions.import_fbx if is_fbx else _import_gltf)(str(path))
         except RuntimeError as error:

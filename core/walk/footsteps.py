@@ -51,6 +51,7 @@ def footsteps(
     braking = np.interp(quat.length(steps[:, :2]) * RATE, (1.2, 3.0), _BRAKING)
     braking *= np.where(np.convolve(held, np.ones(4))[: len(held)] > 0, 1.5, 1)  # setting off is quicker
     most = np.maximum(np.asarray(distance_transform_cdt(~held)) - 0.4, 0) * braking / RATE**2 if held.any() else np.inf
+    moves = blur(moves, SOFTENING)
     moves *= np.minimum(most / (quat.length(moves) + 1e-9), 1)[:, None]
     stiffness = np.where(held, 1e7, 0.02 / (quat.length(moves) + 1e-4))
     pull = np.where(fixed, 1.0, 0.004)

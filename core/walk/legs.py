@@ -77,13 +77,13 @@ def _plant(motion: Motion, leg: Leg, ball: Array, sole: Array, hinge: Array, bea
     span = np.sqrt(a**2 + b**2 + 2 * a * b * np.cos(bend))
 
     across = quat.rotate(motion.world(leg.thigh)[1], hinge)
+    nimble = min(0.17 / float(quat.length(heel[0]) + 1e-9), 1) ** 2  # a long foot must rock less
     rock, gain, lever = np.zeros(motion.frames), np.zeros(motion.frames), heel
     for _ in range(3):
         line = ball + lever - thigh
         gain = (quat.unit(line) * np.cross(across, lever)).sum(axis=1)
         rock = np.clip(
-            rock + bearing * gain * (span - quat.length(line)) / (gain**2 + 0.04**2), -0.06, 0.3 + 10 * tiptoe
-        )
+            rock + bearing * gain * (span - quat.length(line)) / (gain**2 + 0.04**2), -0.06 * nimble, (0.3 + 10 * tiptoe) * nimble)
         lever = quat.rotate(quat.from_rotation_vector(across * rock[:, None]), heel)
     # On tiptoe a foot can hardly change the leg's reach, and would thrash about in trying to.
     steady = gaussian_filter1d(rock, 0.04 * motion.rate, mode="nearest")

@@ -113,7 +113,7 @@ def retarget(motion: Motion, body: Body, skeleton: Skeleton, target: Body) -> Mo
         turns[leg.knee] = turn(source.knee, theirs.limb(source.knee, source.ankle), ours.limb(leg.knee, leg.ankle))
         feet = theirs.sole(source), ours.sole(leg)
         # A foot that is big for its leg rocks less, or its heel would be at the knee.
-        share = float(np.clip(quat.length(theirs.ball(source)) / quat.length(ours.ball(leg)), 0.3, 1)) ** 0.8
+        share = float(np.clip(quat.length(theirs.ball(source)) / quat.length(ours.ball(leg)), 0.3, 1))
         for bone, other in ((leg.ankle, source.ankle), (leg.toe, source.ankle if source.toe is None else source.toe)):
             if bone is not None:
                 turns[bone] = _levelled(turn(other, *feet), share)
