@@ -18,8 +18,8 @@ def test_planning_beats_reacting_before_any_warp(shared, clips):
     rig, results = captured(shared / "mocap" / clips), {"PLANNED": [], "REACTIVE": []}
     for points, speed in (paths.SMOOTH | paths.CORNERS).values():
         for method, rows in results.items():
-            match(rig, points, speed=speed, method=method)
-            rows.append((review(rig).unwarped_error, len(review(rig).cuts)))
+            match(rig, points, speed=speed, method=method, warp=False)
+            rows.append((review(rig).path_error, len(review(rig).cuts)))
     planned, reactive = (np.median(rows, axis=0) for rows in results.values())
     # One cut chosen differently changes all that follow, so leave room; tools/quality.py has the figures.
     assert planned[0] <= 0.5 * reactive[0]

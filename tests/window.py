@@ -8,6 +8,7 @@ It needs `scrot`, because Blender's own screenshots are black on a virtual displ
 import os
 import subprocess
 import sys
+import tempfile
 import traceback
 from pathlib import Path
 
@@ -149,6 +150,8 @@ def a_walk():
     yield from press("add_mannequin")
     rig = active()
     yield from press("build_database")
+    while window.modal_operators:
+        yield 0.1
     yield from press("draw_path")
     assert bpy.context.mode == "EDIT_CURVE"
     stroke = [(x, 1.5 * np.sin(x), 0) for x in np.linspace(-2, 5, 30)]
@@ -159,6 +162,31 @@ def a_walk():
     assert np.linalg.norm(hips[-1] - stroke[-1]) < 0.25
     stage.go(120)
     yield from shot("walk")
+
+
+def an_import():
+    """A click on a long job shows progress, and Esc stops it with nothing left behind."""
+    clear()
+    rig = walking.mannequin()
+    checkout.module("addon.versions").assign_action(rig, bpy.data.actions["Walk (procedural)"])
+    text = walking.bvh_text(rig, range(1, 150))
+    clear()
+    with tempfile.TemporaryDirectory() as folder:
+        for index in range(150):
+            Path(folder, f"{index}.bvh").write_text(text)
+        before = stage.contents()
+        for stopped in (True, False):
+            assert bpy.ops.arcstride.import_clips("INVOKE_DEFAULT", directory=folder) == {"RUNNING_MODAL"}
+            yield 0.1
+            if stopped:
+                event("ESC", "PRESS", (500, 500))
+                event("ESC", "RELEASE", (500, 500))
+            else:
+                yield from shot("importing")
+            while window.modal_operators:
+                yield 0.1
+            assert (stage.contents() == before) == stopped
+    assert len(active().arcstride_character.clips) == 150
 
 
 def the_demo():
@@ -228,7 +256,7 @@ def script():
     yield 0.5
     sidebar.active_panel_category = "Arcstride"
     yield 0.3
-    parts = (a_throw, a_disc, a_walk, the_demo, every_panel)
+    parts = (a_throw, a_disc, a_walk, an_import, the_demo, every_panel)
     for part in parts:
         yield from part()
     print(f"window: {len(parts)} passed, 0 failed", flush=True)

@@ -110,6 +110,7 @@ def walks() -> Iterator[Row]:
         bpy.context.scene.render.fps = 30
         imported = seconds(lambda _, name=name: bpy.ops.arcstride.import_clips(directory=str(MOCAP / name)))
         built = seconds(lambda _: bpy.ops.arcstride.build_database())
+        yield f"Import {name}", imported, "Blender's importer", theirs
         yield f"Import {name} and build its database", imported + built, "Blender's importer alone", theirs
 
         with tempfile.TemporaryDirectory() as folder:

@@ -27,12 +27,11 @@ def walks(names: tuple[str, ...] = ("accad", "o3de")) -> None:
         rig, figures, misses = walking.captured(SHARED / "mocap" / name), [], []
         unwarped: dict[str, list] = {"REACTIVE": [], "PLANNED": []}
         for label, (points, speed) in (fixed | {seed: walking.wander(seed) for seed in _RANDOM_PATHS}).items():
-            for method in unwarped if label in fixed else ["PLANNED"]:
-                walking.match(rig, points, speed=speed, method=method)
+            for method in unwarped if label in fixed else ():
+                walking.match(rig, points, speed=speed, method=method, warp=False)
                 seen = walking.review(rig)
-                unwarped[method] += [(100 * seen.unwarped_error, len(seen.cuts) / seen.route.duration)] * (
-                    label in fixed
-                )
+                unwarped[method].append((100 * seen.path_error, len(seen.cuts) / seen.route.duration))
+            walking.match(rig, points, speed=speed, method="PLANNED", warp=True)
             measured = score.measure(rig, score.BONES[name], points, speed)
             figures.append([measured[figure] for figure in _FIGURES])
             misses += [
@@ -42,7 +41,7 @@ def walks(names: tuple[str, ...] = ("accad", "o3de")) -> None:
         for figure, mean, worst in zip(_FIGURES, np.mean(figures, axis=0), np.max(figures, axis=0), strict=True):
             print(f"  {figure}: mean {mean:.2f}, worst {worst:.2f}")
         for method, rows in unwarped.items():
-            print("  {} before the warp: {:.1f} cm, {:.2f} cuts a second".format(method, *np.mean(rows, axis=0)))
+            print("  {} with the warp off: {:.1f} cm, {:.2f} cuts a second".format(method, *np.mean(rows, axis=0)))
 
 
 def rooms() -> None:

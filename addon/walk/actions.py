@@ -173,7 +173,7 @@ def write_motion(
                 curves, _prefix(bone) + keys.rotation_path(mode), bone, frames, keys.rotation_values(rotation, mode)
             )
     for bone, switches in rigify.SWITCHES.items() if is_rigify else ():
-        for switch in (switch for switch in switches if switch in rig.pose.bones.get(bone, ())):
+        for switch in (switch for switch in switches if bone in rig.pose.bones and switch in rig.pose.bones[bone]):
             keys.write(curves, f'{_prefix(bone)[:-1]}["{switch}"]', bone, frames, np.array([[switches[switch]]]))
     return action
 

@@ -103,6 +103,7 @@ def read(
         character.sample_rate,
         character.blend_time,
         character.variety or character.seed,
+        warps=character.warp,
         quick=bool(character.variety),
     )
     ground = _ground(context, character, size, lift) if character.use_ground else None

@@ -124,7 +124,7 @@ def _costs(character: Any, brief: Brief, extra: Array | float = 0.0, more_blocks
 
 def bake(rig: bpy.types.Object, brief: Brief, costs: Costs, rows: Array, retakes: int) -> Baked:
     character, database, route, joins = rig.arcstride_character, brief.database, brief.route, brief.joins
-    walk = perform(database, route, rows, brief.matching.blend, brief.fps, brief.ground, character.warp)
+    walk = perform(database, route, rows, brief.matching.blend, brief.fps, brief.ground, brief.matching.warps)
     motion = joined_up(walk.motion, database.body, joins, route.arrivals, walk.places[:, 2], brief.standing)
     held = np.clip(np.arange(motion.frames) - joins.entry_frames, 0, walk.motion.frames - 1)
     places = (walk.places[held] - [0, 0, brief.lift]) * database.scale

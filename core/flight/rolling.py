@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _LONGEST_STEP = 1 / 30  # s
 _AT_REST = 1e-3  # m/s
+_SHALLOW = 1e-4  # m
 _SAME_FACE = 0.9999  # the cosine between two normals
 _RATTLE = 12  # this many impacts without getting anywhere, and the ball is in a crack
 
@@ -53,10 +54,10 @@ def _bounce(ball: "Ball", near: Near, closing: float, log: Log) -> bool:
     return bounciness > 0
 
 
-def _roll(ball: "Ball", near: Near, air: Air, world: Surroundings, log: Log) -> None:
+def _roll(ball: "Ball", first: Near, air: Air, world: Surroundings, log: Log) -> None:
     radius, states = ball.radius, log.states
     reach, skin = min(stride(0, radius), radius / 2), min(3e-3, radius / 10)
-    supports, still = [near], 0
+    supports, still, near = [first], 0, None
     # From rest, gravity alone carries the ball a quarter of its reach in this time.
     longest = min(_LONGEST_STEP, sqrt(reach / (2 * hypot(*air.gravity) + 1e-9)))
     while supports and goes_on(log):
@@ -68,8 +69,19 @@ def _roll(ball: "Ball", near: Near, air: Air, world: Surroundings, log: Log) -> 
             span = max(span / 8, min(span, 1e-4))  # round an edge, the push turns as the ball goes
         if world.moves and world.next_stir(position, 2 * radius, time, time + span) < inf:
             span = min(span, world.safe_time(position, velocity, time, radius))
-        moved = _step(ball, state, supports, ball.acceleration(time, position[2], velocity, ZERO, air), span)
-        settled = moved and _settle(ball, state, moved, supports, skin, air, world)
+        pull = ball.acceleration(time, position[2], velocity, ZERO, air)
+        while moved := _step(ball, state, supports, pull, span):
+            near = world.nearest(moved.position, moved.time, radius + skin)
+            # A step that ends well into something new may have gone deeper still on the way.
+            if (
+                near is None
+                or near.distance > radius - _SHALLOW
+                or span < 2e-5
+                or any(dot(near.normal, old.normal) > 0.98 for old in supports)
+            ):
+                break
+            span /= 3
+        settled = moved and _settle(ball, state, moved, near, supports, skin, air, world)
         if not settled:
             log.ending = Ending.WEDGED
             return
@@ -142,19 +154,25 @@ def _stopped(velocity: Vector, supports: list[Near]) -> Vector | None:
 
 
 def _settle(
-    ball: "Ball", before: State, state: State, supports: list[Near], skin: float, air: Air, world: Surroundings
+    ball: "Ball",
+    before: State,
+    state: State,
+    near: Near | None,
+    supports: list[Near],
+    skin: float,
+    air: Air,
+    world: Surroundings,
 ) -> tuple[list[State], list[Near], float] | None:
-    """Look at the scene after a step. Returns the states to log, what the ball now touches, and the speed
+    """Deal with what is `near` after a step. Returns the states to log, what the ball now touches, and the speed
     of any blow against the last of those, which the ball is then taken back to."""
     radius, time, position = ball.radius, state.time, state.position
-    near = world.nearest(position, time, radius + skin)
     if near is None:
         return [state], [], 0.0
     if near.distance > radius - TOUCHING and len(supports) == 1 and dot(near.normal, supports[0].normal) > 0.98:
         return [state], [near], 0.0
 
     closing = dot(plus(near.velocity, state.velocity, -1), near.normal)
-    if near.distance < radius and closing > BOUNCE_SPEED:
+    if near.distance < radius + TOUCHING and closing > BOUNCE_SPEED:
         struck = _back_to_touch(before, state, near, radius, world)
         if struck:
             return [struck[0]], [struck[1]], struck[2]

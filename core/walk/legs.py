@@ -83,7 +83,10 @@ def _plant(motion: Motion, leg: Leg, ball: Array, sole: Array, hinge: Array, bea
         line = ball + lever - thigh
         gain = (quat.unit(line) * np.cross(across, lever)).sum(axis=1)
         rock = np.clip(
-            rock + bearing * gain * (span - quat.length(line)) / (gain**2 + 0.04**2), -0.06 * nimble, (0.3 + 10 * tiptoe) * nimble)
+            rock + bearing * gain * (span - quat.length(line)) / (gain**2 + 0.04**2),
+            -0.06 * nimble,
+            (0.3 + 10 * tiptoe) * nimble,
+        )
         lever = quat.rotate(quat.from_rotation_vector(across * rock[:, None]), heel)
     # On tiptoe a foot can hardly change the leg's reach, and would thrash about in trying to.
     steady = gaussian_filter1d(rock, 0.04 * motion.rate, mode="nearest")

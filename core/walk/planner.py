@@ -43,6 +43,7 @@ class Matching:
     sample_rate: float = RATE  # poses a second that can be cut to
     blend: float = 0.25  # s
     seed: int = 0
+    warps: bool = True  # whether a warp follows, to which the steering can be left
     quick: bool = False  # a narrow beam that leaves all steering to the warp, for crowds
 
     @property
@@ -59,7 +60,8 @@ class Costs:
         # Costs are per unit of time; faster gaits differ more in everything, so their errors count for less.
         self.pace = matching.step / 4
         self.travel_weight = self.pace * 4 ** (2 * matching.responsiveness - 1) / (1 + (route.gait / 2.5) ** 2)
-        self.reactive, self.quick = matching.reactive, matching.quick and not matching.reactive
+        self.reactive, self.quick = matching.reactive, matching.quick and matching.warps and not matching.reactive
+        self.warps = matching.warps
         self.pose_weight = _POSE_WEIGHT * (_GREEDY_POSE if self.reactive else 1)
         self.price = _CUT_PRICE * matching.continuing * (_GREEDY_PRICE if self.reactive else 1)
         self.playable = database.remaining >= self.step
@@ -142,6 +144,8 @@ def plan(
     beam, shortlist = (_QUICK_BEAM, _QUICK_SHORTLIST) if costs.quick else (_BEAM, _SHORTLIST)
     rows, totals, roots = np.array([first or 0]), np.zeros(1), route.roots[[start]]
     history, drift = [], np.zeros((1, 3))
+    steers = gains.any() and not reactive
+    may_yield = steers and (costs.warps or attempt + 2 < len(_TRIES))
     for frame in range(start, stop + 1, step):
         goal, playing_on = route.roots[frame], first is not None or frame > start
         if frame == stop and last is not None:
@@ -172,9 +176,9 @@ def plan(
         roots = advanced(roots[parents], database.steps[rows[:, None] + np.arange(step)])[:, -1]
         goal = route.roots[min(frame + step, stop)]
         drift = _drift(roots, route.roots, frame + step)
-        strays = np.abs(drift[:, 1]) * costs.chasing[frame] * (gains.any() and not reactive)
+        strays = np.abs(drift[:, 1]) * costs.chasing[frame] * steers
         totals += costs.travel_weight[frame] * np.minimum(strays / _STRAY, 6) ** 2
-        if strays[totals.argmin()] > _LOST:
+        if may_yield and strays[totals.argmin()] > _LOST:
             return plan(costs, start, stop, first, last, attempt + 1)
         history.append((rows, parents, strays))
         rows, roots = rows + step, goal + np.clip(roots - goal, -_LEASH, _LEASH)
@@ -183,13 +187,13 @@ def plan(
     for rows, parents, strays in reversed(history):
         chosen.append(rows[choice])
         choice, strayed = parents[choice], strayed + strays[choice] / len(history)
-    if strayed > _LOST_ON_AVERAGE:
+    if may_yield and strayed > _LOST_ON_AVERAGE:
         return plan(costs, start, stop, first, last, attempt + 1)
     firsts = np.array(chosen[::-1])
     jumps = _squares(database.pose[firsts[:-1] + step] - database.pose[firsts[1:]]) / (
         1 + (route.gait[start:stop:step] / 2.5) ** 2
     )
-    if gains.any() and not reactive and jumps.sum() * RATE > _ROUGHEST * max(stop - start, 5 * RATE):
+    if steers and costs.warps and jumps.sum() * RATE > _ROUGHEST * max(stop - start, 5 * RATE):
         return plan(costs, start, stop, first, last, len(_TRIES) - 1)
     return (firsts[:, None] + np.arange(step)).ravel()[: stop - start + 1]
 
