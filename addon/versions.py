@@ -1,6 +1,6 @@
 """Everything that differs between Blender 4.2 and 5.x."""
 
-from typing import Any
+from typing import Any, cast
 
 import bpy
 
@@ -21,6 +21,8 @@ def action_curves(action: bpy.types.Action, owner: bpy.types.ID | None = None) -
 def writable_curves(action: bpy.types.Action, owner: Any = None) -> Any:
     """Return the F-curve collection to add to: the owner's part of its action, or a new action's first."""
     if not _HAS_SLOTS:
+        # The glTF exporter passes over actions that do not say what they are for.
+        cast(Any, action).id_root = owner.id_type if owner else "OBJECT"
         return action.fcurves
     animation = owner.animation_data if owner else None
     slot = animation.action_slot if animation else None

@@ -17,7 +17,7 @@ from . import actions, rigs
 
 _OURS = "arcstride_walk"  # on an action: its fingerprint as it was baked
 _TRACK = "Arcstride Walk"
-_TRANSFORM = re.compile(r"(^|\]\.)(location|rotation_\w+)$")
+_TRANSFORM = re.compile(r"(^|\]\.)(location|rotation_\w+)$|\]\.scale$")
 
 
 def write(
