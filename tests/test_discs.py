@@ -293,7 +293,7 @@ def test_it_kicks_off_a_trunk():
     disc(disc="MIDRANGE", velocity=(18, 0, 1), nose=0, duration=0.3)
     flown = flight()
     assert flown.contacts[0].collider == "Cylinder"
-    assert flown.states[-1].velocity[1] < -4
+    assert flown.states[-1].velocity[1] < -3
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -56,7 +56,8 @@ def _clip(speeds: _Keys, turns: _Keys) -> Motion:
     speed, turning = _eased(speeds, times), _eased(turns, times)
     heading = accumulate(turning[1:] / RATE)
     root = accumulate(turned(speed[1:, None] * [1, 0, 0], heading[1:]) / RATE)
-    running = smoothstep((blur(speed, 0.05) - 1.72) / 0.35)
+    # A run sets off with running steps; a walk's would stretch into a lunge as the body pulls away.
+    running = smoothstep((np.maximum(speed, _eased(speeds, times + 0.4)) - 1.72) / 0.35)
     strides = np.where(speed > 0.02, (0.56 + 0.3 * np.maximum(speed, 0.9)) * (1 - running), 0)
     phase = accumulate((strides + (1.25 + 0.045 * speed) * running)[1:] / RATE)
     feet = [_foot(phase + shift, speed, running, root, heading, side) for shift, side in ((0.9, 1), (0.4, -1))]
@@ -67,7 +68,8 @@ def _clip(speeds: _Keys, turns: _Keys) -> Motion:
 def _foot(phase: Array, speed: Array, running: Array, root: Array, heading: Array, side: int) -> tuple[Array, ...]:
     """Return an ankle's track, the foot's rotation, its pitch, and how much weight it bears."""
     frames = np.arange(len(phase))
-    swing_share = 0.38 + 0.3 * running
+    # A faster runner is on the ground for less of the stride, since legs reach no further.
+    swing_share = 0.38 + (0.2 + 0.04 * speed) * running
     lifts = np.flatnonzero(np.diff(np.floor(phase)) > 0) + 1
     lifts = lifts[(lifts > 0.2 * RATE) & (lifts < frames[-1] - 0.6 * RATE)]
     rate = np.maximum(np.gradient(phase), 0.8 / RATE)
@@ -158,7 +160,7 @@ def _body(
         pose["hand" + name] = turn(0, -0.08 + 0.12 * late, 0)
         pose["toe" + name] = turn(0, -np.maximum(pitch, 0) * np.minimum(2 * blur(bearing, 0.06), 1), 0)
     rotations = [pose.get(name, rest) for name, rest in zip(skeleton.names, skeleton.rest.rotations, strict=True)]
-    height = skeleton.offsets[pelvis, 2] - 0.004 - 0.04 * bounce + 0.008 * running
+    height = skeleton.offsets[pelvis, 2] - 0.004 - 0.04 * bounce - 0.006 * speed * running
     hips = root + turned(np.c_[0 * speed, 0.024 * support * (1 - 0.6 * running), height], heading)
     motion = replace(skeleton.rest, rate=RATE, frames=len(times), rotations=rotations).posed(pelvis, hips)
 
