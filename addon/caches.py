@@ -66,7 +66,7 @@ def _forget(uid: int, reshaped: bool) -> None:
 
 
 @bpy.app.handlers.persistent
-def _on_undo(*_: object) -> None:
+def forget_scene(*_: object) -> None:
     """Databases stay, because they check their own sources."""
     for cache in (reviews, predictions, shapes, geometry, surveys, animated, samples):
         cache.clear()
@@ -74,8 +74,8 @@ def _on_undo(*_: object) -> None:
 
 
 @bpy.app.handlers.persistent
-def _on_load(*_: object) -> None:
-    _on_undo()
+def forget_all(*_: object) -> None:
+    forget_scene()
     databases.clear()
 
 
@@ -83,9 +83,9 @@ def _hooks() -> list[tuple[Any, Any]]:
     handlers = bpy.app.handlers
     return [
         (handlers.depsgraph_update_post, _on_update),
-        (handlers.undo_post, _on_undo),
-        (handlers.redo_post, _on_undo),
-        (handlers.load_pre, _on_load),
+        (handlers.undo_post, forget_scene),
+        (handlers.redo_post, forget_scene),
+        (handlers.load_pre, forget_all),
     ]
 
 
@@ -97,4 +97,4 @@ def register() -> None:
 def unregister() -> None:
     for handlers, hook in _hooks():
         handlers.remove(hook)
-    _on_load()
+    forget_all()

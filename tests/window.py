@@ -190,6 +190,7 @@ def an_import():
 
 
 def the_demo():
+    clear()
     yield from press("demo")
     yield 1.0
     assert window.scene.name == "Arcstride Demo"
