@@ -89,7 +89,8 @@ def test_collection_and_node_instances_collide():
 
 
 def test_text_and_surfaces_collide():
-    bpy.ops.object.text_add(radius=3)
+    bpy.ops.object.text_add()
+    bpy.context.object.data.size = 3
     bpy.context.object.data.body, bpy.context.object.data.extrude = "\N{FULL BLOCK}M", 0.25
     bpy.ops.surface.primitive_nurbs_surface_sphere_add(location=(20, 0, 0))
     made = drop((0.6, 0.8, 3))

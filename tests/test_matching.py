@@ -20,10 +20,11 @@ def test_planning_beats_reacting_before_any_warp(shared, clips):
         for method, rows in results.items():
             match(rig, points, speed=speed, method=method, warp=False)
             rows.append((review(rig).path_error, len(review(rig).cuts)))
-    planned, reactive = (np.median(rows, axis=0) for rows in results.values())
+    planned, reactive = (np.mean(rows, axis=0) for rows in results.values())
     # One cut chosen differently changes all that follow, so leave room; tools/quality.py has the figures.
     assert planned[0] <= 0.5 * reactive[0]
     assert planned[1] <= 0.6 * reactive[1]
+    assert reactive[0] < 0.3, "the greedy search got lost"
 
 
 def test_clips_can_be_off_biased_excluded_protected_or_unmirrored():

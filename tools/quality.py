@@ -25,6 +25,7 @@ def walks(names: tuple[str, ...] = ("accad", "o3de")) -> None:
     for name in names:
         checkout.empty_file()
         rig, figures, misses = walking.captured(SHARED / "mocap" / name), [], []
+        before_warp = []
         unwarped: dict[str, list] = {"REACTIVE": [], "PLANNED": []}
         for label, (points, speed) in (fixed | {seed: walking.wander(seed) for seed in _RANDOM_PATHS}).items():
             for method in unwarped if label in fixed else ():
@@ -32,6 +33,9 @@ def walks(names: tuple[str, ...] = ("accad", "o3de")) -> None:
                 seen = walking.review(rig)
                 unwarped[method].append((100 * seen.path_error, len(seen.cuts) / seen.route.duration))
             walking.match(rig, points, speed=speed, method="PLANNED", warp=True)
+            if label in fixed:
+                seen = walking.review(rig)
+                before_warp.append((100 * seen.unwarped_error, len(seen.cuts) / seen.route.duration))
             measured = score.measure(rig, score.BONES[name], points, speed)
             figures.append([measured[figure] for figure in _FIGURES])
             misses += [
@@ -40,6 +44,7 @@ def walks(names: tuple[str, ...] = ("accad", "o3de")) -> None:
         print(f"{name}: {len(figures)} paths, over a limit: {misses}")
         for figure, mean, worst in zip(_FIGURES, np.mean(figures, axis=0), np.max(figures, axis=0), strict=True):
             print(f"  {figure}: mean {mean:.2f}, worst {worst:.2f}")
+        print("  by default, before the warp: {:.1f} cm, {:.2f} cuts a second".format(*np.mean(before_warp, axis=0)))
         for method, rows in unwarped.items():
             print("  {} with the warp off: {:.1f} cm, {:.2f} cuts a second".format(method, *np.mean(rows, axis=0)))
 

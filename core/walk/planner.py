@@ -5,6 +5,7 @@ row on its shortlist, it is the greedy search that a game runs.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
@@ -16,17 +17,24 @@ from .features import Travel
 from .route import Route
 from .signals import RATE, blur, rate_of, turned
 
-_BEAM, _QUICK_BEAM = 240, 32
-_SHORTLIST, _QUICK_SHORTLIST = 700, 400  # rows that suit the route best, among which cuts are sought
+
+class _Effort(NamedTuple):
+    beam: int
+    shortlist: int  # rows that suit the route best, among which cuts are sought
+    stray: float  # m to the side that costs as much as an ordinary misfit
+
+
+# With no warp to follow, the search alone must hold the path.
+_QUICK, _USUAL, _UNWARPED = _Effort(32, 400, 0.035), _Effort(240, 700, 0.035), _Effort(600, 1500, 0.018)
 _CUT_PRICE, _POSE_WEIGHT = 16.0, 2.0
 # A greedy search sets a cut's whole cost against one step's saving, so at full cost it would never turn.
 _GREEDY_PRICE, _GREEDY_POSE = 0.02, 0.7
+_GREEDY_STRAY = 0.25  # m off the path at which it cares half as much for the pose, so that it never gets lost
 # How much being early or late counts against being off the path, on each try; the last does not steer at all.
 _TRIES = ((0.25, 1, 1), (0.6, 1.3, 1), (0, 0, 0))
 _ODDNESS_WEIGHT = 3.0
 _MOST_FIDGETING = 25.0
 _FASTEST_WALK = 1.9  # m/s; below this, breaking into a jog is odd
-_STRAY = 0.035  # m to the side that costs as much as an ordinary misfit
 _ROUGHEST = 10.0  # pose cost a second; steering is not worth more than this in cuts
 _LOST, _LOST_ON_AVERAGE = 1.0, 0.12  # m off the path
 _NEIGHBOURS = int(0.2 * RATE)
@@ -141,7 +149,7 @@ def plan(
     database, route, step, reactive = costs.database, costs.route, costs.step, costs.reactive
     stop = len(route.roots) - 1 if stop is None else stop
     entries, gains = np.flatnonzero(costs.enterable), np.array(_TRIES[-1 if costs.quick else attempt])
-    beam, shortlist = (_QUICK_BEAM, _QUICK_SHORTLIST) if costs.quick else (_BEAM, _SHORTLIST)
+    effort = _QUICK if costs.quick else _USUAL if costs.warps else _UNWARPED
     rows, totals, roots = np.array([first or 0]), np.zeros(1), route.roots[[start]]
     history, drift = [], np.zeros((1, 3))
     steers = gains.any() and not reactive
@@ -150,16 +158,16 @@ def plan(
         goal, playing_on = route.roots[frame], first is not None or frame > start
         if frame == stop and last is not None:
             options = np.array([last])
-        elif reactive or len(entries) <= shortlist:
+        elif reactive or len(entries) <= effort.shortlist:
             options = entries
         else:
             ideal = costs.playing(frame, costs.queries(frame, goal[None]))[0, entries]
-            options = entries[np.argpartition(ideal, shortlist)[:shortlist]]
+            options = entries[np.argpartition(ideal, effort.shortlist)[: effort.shortlist]]
         queries = costs.queries(frame, goal + turned(drift * gains * costs.chasing[frame], goal[2]))
         cuts = costs.playing(frame, queries, options) + totals[:, None].astype(np.float32)
         onward = np.full(len(rows), np.inf)
         if playing_on:
-            cuts += costs.cutting(rows, options)
+            cuts += costs.cutting(rows, options) / (1 + (drift[0, 1] / _GREEDY_STRAY) ** 2 if reactive else 1)
             onward = totals + np.diagonal(costs.playing(frame, queries, rows))
             if frame == stop and last is not None:
                 onward[rows != last] = np.inf
@@ -171,13 +179,13 @@ def plan(
         parents, rank = np.r_[np.arange(len(rows)), sources], np.r_[onward, cuts[sources, np.arange(len(options))]]
         totals = rank + costs.price * (np.arange(len(rank)) >= len(rows))
         rows = np.r_[rows, options]
-        keep = totals.argmin(keepdims=True) if reactive else _survivors(rows, totals, rank, beam)
+        keep = totals.argmin(keepdims=True) if reactive else _survivors(rows, totals, rank, effort.beam)
         rows, parents, totals = rows[keep], parents[keep], totals[keep] - totals[keep].min()
         roots = advanced(roots[parents], database.steps[rows[:, None] + np.arange(step)])[:, -1]
         goal = route.roots[min(frame + step, stop)]
         drift = _drift(roots, route.roots, frame + step)
         strays = np.abs(drift[:, 1]) * costs.chasing[frame] * steers
-        totals += costs.travel_weight[frame] * np.minimum(strays / _STRAY, 6) ** 2
+        totals += costs.travel_weight[frame] * np.minimum(strays / effort.stray, 6) ** 2
         if may_yield and strays[totals.argmin()] > _LOST:
             return plan(costs, start, stop, first, last, attempt + 1)
         history.append((rows, parents, strays))
