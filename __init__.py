@@ -2,6 +2,7 @@
 
 import atexit
 
+import addon_utils
 import bpy
 
 from . import operators, panels
@@ -15,10 +16,14 @@ def register() -> None:
         part.register()
     if not bpy.app.binary_path:
         # As a Python module, Blender 4 hangs at exit while anything is still registered.
-        atexit.register(unregister)
+        atexit.register(_disable)
 
 
 def unregister() -> None:
-    atexit.unregister(unregister)
+    atexit.unregister(_disable)
     for part in reversed(_PARTS):
         part.unregister()
+
+
+def _disable() -> None:
+    addon_utils.disable(__name__)

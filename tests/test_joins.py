@@ -119,7 +119,9 @@ def test_a_walk_survives_export(suffix, tmp_path):
             filepath=path, bake_anim_use_all_actions=False, bake_anim_use_nla_strips=False, bake_anim_simplify_factor=0
         )
     else:
-        bpy.ops.export_scene.gltf(filepath=path, export_animation_mode="ACTIVE_ACTIONS")
+        bpy.ops.export_scene.gltf(
+            filepath=path, export_animation_mode="ACTIVE_ACTIONS", export_anim_single_armature=False
+        )
     checkout.empty_file()
     bpy.context.scene.render.fps = 30
     bpy.ops.import_scene.fbx(filepath=path) if suffix == "fbx" else bpy.ops.import_scene.gltf(filepath=path)
