@@ -13,12 +13,39 @@ import numpy as np
 from scipy.optimize import least_squares
 
 KNOTS = {
-    "ultimate": [-90, -60, -33, -17, -10, -5, -2.5, 0, 2.5, 6, 9, 13, 18, 27, 44, 51, 90],
+    "ultimate": [
+        -90,
+        -60,
+        -33,
+        -17,
+        -10,
+        -5,
+        -3,
+        -1,
+        0,
+        1,
+        3,
+        4,
+        8,
+        10,
+        13,
+        18,
+        23,
+        27,
+        33,
+        40,
+        45,
+        47,
+        50,
+        55,
+        70,
+        90,
+    ],
     "wraith": [-90, -60, -30, -11, -3, 4, 18, 31, 60, 90],
 }
 
 
-def fit(table: np.ndarray, angles: list[float]) -> np.ndarray:
+def fit(table: np.ndarray, angles: list[int]) -> np.ndarray:
     curves = checkout.module("core.flight.disc_curves")
     published = curves.straight_through(table)
     # Ordinary flights stay within a few degrees of level, where the pitching moment decides the line.
