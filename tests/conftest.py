@@ -1,3 +1,4 @@
+import atexit
 import os
 import sys
 from pathlib import Path
@@ -20,6 +21,19 @@ def pytest_configure():
     # Test modules import parts of the add-on as they load.
     checkout.enable_addon()
     checkout.disable_addon()
+
+
+def pytest_sessionfinish(exitstatus):
+    import bpy
+
+    def leave():
+        sys.stdout.flush()
+        checkout.remove_profile()
+        os._exit(exitstatus)
+
+    # As a Python module, Blender 4 hangs at exit once Rigify has generated a rig.
+    if not bpy.app.binary_path:
+        atexit.register(leave)
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
 """Any clips on any character, and crowds."""
 
 from itertools import pairwise
+from pathlib import Path
 
 import bpy
 import checkout
@@ -290,3 +291,16 @@ def test_a_crowd_that_cannot_be_matched_changes_nothing():
     second.arcstride_character.path = curve(straight(4))
     bpy.ops.arcstride.match_crowd()
     assert joints(second)[-1, 0, 0] == pytest.approx(4, abs=0.01)
+
+
+def test_a_mapping_is_saved_as_a_preset_with_its_names_kept_as_text():
+    rig, name = mannequin(), "허리 'x\" \\ ]"
+    rig.data.bones["hips"].name = name
+    bones = rig.arcstride_character.bones
+    bones.hips, bones.head = name, "head"
+    bpy.ops.arcstride.add_mapping_preset(name="arcstride_test")
+    bones.hips = bones.head = ""
+    path = bpy.utils.preset_find("arcstride_test", "arcstride/mapping")
+    bpy.ops.script.execute_preset(filepath=path, menu_idname="ARCSTRIDE_MT_mapping_presets")
+    assert (bones.hips, bones.head) == (name, "head")
+    Path(path).unlink()

@@ -12,8 +12,12 @@ ROOT = Path(__file__).resolve().parent.parent
 PACKAGE = "bl_ext.checkout.arcstride"
 
 _profile = Path(tempfile.mkdtemp(prefix="arcstride-"))
-atexit.register(shutil.rmtree, _profile, ignore_errors=True)
 os.environ.setdefault("BLENDER_USER_RESOURCES", str(_profile))
+
+
+@atexit.register
+def remove_profile() -> None:
+    shutil.rmtree(_profile, ignore_errors=True)
 
 
 def enable_addon() -> None:
