@@ -5,18 +5,17 @@ from bl_operators.presets import AddPresetBase
 
 from ..addon.settings.clips import ROLES
 
-_THROW = ["throw = bpy.context.object.arcstride_throw"]
-
 
 def _values(names: str) -> list[str]:
-    return [f"throw.{name}" for name in names.split()]
+    # Whole paths, because `preset_defines` fails where Blender 4 is built on Python 3.13.
+    return [f"bpy.context.object.arcstride_throw.{name}" for name in names.split()]
 
 
 class AddBallPreset(AddPresetBase, bpy.types.Operator):
     """Add or remove a preset of the projectile's size, weight and bounce"""
 
     bl_idname, bl_label = "arcstride.add_ball_preset", "Add Projectile Preset"
-    preset_menu, preset_subdir, preset_defines = "ARCSTRIDE_MT_ball_presets", "arcstride/ball", _THROW
+    preset_menu, preset_subdir = "ARCSTRIDE_MT_ball_presets", "arcstride/ball"
     preset_values = _values("radius shape mass hollow drag_coefficient friction bounciness rolling_resistance")
 
 
@@ -24,7 +23,7 @@ class AddCoefficientPreset(AddPresetBase, bpy.types.Operator):
     """Add or remove a preset of the disc's coefficients"""
 
     bl_idname, bl_label = "arcstride.add_coefficient_preset", "Add Coefficient Preset"
-    preset_menu, preset_subdir, preset_defines = "ARCSTRIDE_MT_coefficient_presets", "arcstride/coefficients", _THROW
+    preset_menu, preset_subdir = "ARCSTRIDE_MT_coefficient_presets", "arcstride/coefficients"
     preset_values = _values(
         "disc_body disc_area lift_terms drag_terms least_drag_angle moment_terms "
         "roll_damping pitch_damping spin_damping spin_roll hold_attitude"
@@ -36,8 +35,7 @@ class AddMappingPreset(AddPresetBase, bpy.types.Operator):
 
     bl_idname, bl_label = "arcstride.add_mapping_preset", "Add Mapping Preset"
     preset_menu, preset_subdir = "ARCSTRIDE_MT_mapping_presets", "arcstride/mapping"
-    preset_defines = ["bones = bpy.context.object.arcstride_character.bones"]
-    preset_values = [f"bones.{role}" for role in ROLES]
+    preset_values = [f"bpy.context.object.arcstride_character.bones.{role}" for role in ROLES]
 
 
 CLASSES = (AddBallPreset, AddCoefficientPreset, AddMappingPreset)

@@ -248,3 +248,13 @@ def test_every_preset_applies():
         masses.add(made.arcstride_throw.mass)
         assert flight(duration=0.5).duration == pytest.approx(0.5)
     assert len(masses) == len(files) >= 8
+
+
+@pytest.mark.parametrize(("kind", "folder"), [("ball", "ball"), ("coefficient", "coefficients")])
+def test_ones_own_presets_can_be_saved(kind, folder):
+    launcher()
+    getattr(bpy.ops.arcstride, f"add_{kind}_preset")(name="arcstride_test")
+    path = Path(bpy.utils.preset_find("arcstride_test", f"arcstride/{folder}"))
+    text = path.read_text()
+    path.unlink()
+    assert text.count("arcstride_throw.") >= 8
