@@ -46,7 +46,7 @@ def touchdown(flown):
 
 
 def preset(name):
-    (folder,) = bpy.utils.preset_paths("arcstride/coefficients")
+    folder = checkout.ROOT / "presets/arcstride/coefficients"
     bpy.ops.script.execute_preset(
         filepath=str(Path(folder, name + ".py")), menu_idname="ARCSTRIDE_MT_coefficient_presets"
     )
