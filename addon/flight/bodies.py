@@ -23,6 +23,7 @@ from ...core.quaternions import Array
 from .. import caches
 from ..colliders import survey
 from ..colliders.solids import box_around, evaluated_arrays, moved
+from ..settings.disc import is_golf_disc
 
 _ARROW_HEAD = 0.85  # how far toward its tip an arrow stops, from its middle
 
@@ -111,6 +112,11 @@ def flight_numbers(throw: Any) -> FlightNumbers:
     )
 
 
+def disc_body(throw: Any) -> DiscModel:
+    """Return the stock disc whose size and inertia the throw's disc has."""
+    return disc_presets.golf_disc(flight_numbers(throw)) if is_golf_disc(throw) else disc_presets.ultimate()
+
+
 def _disc_model(throw: Any) -> DiscModel:
     kind, mass = throw.disc, throw.disc_weight / 1000
     if kind == "ULTIMATE":
@@ -122,7 +128,7 @@ def _disc_model(throw: Any) -> DiscModel:
     terms = (throw.lift_terms[:], throw.drag_terms[:], throw.least_drag_angle, throw.moment_terms[:])
     if kind == "LINEAR" and not (all(map(isfinite, np.hstack(terms))) and min(terms[1]) >= 0):
         raise Refusal("the disc's coefficients must be finite numbers, and its drag not negative")
-    body = disc_presets.golf_disc(flight_numbers(throw)) if throw.disc_body == "GOLF" else disc_presets.ultimate()
+    body = disc_body(throw)
     return replace(
         body,
         curves=_curves(throw.table if kind == "TABLE" else terms),

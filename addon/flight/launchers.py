@@ -10,7 +10,7 @@ import numpy as np
 from mathutils import Vector
 
 from ...core.errors import Refusal
-from ...core.flight import disc_presets, disc_table
+from ...core.flight import disc_table
 from ...core.flight.vectors import from_polar
 from .. import props, scene
 from ..settings.disc import is_golf_disc
@@ -87,7 +87,7 @@ def _disc_mesh(throw: Any, unit: float) -> bpy.types.Mesh:
     """A flight plate on a rim that is wider and sharper the faster the disc."""
     golf = is_golf_disc(throw)
     numbers = bodies.flight_numbers(throw)
-    model = disc_presets.golf_disc(numbers) if golf else disc_presets.ultimate()
+    model = bodies.disc_body(throw)
     radius, half = model.diameter / 2, model.height / 2
     rim, nose = (0.008 + 0.0012 * numbers.speed, -0.55 + 0.04 * numbers.speed) if golf else (0.0075, -0.45)
     shoulder = 1.6 * rim if golf else 0.035
@@ -134,7 +134,7 @@ def load_table(throw: Any, path: Path) -> int:
     except Refusal as cause:
         raise Refusal(f"'{path.name}' was not loaded: {cause}") from cause
     if throw.disc not in ("LINEAR", "TABLE"):
-        model = disc_presets.golf_disc(bodies.flight_numbers(throw)) if is_golf_disc(throw) else disc_presets.ultimate()
+        model = bodies.disc_body(throw)
         throw.disc_body = "GOLF" if is_golf_disc(throw) else "ULTIMATE"
         throw.roll_damping, throw.pitch_damping, throw.spin_damping = (
             model.roll_damping,

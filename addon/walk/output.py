@@ -13,6 +13,7 @@ from ...core.walk.anatomy import Body, heading
 from ...core.walk.signals import turned
 from ...core.walk.skeleton import Motion
 from .. import keys, versions
+from ..colliders.solids import moved
 from . import actions, rigs
 
 _OURS = "arcstride_walk"  # on an action: its fingerprint as it was baked
@@ -63,7 +64,7 @@ def _key_object(rig: bpy.types.Object, action: bpy.types.Action, frames: Array, 
     unparent = quat.from_matrix(back[:3, :3] / np.cbrt(np.linalg.det(back[:3, :3])))
     rotations = quat.multiply(unparent, quat.multiply(quat.about(2, turns), quat.unit(rigs.stance(rig)[0])))
     curves, mode = versions.action_curves(action), rig.rotation_mode
-    keys.write(curves, "location", "Object Transforms", frames, places @ back[:3, :3].T + back[:3, 3])
+    keys.write(curves, "location", "Object Transforms", frames, moved(places, back))
     keys.write(curves, keys.rotation_path(mode), "Object Transforms", frames, keys.rotation_values(rotations, mode))
 
 

@@ -7,7 +7,7 @@ from ...core import quaternions as quat
 from ...core.errors import Refusal
 from ...core.quaternions import Array
 from .. import scene
-from ..colliders.solids import vertices_of
+from ..colliders.solids import moved, vertices_of
 
 _SAMPLES_PER_SEGMENT = 32
 
@@ -37,10 +37,7 @@ def read_splines(context: bpy.types.Context, path: bpy.types.Object) -> list[Arr
     if not lines:
         raise Refusal(f"the path '{path.name}' has no line in it yet")
     matrix = np.array(shown.matrix_world, float)
-    return [
-        np.c_[points @ matrix[:3, :3].T + matrix[:3, 3], radii[np.minimum(indices, len(radii) - 1)]]
-        for indices, points in lines
-    ]
+    return [np.c_[moved(points, matrix), radii[np.minimum(indices, len(radii) - 1)]] for indices, points in lines]
 
 
 def _lines(mesh: bpy.types.Mesh | None) -> list[tuple[Array, Array]]:

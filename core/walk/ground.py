@@ -18,14 +18,14 @@ _MOST_SHIFT = 0.16  # m
 
 def drape(points: Array, ground: Ground) -> Array:
     """Return a path on the ground. Each look starts a step above the last height, so a bridge is passed under."""
-    draped, offset, found = points.copy(), 0.0, False
+    draped, offset = points.copy(), 0.0
     for index, (x, y, z) in enumerate(points.tolist()):
         height = ground(x, y, z + offset + _HIGHEST_STEP)
         if height is None and index == 0:
             height = ground(x, y, inf)  # the path was drawn under a hill
         # Where the drawn line itself goes on at its level, a gap in the ground is crossed and not fallen into.
-        if height is not None and ((not found and index == 0) or height > z + offset - 2 * _HIGHEST_STEP):
-            offset, found = height - z, True
+        if height is not None and (index == 0 or height > z + offset - 2 * _HIGHEST_STEP):
+            offset = height - z
         draped[index, 2] = z + offset
     return draped
 

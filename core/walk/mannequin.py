@@ -28,7 +28,6 @@ _LEFT = [
 ]
 _TIPS = {"root": (0.25, 0, 0), "head": (0, 0, 0.22), "hand": (0, 0, -0.16), "toe": (0.07, 0, 0)}
 
-BALL_HEIGHT = 0.022
 HEEL = np.array([-0.04, 0.0, -0.075])  # from the ankle
 
 

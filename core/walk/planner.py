@@ -167,7 +167,8 @@ def plan(
         cuts = costs.playing(frame, queries, options) + totals[:, None].astype(np.float32)
         onward = np.full(len(rows), np.inf)
         if playing_on:
-            cuts += costs.cutting(rows, options) / (1 + (drift[0, 1] / _GREEDY_STRAY) ** 2 if reactive else 1)
+            joining = costs.cutting(rows, options)
+            cuts += joining / (1 + (drift[0, 1] / _GREEDY_STRAY) ** 2) if reactive else joining
             onward = totals + np.diagonal(costs.playing(frame, queries, rows))
             if frame == stop and last is not None:
                 onward[rows != last] = np.inf
