@@ -159,3 +159,34 @@ def test_one_skinned_character_throws_to_another_at_default_settings(kind):
         assert np.linalg.norm(turn_between(before, after)) < 0.05
     select(made)
     assert flight(made, catch=False).contacts[0].collider.startswith("Mannequin Body")
+
+
+@pytest.mark.parametrize("arrival", [35, 50, 65])
+def test_a_disc_meets_a_runner_on_the_arrival_frame(arrival):
+    plane()
+    runner = link("Runner")
+    animate(runner, "location", {1: (18, -6, 1.5), 73: (18, 6, 1.5)})
+    made = launcher((0, 0, 1.2), "DISC", target=runner)
+    aim(made, aim_mode="FRAME", arrival_frame=arrival)
+    bpy.ops.arcstride.bake_throw()
+    assert places(made.arcstride_throw.projectile, [arrival]) == pytest.approx(places(runner, [arrival]), abs=0.03)
+
+
+@pytest.mark.parametrize(("arrival", "cause"), [(1, "must come after the release"), (4, "on the arrival frame")])
+def test_an_arrival_frame_that_no_disc_can_make_is_refused(arrival, cause):
+    launcher(kind="DISC", target=link("Target", location=(18, 0, 1)), aim_mode="FRAME", arrival_frame=arrival)
+    refused(bpy.ops.arcstride.aim, cause)
+
+
+def test_a_disc_is_aimed_alike_however_much_of_its_speed_the_hand_gives():
+    plane()
+    hand, target = link("Hand"), link("Target", location=(20, 0, 1.5))
+    animate(hand, "location", {1: (-12, 7, 0), 25: (0, 0, 0)})
+    go(25)
+    still = aim(launcher((0, 0, 1.2), "DISC", target=target, velocity=(14, 0, 2))).states[0]
+    made = launcher((0, 0, 1.2), "DISC", target=target, holder=hand, velocity=(2, 7, 2))
+    assert aim(made).states[0].velocity == pytest.approx(still.velocity, abs=0.02)
+    speed = made.arcstride_throw.speed
+    target.location.y = 1
+    aim(made, lock_speed=True)
+    assert made.arcstride_throw.speed == pytest.approx(speed)

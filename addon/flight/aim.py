@@ -12,9 +12,10 @@ def aim(context: bpy.types.Context, launcher: bpy.types.Object) -> str:
     """Return a remark on the line that was found, if there is one to make. A refusal changes nothing."""
     settings, shot = launcher.arcstride_throw, shots.prepare(context, launcher)
     target, remark = shots.target_of(context, launcher, shot), ""
+    arrival = float(shot.clock.time(settings.arrival_frame)) if settings.aim_mode == "FRAME" else None
     if settings.kind == "DISC":
         locks = Locks(settings.lock_speed, settings.lock_elevation, settings.lock_hyzer)
-        aimed, line = aim_disc(shot.throw, shot.world, target, locks, settings.aim_line)
+        aimed, line = aim_disc(shot.throw, shot.world, target, locks, settings.aim_line, arrival)
         assert aimed.disc
         settings.bank = aimed.disc.bank
         if settings.aim_line == "ANY" and line != "STRAIGHT":
@@ -23,7 +24,7 @@ def aim(context: bpy.types.Context, launcher: bpy.types.Object) -> str:
         wish = Wish(
             settings.aim_arc == "HIGH",
             settings.apex_height * shot.unit if settings.aim_mode == "APEX" else None,
-            float(shot.clock.time(settings.arrival_frame)) if settings.aim_mode == "FRAME" else None,
+            arrival,
             settings.aim_bounces,
         )
         aimed = aim_ball(shot.throw, shot.world, target, wish)

@@ -11,7 +11,7 @@ from scipy.optimize import brentq, least_squares, minimize_scalar, root
 from .. import quaternions as quat
 from ..errors import Refusal
 from ..quaternions import Array
-from .aiming import Blocked, Target, check_clear
+from .aiming import Blocked, Target, check_arrival, check_clear
 from .flight import Flight
 from .surroundings import OpenAir, Surroundings
 from .throw import Throw
@@ -33,8 +33,7 @@ class Wish:
 
 
 def aim_ball(throw: Throw, world: Surroundings, target: Target, wish: Wish) -> Throw:
-    if wish.time is not None and not 0 < wish.time <= throw.duration:
-        raise Refusal("the arrival frame must come after the release and within the flight's duration")
+    check_arrival(throw, wish.time)
     target = target.reachable(throw.projectile.core, world)
     if wish.bounces:
         return _by_bounces(throw, world, target, wish)

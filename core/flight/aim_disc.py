@@ -8,11 +8,11 @@ import numpy as np
 from .. import quaternions as quat
 from ..errors import Refusal
 from ..quaternions import Array
-from .aiming import Blocked, Target, check_clear
+from .aiming import Blocked, Target, check_arrival, check_clear
 from .flight import Track
 from .surroundings import OpenAir, Surroundings
 from .throw import Throw
-from .vectors import from_polar, polar, triple
+from .vectors import ZERO, from_polar, plus, polar, triple
 
 FASTEST = 40.0  # m/s; the record is a little over this
 _TOLERANCE = 0.03  # m
@@ -35,15 +35,23 @@ class Locks:
     bank: bool = False
 
 
-def aim_disc(throw: Throw, world: Surroundings, target: Target, locks: Locks, line: str) -> tuple[Throw, str]:
+def aim_disc(
+    throw: Throw, world: Surroundings, target: Target, locks: Locks, line: str, arrival: float | None = None
+) -> tuple[Throw, str]:
     """Return the throw and the line that it takes. The line "ANY" is the first of them that is clear."""
+    check_arrival(throw, arrival)
+    if any(throw.carried) and not (locks.speed or locks.elevation):
+        # A hand may give most of the speed, so search the whole release. Only a lock needs the thrower's part.
+        whole = replace(throw, velocity=plus(throw.velocity, throw.carried), carried=ZERO)
+        aimed, line = aim_disc(whole, world, target, locks, line, arrival)
+        return replace(aimed, velocity=plus(aimed.velocity, throw.carried, -1), carried=throw.carried), line
     target = target.reachable(throw.projectile.core, world)
     free = np.array([not locks.speed, True, not locks.elevation, not locks.bank])
     refusals = []
     for name in _DETOURS if line == "ANY" else [line]:
         for width in (0,) if name == "STRAIGHT" else (1, 1.8, 2.7):
             try:
-                return _along(throw, world, target, free, width * _DETOURS[name]), name
+                return _along(throw, world, target, free, width * _DETOURS[name], arrival), name
             except Refusal as refusal:
                 refusals.append(refusal)
         if not any(isinstance(refusal, Blocked) for refusal in refusals):
@@ -57,10 +65,12 @@ def _with(throw: Throw, values: Array) -> Throw:
     return replace(throw, velocity=from_polar(speed, heading, elevation), disc=replace(throw.disc, bank=bank))
 
 
-def _along(throw: Throw, world: Surroundings, target: Target, free: Array, detour: Array) -> Throw:
+def _along(
+    throw: Throw, world: Surroundings, target: Target, free: Array, detour: Array, arrival: float | None
+) -> Throw:
     assert throw.disc
     speed, _, elevation = polar(throw.velocity)
-    distance, toward, rise = polar(triple(target.track.at(0.0) - throw.position))
+    distance, toward, rise = polar(triple(target.track.at(arrival or 0.0) - throw.position))
     present = np.array([speed, toward, elevation, throw.disc.bank])
     # A detour holds on to whatever makes it one, and lets the rest do the aiming.
     scales = _SCALES * free * np.where((detour != 0) & [False, free[3], detour[1] == 0, False], 0.08, 1)
@@ -70,17 +80,20 @@ def _along(throw: Throw, world: Surroundings, target: Target, free: Array, detou
     lofted = plain + np.array([3, 0, 0.2, 0])
     best = np.inf
     for seed in (present, plain, lofted):
-        values, miss = _converge(throw, target, np.where(free, seed + detour, present), scales)
+        values, miss = _converge(throw, target, np.where(free, seed + detour, present), scales, arrival)
         best = min(best, miss)
         if miss < _TOLERANCE:
-            aimed = _with(throw, _onto_the_rim(throw, world, target, values, scales))
+            aimed = _with(throw, _onto_the_rim(throw, world, target, values, scales, arrival))
             check_clear(aimed, world, target, 0.1 + throw.projectile.radius / 2)
             return aimed
     held = " with the locked settings" if not free.all() else ""
-    raise Refusal(f"the target is out of reach{held}: the nearest throw misses by {best:.2f} m")
+    when = " on the arrival frame" if arrival else ""
+    raise Refusal(f"the target is out of reach{when}{held}: the nearest throw misses by {best:.2f} m")
 
 
-def _onto_the_rim(throw: Throw, world: Surroundings, target: Target, values: Array, scales: Array) -> Array:
+def _onto_the_rim(
+    throw: Throw, world: Surroundings, target: Target, values: Array, scales: Array, arrival: float | None
+) -> Array:
     """A tilted disc lands on its rim with its centre still in the air, so aim that much higher."""
     for _ in range(3):
         flight = replace(_with(throw, values), max_bounces=0).fly(world)
@@ -92,16 +105,21 @@ def _onto_the_rim(throw: Throw, world: Surroundings, target: Target, values: Arr
         if not 0 < height < throw.projectile.radius or quat.length(offset - height * np.array(hit.normal)) < _TOLERANCE:
             break
         raised = Track(target.track.times, target.track.points + height * np.array(hit.normal))
-        values = _converge(throw, replace(target, track=raised), values, scales)[0]
+        values = _converge(throw, replace(target, track=raised), values, scales, arrival)[0]
     return values
 
 
-def _converge(throw: Throw, target: Target, values: Array, scales: Array) -> tuple[Array, float]:
+def _converge(throw: Throw, target: Target, values: Array, scales: Array, arrival: float | None) -> tuple[Array, float]:
     """Damped Gauss-Newton steps, each the least change that would close the miss."""
 
     def miss(values: Array) -> Array:
-        return target.miss(_with(throw, values).fly(OpenAir(), floor))
+        if arrival is None:
+            return target.miss(_with(throw, values).fly(OpenAir(), floor))
+        flight = replace(_with(throw, values), duration=arrival).fly(OpenAir())
+        return flight.states[-1].position - target.track.at(arrival)
 
+    # With no time set, the miss is at right angles to the flight, so only two of its directions mean anything.
+    rank = 2 if arrival is None else 3
     floor = min(throw.position[2], target.track.points[:, 2].min()) - 4
 
     values = np.clip(values, np.minimum(_LOW, values * (scales == 0)), np.maximum(_HIGH, values * (scales == 0)))
@@ -112,9 +130,8 @@ def _converge(throw: Throw, target: Target, values: Array, scales: Array) -> tup
             break
         axes = np.diag(scales)[scales > 0]
         slopes = np.array([(miss(values + 0.02 * axis) - error) / 0.02 for axis in axes]).T
-        # The miss is at right angles to the flight, so only two of its directions mean anything.
         left, sizes, right = np.linalg.svd(slopes, full_matrices=False)
-        step = -(left[:, :2].T @ error / np.maximum(sizes[:2], 1e-6)) @ right[:2]
+        step = -(left[:, :rank].T @ error / np.maximum(sizes[:rank], 1e-6)) @ right[:rank]
         step = step / max(1, quat.length(step) / 2.5) @ axes
         for share in (1, 0.4, 0.12):
             trial = np.where(scales > 0, np.clip(values + share * step, _LOW, _HIGH), values)

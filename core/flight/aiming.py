@@ -40,6 +40,11 @@ class Blocked(Refusal):
     pass
 
 
+def check_arrival(throw: Throw, time: float | None) -> None:
+    if time is not None and not 0 < time <= throw.duration:
+        raise Refusal("the arrival frame must come after the release and within the flight's duration")
+
+
 def check_clear(throw: Throw, world: Surroundings, target: Target, tolerance: float) -> None:
     """Refuse if the scene stops a throw that in open air would reach the target."""
     flight = replace(throw, max_bounces=0).fly(world)
