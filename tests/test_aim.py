@@ -152,7 +152,8 @@ def test_one_skinned_character_throws_to_another_at_default_settings(kind):
             go(frame)
             grips.append(np.array((rig.matrix_world @ rig.pose.bones[hand].matrix).inverted() @ prop.matrix_world))
         assert np.ptp(grips, axis=0).max() < 2e-3
-        assert grips[0][:3, 3] == pytest.approx((0, 0.08, 0), abs=0.03)
+        by_the_rim = kind == "DISC" and rig == catcher
+        assert np.linalg.norm(grips[0][:3, 3] - (0, 0.08, 0)) == pytest.approx(0.12 * by_the_rim, abs=0.02)
     for frame in (18, caught):
         before, after = matrices(prop, [frame - 0.01, frame + 0.01])
         assert np.linalg.norm(after[:3, 3] - before[:3, 3]) < 0.015
@@ -190,3 +191,22 @@ def test_a_disc_is_aimed_alike_however_much_of_its_speed_the_hand_gives():
     target.location.y = 1
     aim(made, lock_speed=True)
     assert made.arcstride_throw.speed == pytest.approx(speed)
+
+
+@pytest.mark.parametrize(("kind", "hold"), [("BALL", 0.1), ("DISC", 0.123)])
+def test_a_catch_that_is_only_near_enough_is_drawn_into_the_hand(kind, hold):
+    bpy.ops.arcstride.add_mannequin()
+    catcher = bpy.context.object
+    animate(catcher, "location", {1: (5, 0, 0), 49: (5, 0.1, 0)})
+    go(1)
+    made = launcher(kind=kind, speed=12, target=catcher, target_bone="hand.R")
+    aim(made)
+    made.location.z += 0.3
+    caught = 1 + 24 * flight(made).duration
+    bpy.ops.arcstride.bake_throw()
+    frames = caught + np.arange(0, 8, 0.25)
+    hand = places(catcher, frames, catcher.pose.bones["hand.R"].center.copy())
+    gaps = np.linalg.norm(places(made.arcstride_throw.projectile, frames) - hand, axis=1)
+    assert gaps[0] > 0.25
+    assert gaps[16:] == pytest.approx(hold, abs=0.003)
+    assert np.abs(np.diff(gaps)).max() < 0.04

@@ -18,6 +18,7 @@ from .shots import Prediction
 
 _PLACE_TOLERANCE = 3e-4  # m, between the keys of a full bake
 _TURN_TOLERANCE = 0.004  # rad
+_DRAW_IN_TIME = 0.12  # s
 # A place in metres and a rotation, for any frames.
 _Poses = Callable[[Array], tuple[Array, Array]]
 
@@ -122,6 +123,20 @@ def _carried(
     return poses
 
 
+def _drawn_in(carried: _Poses, hand: Array, hold: float, grasp: float, frames_taken: float) -> _Poses:
+    """Close the gap of a catch that was only near enough, until the centre is `hold` from the hand."""
+    (place,), (attitude,) = carried(np.array([grasp]))
+    gap = quat.rotate(quat.inverse(attitude), hand - place)
+    slack = quat.unit(gap) * max(float(quat.length(gap)) - hold, 0)
+
+    def poses(wanted: Array) -> tuple[Array, Array]:
+        places, attitudes = carried(wanted)
+        left = np.clip(1 - (wanted - grasp) / frames_taken, 0, 1)[:, None]
+        return places + (1 - left**2) * quat.rotate(attitudes, slack), attitudes
+
+    return poses
+
+
 def _whole_frames(first: float, last: float) -> Array:
     return np.arange(np.ceil(first), np.floor(last) + 1)
 
@@ -155,6 +170,10 @@ def _story(
             context, carrier, bone, spaced(np.array([end]), _whole_frames(end, last)), end, flying, shot.unit
         )
         corners.append(last)
+        if bone:
+            hand = timeline.world_matrices(context, carrier, bone, np.array([end]), True)[0, :3, 3] * shot.unit
+            hold = shots.grip_of(settings, shot.throw) or shot.throw.projectile.core
+            after = _drawn_in(after, hand, hold, end, _DRAW_IN_TIME * shot.clock.frames_per_second)
 
     def poses(frames: Array) -> tuple[Array, Array]:
         places, attitudes = flying(frames)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from math import copysign, hypot, isfinite
 from typing import Any
 
@@ -26,6 +27,7 @@ FASTEST = 5000.0  # m/s
 MOST_FRAMES = 50_000
 _THROWER_TIME = 0.5  # s of the scene's time after the release in which the thrower does not collide
 _CATCH_REACH = 0.25  # m beyond the projectile's own radius
+_RIM_GRIP = 0.9  # of a disc's radius, from its centre to the middle of the hand
 _GLANCE = 0.1  # frames back, for a moving launcher's velocity
 
 
@@ -238,7 +240,9 @@ def target_of(context: bpy.types.Context, launcher: bpy.types.Object, shot: Shot
 def predict(context: bpy.types.Context, launcher: bpy.types.Object, to_first_contact: bool = False) -> Prediction:
     settings, shot = launcher.arcstride_throw, prepare(context, launcher)
     throw = replace(shot.throw, max_bounces=0) if to_first_contact else shot.throw
-    flight = _caught(throw, shot, target_of(context, launcher, shot)) if settings.catch and settings.target else None
+    flight = None
+    if settings.catch and settings.target:
+        flight = _caught(throw, shot, target_of(context, launcher, shot), grip_of(settings, throw))
     if flight is None:
         # A catcher who is not going to catch it is in the way like anyone else.
         everyone = replace(shot.filter, ignored=frozenset())
@@ -246,10 +250,30 @@ def predict(context: bpy.types.Context, launcher: bpy.types.Object, to_first_con
     return Prediction(shot, flight, bodies.forward_axis(settings) if bodies.is_arrow(settings) else None)
 
 
-def _caught(throw: Throw, shot: Shot, target: Target) -> Flight | None:
+def grip_of(settings: Any, throw: Throw) -> float:
+    """Return how far from its centre the projectile is caught: a hand takes a disc by the rim."""
+    by_the_rim = settings.kind == "DISC" and settings.target.pose and settings.target_bone
+    return _RIM_GRIP * throw.projectile.radius if by_the_rim else 0.0
+
+
+def _caught(throw: Throw, shot: Shot, target: Target, grip: float) -> Flight | None:
     """Most catches come before any bounce, which spares flying the rest."""
     for bounces in sorted({0, throw.max_bounces}):
         flight = replace(throw, max_bounces=bounces).fly(shot.world)
         if (time := flight.first_approach(target.track, throw.projectile.radius + _CATCH_REACH)) is not None:
-            return flight.until(time, Ending.CAUGHT)
+            return flight.until(_first_within(flight, target.track, grip, time), Ending.CAUGHT)
     return None
+
+
+def _first_within(flight: Flight, track: Track, distance: float, closest: float) -> float:
+    """Return when the approach that is closest at a time came within a distance, or that time if it never does."""
+
+    def beyond(time: float) -> float:
+        return float(np.linalg.norm(flight.positions(np.array([time])) - track.at(time))) - distance
+
+    if beyond(closest) >= 0:
+        return closest
+    for inside, earlier in pairwise(np.arange(closest, 0, -0.005)):
+        if beyond(earlier) > 0:
+            return float(np.interp(0, [beyond(inside), beyond(earlier)], [inside, earlier]))
+    return closest
