@@ -127,3 +127,16 @@ def test_a_walk_survives_export(suffix, tmp_path):
     bpy.ops.import_scene.fbx(filepath=path) if suffix == "fbx" else bpy.ops.import_scene.gltf(filepath=path)
     select(rig := next(item for item in bpy.data.objects if item.type == "ARMATURE"))
     assert joints(rig) == pytest.approx(truth, abs=1e-3)
+
+
+@pytest.mark.parametrize(("bone", "reach"), [("head", 0.11), ("hand.L", 0.07), ("hand.R", 0.07)])
+def test_the_mannequins_nose_and_thumbs_point_forward(bone, reach):
+    rig = mannequin()
+    (body,) = rig.children
+    group = body.vertex_groups[bone].index
+    ahead = [
+        rig.data.bones[bone].head_local.y - vertex.co.y
+        for vertex in body.data.vertices
+        if vertex.groups[0].group == group
+    ]
+    assert max(ahead) > reach > -min(ahead)

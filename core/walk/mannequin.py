@@ -27,6 +27,11 @@ _LEFT = [
     ("toe", "foot", (0.135, 0.09, 0.022), (0.022, 0.045, 0.02, 0.04)),
 ]
 _TIPS = {"root": (0.25, 0, 0), "head": (0, 0, 0.22), "hand": (0, 0, -0.16), "toe": (0.07, 0, 0)}
+# A nose and thumbs show which way the head and the hands are turned. Ends from the bone's head, then flesh.
+FEATURES = {
+    "head": ((0.08, 0, 0.125), (0.1, 0, 0.09), (0.012, 0.008, 0.014, 0.014)),
+    "hand": ((0.015, 0, -0.03), (0.062, 0, -0.095), (0.019, 0.016, 0.012, 0.011)),
+}
 
 HEEL = np.array([-0.04, 0.0, -0.075])  # from the ankle
 

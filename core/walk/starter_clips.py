@@ -154,9 +154,10 @@ def _body(
     for name, side, pitch, bearing in zip((".L", ".R"), (1, -1), pitches, bearings, strict=True):
         back = side * lead
         late = np.interp(times - 0.07, times, back)
-        pose["upper_arm" + name] = turn(side * 0.1 * running, 0.06 + 0.2 * running + (0.5 + 0.2 * running) * back, 0)
+        pose["upper_arm" + name] = turn(side * 0.17 * running, 0.06 + 0.2 * running + (0.5 + 0.2 * running) * back, 0)
         elbow = -0.24 - 0.08 * np.minimum(speed, 1.5) - 1.15 * blur(running, 0.15) + 0.3 * late
-        pose["forearm" + name] = turn(0, elbow, -side * 0.3 * running)
+        # A runner's hand comes in toward the chest in front, and swings clear of the hip behind.
+        pose["forearm" + name] = turn(0, elbow, -side * (0.2 - 0.25 * late) * running)
         pose["hand" + name] = turn(0, -0.08 + 0.12 * late, 0)
         pose["toe" + name] = turn(0, -np.maximum(pitch, 0) * np.minimum(2 * blur(bearing, 0.06), 1), 0)
     rotations = [pose.get(name, rest) for name, rest in zip(skeleton.names, skeleton.rest.rotations, strict=True)]
