@@ -7,7 +7,9 @@ import sys
 import tempfile
 from math import radians
 from pathlib import Path
+from types import ModuleType
 
+import catch
 import checkout
 import demo
 from matplotlib import pyplot
@@ -24,10 +26,11 @@ THROWS = {
 }
 
 
-def demo_picture() -> None:
+def example_picture(example: ModuleType) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        demo.main(Path(folder))
-        pyplot.imsave(IMAGES / "demo.jpg", pyplot.imread(Path(folder, "demo.png"))[..., :3], pil_kwargs={"quality": 88})
+        example.main(Path(folder))
+        pixels = pyplot.imread(Path(folder, f"{example.__name__}.png"))[..., :3]
+    pyplot.imsave(IMAGES / f"{example.__name__}.jpg", pixels, pil_kwargs={"quality": 88})
 
 
 def disc_chart() -> None:
@@ -53,5 +56,6 @@ def disc_chart() -> None:
 
 if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)
-    demo_picture()
+    example_picture(demo)
+    example_picture(catch)
     disc_chart()
