@@ -38,12 +38,18 @@ def leave_edit_modes(context: bpy.types.Context) -> None:
         bpy.ops.object.mode_set(mode="OBJECT")
 
 
+def window_of(context: bpy.types.Context) -> bpy.types.Window:
+    """In Blender 4.2 and 4.3, `context.window` can belong to a scene that is gone, and changing it then crashes."""
+    windows = context.window_manager.windows
+    return next((window for window in windows if window == context.window), windows[0])
+
+
 @contextmanager
 def scratch_scene(context: bpy.types.Context) -> Iterator[bpy.types.Scene]:
     """Run importers in an empty scene, then remove it with everything that was made meanwhile."""
     before = set(_all_data())
     # The glTF importer works on the window's scene, whatever the context says.
-    window = context.window or context.window_manager.windows[0]
+    window = window_of(context)
     home, layer = window.scene, window.view_layer
     scene = window.scene = bpy.data.scenes.new("Arcstride Scratch")
     try:

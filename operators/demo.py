@@ -14,7 +14,7 @@ class Demo(Button):
         from ..addon import demo, scene
 
         scene.leave_edit_modes(context)
-        context.window.scene = bpy.data.scenes.new("Arcstride Demo")
+        scene.window_of(context).scene = bpy.data.scenes.new("Arcstride Demo")
         demo.build(context)
         if context.region_data:
             context.region_data.view_perspective = "CAMERA"

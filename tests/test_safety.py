@@ -27,6 +27,10 @@ def attempt(item, operator):
     return True
 
 
+def window():
+    return checkout.module("addon.scene").window_of(bpy.context)
+
+
 def edit_mesh(item, chance):
     select(item)
     bpy.ops.object.mode_set(mode="EDIT")
@@ -104,8 +108,14 @@ def test_each_scene_has_its_own_colliders():
     assert flight().contacts
     other = bpy.data.scenes.new("Other")
     other.collection.objects.link(made)
-    bpy.context.window.scene = other
+    window().scene = other
     assert not flight(made).contacts
+
+
+def test_the_window_that_is_changed_never_belongs_to_a_closed_file():
+    assert bpy.context.tool_settings  # in some Blenders, reading this gives the context to the scene
+    checkout.empty_file()
+    assert window().id_data == bpy.context.window_manager
 
 
 def test_extreme_settings_and_empty_meshes_give_a_result_or_a_sentence():
