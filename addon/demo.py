@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
-from . import props, scene
+from . import finish, props, scene
 from .flight import aim, bake, basket, launchers
 from .walk import mannequin, walks
 
@@ -40,7 +40,7 @@ def build(context: bpy.types.Context) -> None:
 
     rig = mannequin.add_mannequin(context)
     rig.arcstride_character.path = _path(context)
-    stage.frame_end = ceil(walks.match_path(context, rig).action.frame_range[1])
+    stage.frame_end = ceil(finish(walks.match_path(context, rig)).action.frame_range[1])
     _light_and_frame(context)
     scene.activate(context, ball)
     stage.frame_set(157)

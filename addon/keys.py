@@ -1,5 +1,6 @@
 """Reads and writes F-curve keys in bulk, for all three tools."""
 
+import ctypes
 from typing import Any
 
 import bpy
@@ -13,44 +14,69 @@ from . import versions
 LINEAR, BEZIER, FREE, GENERATED = 1, 2, 0, 5
 
 
+# The start of Blender's BezTriple, which the .blend format fixes. `foreach_get` goes through a
+# function for each key, which is ten times slower than this on the millions of keys in a clip library.
+_RECORD = np.dtype(
+    {
+        "names": ["handle_left", "co", "handle_right", "interpolation"],
+        "formats": [np.complex64, np.complex64, np.complex64, np.int8],
+        "offsets": [0, 12, 24, 48],
+        "itemsize": 72,
+    }
+)
+_MEMORY = ctypes.c_char * (2**31 - 1)
+
+
+def _records(curve: bpy.types.FCurve) -> Array:
+    """Return the keys in place, with frame and value as one complex number. Use it at once, and never keep it."""
+    points = curve.keyframe_points
+    count = len(points)
+    memory: Any = _MEMORY.from_address(points[0].as_pointer()) if count else b""
+    return np.frombuffer(memory, _RECORD, count)
+
+
 def key_points(curve: bpy.types.FCurve) -> Array:
     """Return (frame, value) for each key."""
-    points = np.empty(2 * len(curve.keyframe_points), np.float32)
-    curve.keyframe_points.foreach_get("co", points)
-    return points.reshape(-1, 2)
+    return _records(curve)["co"].copy().view(np.float32).reshape(-1, 2)
 
 
-def _is_dense(points: Array, spacing: float) -> bool:
-    return len(points) == 1 or bool(len(points) and np.diff(points[:, 0]).max() < 1.01 * spacing)
+def _is_polyline(curve: bpy.types.FCurve, records: Array, spacing: float) -> bool:
+    """Between keys as dense as a capture's, a line is as good as a Bézier."""
+    if curve.modifiers or not len(records):
+        return False
+    if curve.extrapolation == "CONSTANT" and records["interpolation"].tobytes().count(LINEAR) == len(records):
+        return True
+    return bool(np.diff(records["co"].real).max(initial=0) < 1.01 * max(spacing, 1.0))
 
 
 def shape_of(curve: bpy.types.FCurve) -> bytes:
     """Return bytes that change whenever the curve's values do."""
-    points = key_points(curve)
-    if not len(points) or (_is_dense(points, 1.0) and not curve.modifiers):
-        return points.tobytes()
-    return points.tobytes() + sample(curve, np.linspace(points[0, 0], points[-1, 0], 3 * len(points) + 2)).tobytes()
+    records = _records(curve)
+    if _is_polyline(curve, records, 1.0):
+        return records["co"].tobytes()
+    first, last = curve.range()
+    frames = np.linspace(first, last, 3 * (len(records) or len(curve.sampled_points)) + 2)
+    return records["co"].tobytes() + sample(curve, frames).tobytes()
 
 
 def sample(curve: bpy.types.FCurve, frames: Array) -> Array:
-    """Return the curve's values; between keys as dense as a capture's, a line is as good as a Bézier."""
-    points = key_points(curve)
-    spacing = frames[1] - frames[0] if len(frames) > 1 else 1
-    if _is_dense(points, max(spacing, 1.0)) and not curve.modifiers:
-        return np.interp(frames, points[:, 0], points[:, 1])
+    records = _records(curve)
+    if _is_polyline(curve, records, frames[1] - frames[0] if len(frames) > 1 else 1):
+        points = records["co"].astype(complex)
+        return np.interp(frames, points.real, points.imag)
     return np.array([curve.evaluate(frame) for frame in frames.tolist()])
 
 
 def write(curves: Any, path: str, group: str, frames: Array, values: Array) -> None:
     """Add a curve with linear keys for each column of `values`; a constant column gets a single key."""
-    for index, column in enumerate(values.T):
-        count = len(column) if np.ptp(column) > 1e-6 else 1
-        points = versions.new_curve(curves, path, index, group).keyframe_points
-        points.add(count)
-        keys = np.c_[frames[:count], column[:count]].astype(np.float32).ravel()
-        for field in ("co", "handle_left", "handle_right"):
-            points.foreach_set(field, keys)
-        points.foreach_set("interpolation", np.full(count, LINEAR, np.int32))
+    columns = np.ascontiguousarray(values.T)
+    for index, (column, varies) in enumerate(zip(columns, np.ptp(columns, axis=1) > 1e-6, strict=True)):
+        curve, points = versions.new_curve(curves, path, index, group), np.empty(len(column) if varies else 1, "c8")
+        points.real, points.imag = frames[: len(points)], column[: len(points)]
+        curve.keyframe_points.add(len(points))
+        records = _records(curve)
+        records["co"] = records["handle_left"] = records["handle_right"] = points
+        records["interpolation"] = LINEAR
 
 
 def rotation_path(mode: str) -> str:

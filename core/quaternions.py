@@ -21,18 +21,18 @@ def unit(vectors: Array) -> Array:
     return vectors / np.maximum(length(vectors), 1e-12)[..., None]
 
 
+def _halves(rotations: Array) -> tuple[Array, Array]:
+    """A quaternion is two complex numbers, a + b j, and numpy multiplies those in a quarter of the calls."""
+    pairs = np.ascontiguousarray(rotations, float).view(complex)
+    return pairs[..., 0], pairs[..., 1]
+
+
 def multiply(first: Array, second: Array) -> Array:
-    aw, ax, ay, az = np.moveaxis(first, -1, 0)
-    bw, bx, by, bz = np.moveaxis(second, -1, 0)
-    return np.stack(
-        [
-            aw * bw - ax * bx - ay * by - az * bz,
-            aw * bx + ax * bw + ay * bz - az * by,
-            aw * by - ax * bz + ay * bw + az * bx,
-            aw * bz + ax * by - ay * bx + az * bw,
-        ],
-        axis=-1,
-    )
+    (a, b), (c, d) = _halves(first), _halves(second)
+    front = a * c - b * d.conj()
+    result = np.empty((*front.shape, 2), complex)
+    result[..., 0], result[..., 1] = front, a * d + b * c.conj()
+    return result.view(float)
 
 
 def inverse(rotation: Array) -> Array:
@@ -40,10 +40,12 @@ def inverse(rotation: Array) -> Array:
 
 
 def rotate(rotation: Array, vectors: Array) -> Array:
-    w, x, y, z = np.moveaxis(rotation, -1, 0)
-    u, v, s = np.moveaxis(vectors, -1, 0)
-    tx, ty, tz = 2 * (y * s - z * v), 2 * (z * u - x * s), 2 * (x * v - y * u)
-    return np.stack([u + w * tx + y * tz - z * ty, v + w * ty + z * tx - x * tz, s + w * tz + x * ty - y * tx], axis=-1)
+    (a, b), vectors = _halves(rotation), np.asarray(vectors)
+    x, rest = 1j * vectors[..., 0], vectors[..., 1] + 1j * vectors[..., 2]
+    c, d = a * x - b * rest.conj(), a * rest - b * x
+    result, rest = np.empty((*c.shape, 3)), d * a - c * b
+    result[..., 0], result[..., 1], result[..., 2] = (c * a.conj() + d * b.conj()).imag, rest.real, rest.imag
+    return result
 
 
 def about(axis: int, angles: Array | float) -> Array:
@@ -116,6 +118,8 @@ def to_matrix(rotations: Array) -> Array:
 def continuous(rotations: Array) -> Array:
     """Return the same rotations with no change of sign along the first axis."""
     flips = np.einsum("...i,...i->...", rotations[1:], rotations[:-1]) < 0
+    if not flips.any():
+        return rotations
     result = rotations.copy()
     result[1:][np.logical_xor.accumulate(flips, axis=0)] *= -1
     return result

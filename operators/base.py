@@ -1,12 +1,11 @@
 """What all buttons share: one undo step, a reason when disabled, and refusals as one sentence."""
 
-from collections.abc import Generator
 from time import perf_counter
 from typing import Any
 
 import bpy
 
-from ..addon import Refusal, finish, subjects
+from ..addon import Job, Refusal, finish, subjects
 
 
 def sentence(cause: object) -> str:
@@ -75,8 +74,8 @@ class LongButton(Button):
 
     _clicked = False
 
-    def job(self, context: bpy.types.Context) -> Generator[tuple[float, str], None, str | None]:
-        """Yield the share done and what is being done; return what to tell the artist."""
+    def job(self, context: bpy.types.Context) -> Job[str | None]:
+        """Return what to tell the artist."""
         raise NotImplementedError
 
     def run(self, context: bpy.types.Context) -> str | None:

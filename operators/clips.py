@@ -1,16 +1,14 @@
 """The buttons for a character's clips, lists and bones."""
 
-from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
 import bpy
 from bpy.props import CollectionProperty, EnumProperty, FloatProperty, StringProperty
 
-from ..addon import Refusal, subjects
+from ..addon import Job, Refusal, subjects
 from .base import CharacterButton, LongButton
 
-_Job = Generator[tuple[float, str], None, str | None]
 _UNITS = [
     ("AUTO", "Detect", ""),
     ("1", "Metres", ""),
@@ -64,7 +62,7 @@ class ImportClips(LongButton):
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
-    def job(self, context: bpy.types.Context) -> _Job:
+    def job(self, context: bpy.types.Context) -> Job[str]:
         from ..addon.walk import clip_files, clips
 
         paths = clip_files.chosen(
@@ -91,7 +89,7 @@ class BuildDatabase(LongButton, CharacterButton):
 
     bl_idname, bl_label = "arcstride.build_database", "Build Database"
 
-    def job(self, context: bpy.types.Context) -> _Job:
+    def job(self, context: bpy.types.Context) -> Job[str]:
         from ..addon.walk import databases
 
         database = yield from databases.refreshing(self.rig(context), databases.Shared())

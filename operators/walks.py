@@ -1,10 +1,11 @@
 """The buttons for paths and walks."""
 
-from collections.abc import Generator
 from typing import Any
 
 import bpy
+from bpy.props import BoolProperty
 
+from ..addon import Job
 from .base import Button, CharacterButton, LongButton
 
 
@@ -32,25 +33,26 @@ class DrawPath(CharacterButton):
 
 
 class _Baking(CharacterButton):
-    def bake(self, walks: Any, context: bpy.types.Context) -> Any:
-        raise NotImplementedError
-
-    def run(self, context: bpy.types.Context) -> str:
-        from ..addon.walk import walks
-
-        baked = self.bake(walks, context)
+    def outcome(self, baked: Any) -> str:
         self.warn(*baked.remarks)
         first, last = baked.action.frame_range
         return "" if baked.remarks else f"Baked '{baked.action.name}', frames {first:g} to {last:g}"
 
 
-class MatchPath(_Baking):
-    """Walk the character along its path, as a new action"""
+class MatchPath(LongButton, _Baking):
+    """Walk the character along its path, as a new action; where the path is as it was, so is the take"""
 
     bl_idname, bl_label = "arcstride.match_path", "Match Path"
+    afresh: BoolProperty(
+        name="Afresh",
+        description="Search the whole path, and keep nothing of the stored take",
+        options={"SKIP_SAVE"},
+    )
 
-    def bake(self, walks: Any, context: bpy.types.Context) -> Any:
-        return walks.match_path(context, self.rig(context))
+    def job(self, context: bpy.types.Context) -> Job[str]:
+        from ..addon.walk import walks
+
+        return self.outcome((yield from walks.match_path(context, self.rig(context), self.afresh)))
 
 
 class _WithPlan(_Baking):
@@ -66,8 +68,10 @@ class BakeAgain(_WithPlan):
 
     bl_idname, bl_label = "arcstride.bake_again", "Bake Stored Take"
 
-    def bake(self, walks: Any, context: bpy.types.Context) -> Any:
-        return walks.bake_again(context, self.rig(context))
+    def run(self, context: bpy.types.Context) -> str:
+        from ..addon.walk import walks
+
+        return self.outcome(walks.bake_again(context, self.rig(context)))
 
 
 class BlockClip(_WithPlan):
@@ -75,8 +79,10 @@ class BlockClip(_WithPlan):
 
     bl_idname, bl_label = "arcstride.block_clip", "Block This Clip Here"
 
-    def bake(self, walks: Any, context: bpy.types.Context) -> Any:
-        return walks.retake(context, self.rig(context), block=True)
+    def run(self, context: bpy.types.Context) -> str:
+        from ..addon.walk import walks
+
+        return self.outcome(walks.retake(context, self.rig(context), block=True))
 
 
 class AnotherTake(_WithPlan):
@@ -84,8 +90,10 @@ class AnotherTake(_WithPlan):
 
     bl_idname, bl_label = "arcstride.another_take", "Another Take"
 
-    def bake(self, walks: Any, context: bpy.types.Context) -> Any:
-        return walks.retake(context, self.rig(context), block=False)
+    def run(self, context: bpy.types.Context) -> str:
+        from ..addon.walk import walks
+
+        return self.outcome(walks.retake(context, self.rig(context), block=False))
 
 
 class EnterFromPose(CharacterButton):
@@ -116,7 +124,7 @@ class MatchCrowd(LongButton, CharacterButton):
 
     bl_idname, bl_label = "arcstride.match_crowd", "Match Crowd"
 
-    def job(self, context: bpy.types.Context) -> Generator[tuple[float, str], None, None]:
+    def job(self, context: bpy.types.Context) -> Job[None]:
         from ..addon.walk import crowds
 
         self.warn(*(yield from crowds.match_crowd(context, self.rig(context))))

@@ -30,6 +30,7 @@ class ARCSTRIDE_PT_review(WalkSection):
         column = layout.column(align=True)
         for operator in ("another_take", "block_clip", "bake_again"):
             column.operator(f"arcstride.{operator}")
+        column.operator("arcstride.match_path", text="Match Afresh").afresh = True
         if character.blocks:
             rows(layout, character, "blocks", add="", height=2)
 
@@ -40,9 +41,9 @@ def _reasons(review: Any, frame: int) -> tuple[list[tuple[str, float]], list[Any
 
 
 def _this_frame(context: bpy.types.Context, layout: Any, character: Any, review: Any) -> None:
-    from ..addon.walk import walks  # needs numpy
+    from ..addon.walk import matches  # needs numpy
 
-    if (frame := walks.route_frame(context, character.id_data, review.route)) is None:
+    if (frame := matches.route_frame(context, character.id_data, review.route)) is None:
         return
     playing, column = review.choice(review.rows[frame]), layout.box().column(align=True)
     clip = next(

@@ -150,7 +150,7 @@ def test_the_database_has_contacts_and_true_mirror_images():
     walk = next(index for index, clip in enumerate(database.clips) if clip.name == "Walk (procedural)")
     assert database.contacts[database.clip == walk].mean() == pytest.approx(0.62, abs=0.08)
     motion = database.indexed[9].motion
-    assert database.mirror(motion).positions() == pytest.approx(
+    assert database.mirror(motion, np.arange(motion.frames)).positions() == pytest.approx(
         motion.positions(database.body.twins) * [1, -1, 1], abs=5e-3
     )
 
@@ -179,7 +179,7 @@ def test_mirrored_limbs_do_not_twist(shared):
     )
     for bone in (*body.hands, *(leg.ankle for leg in body.legs), body.head):
         averages = []
-        for each in (motion, database.mirror(motion)):
+        for each in (motion, database.mirror(motion, np.arange(motion.frames))):
             unturn = quat.about(2, -checkout.module("core.walk.anatomy").heading(each, body.legs))
             averages.append(quat.from_matrix(quat.to_matrix(quat.multiply(unturn, each.world(bone)[1])).mean(axis=0)))
         assert np.degrees(2 * np.arccos(min(abs(averages[0] @ averages[1]), 1))) < 20

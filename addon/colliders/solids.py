@@ -8,7 +8,7 @@ import numpy as np
 from mathutils.bvhtree import BVHTree
 
 from ...core.flight.surroundings import Near, Surface
-from ...core.flight.vectors import ZERO, Vector, dot
+from ...core.flight.vectors import ZERO, Vector
 from ...core.quaternions import Array
 
 _ROUNDING = 3e-7  # of single precision, over a few operations
@@ -116,17 +116,17 @@ class Solid:
             ZERO,
         )
 
-    def height_under(self, point: Vector) -> float:
-        axes, (x, y, z), scale = self._axes, self._origin, self._scale
-        offset = (point[0] - x) / scale, (point[1] - y) / scale, (point[2] - z) / scale
-        start, down = [dot(axes[row : row + 3], offset) for row in (0, 3, 6)], (-axes[2], -axes[5], -axes[8])
+    def height_under(self, x: float, y: float, top: float) -> float:
+        (a, b, c, d, e, f, g, h, i), origin, scale = self._axes, self._origin, self._scale
+        x, y, z = (x - origin[0]) / scale, (y - origin[1]) / scale, (top - origin[2]) / scale
+        start, down = (a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + i * z), (-c, -f, -i)
         distance = self._tree.ray_cast(start, down)[3]
         if distance is None:
             # A ray can slip through the seam between two faces.
             distance = self._tree.ray_cast(
                 [part + 30 * (1 + axis) * self._noise for axis, part in enumerate(start)], down
             )[3]
-        return -inf if distance is None else point[2] - distance * scale
+        return -inf if distance is None else top - distance * scale
 
 
 def corners(bounds: Array) -> Array:

@@ -3,20 +3,16 @@
 from bisect import bisect_right
 from dataclasses import dataclass
 from math import hypot, inf
-from typing import Any
 
 import bpy
 import numpy as np
 
-from ...core.flight.surroundings import Near, Surface
+from ...core.flight.surroundings import Near
 from ...core.flight.sweep import stride
 from ...core.flight.vectors import Vector, plus, scaled
 from ...core.quaternions import Array
-from ...core.walk.ground import Ground
 from . import movers, survey
-from .solids import Solid, box_around, corners, moved
-
-_REGION = 3.0  # m; the colliders within about this of a flight are kept at hand
+from .still import Still
 
 
 @dataclass(frozen=True)
@@ -41,89 +37,15 @@ class Filter:
     late_time: float = 0.0
 
 
-def _settings(piece: survey.Piece | movers.Mover) -> Any:
-    """An instance has its instancer's settings, unless only the instanced object has any."""
-    outer = piece.owner.arcstride_collider
-    return outer if outer.kind != "SOLID" or outer.override else piece.source.arcstride_collider
-
-
-def _surface(piece: survey.Piece | movers.Mover) -> Surface:
-    settings = _settings(piece)
-    own = (settings.friction, settings.bounciness) if settings.override else (None, None)
-    return Surface(piece.owner.name, *own, soft=settings.kind == "SOFT")
-
-
-class _Still:
-    """Colliders that keep their place."""
-
-    def __init__(self, pieces: list[survey.Piece], matrices: Array, boxes: Array, begins: list[float]) -> None:
-        self.pieces, self.matrices, self.begins = pieces, matrices, begins
-        self.lows, self.highs = boxes[:, 0].T.copy(), boxes[:, 1].T.copy()
-        self._column: tuple[float, float, list] = inf, inf, []
-        self._centre, self._reach, self._at_hand = (0.0, 0.0, 0.0), -1.0, []
-
-    def nearest(self, point: Vector, time: float, limit: float) -> Near | None:
-        (x, y, z), (cx, cy, cz), spare = point, self._centre, self._reach - limit
-        if not (-spare < x - cx < spare and -spare < y - cy < spare and -spare < z - cz < spare):
-            self._gather(point, limit)
-        best = None
-        for entry in self._at_hand:
-            lx, ly, lz, hx, hy, hz, begins, solid, surface, index = entry
-            if (
-                lz - limit < z < hz + limit
-                and lx - limit < x < hx + limit
-                and ly - limit < y < hy + limit
-                and time >= begins
-            ):
-                if solid is None:
-                    entry[7:9] = solid, surface = self._solid(index), _surface(self.pieces[index])
-                if near := solid.nearest(point, limit, surface):
-                    best, limit = near, near.distance
-        return best
-
-    def height_under(self, x: float, y: float, z: float) -> float | None:
-        """Return the height of the first surface straight below a point."""
-        if max(abs(x - self._column[0]), abs(y - self._column[1])) > _REGION:
-            centre = np.array([[x], [y]])
-            close = np.flatnonzero(
-                ((self.lows[:2] < centre + _REGION) & (self.highs[:2] > centre - _REGION)).all(axis=0)
-            )
-            boxes = np.r_[self.lows[:, close] - 1e-4, self.highs[:, close] + 1e-4].T.tolist()
-            self._column = x, y, list(zip(boxes, close.tolist(), strict=True))
-        best = -inf
-        for (lx, ly, lz, hx, hy, hz), index in self._column[2]:
-            if lx < x < hx and ly < y < hy and lz < z and hz > best:
-                best = max(best, self._solid(index).height_under((x, y, min(z, hz + 0.01))))
-        return best if best > -inf else None
-
-    def _solid(self, index: int) -> Solid:
-        piece = self.pieces[index]
-        piece.solid = piece.solid or Solid(piece.geometry, self.matrices[index])
-        return piece.solid
-
-    def _gather(self, point: Vector, limit: float) -> None:
-        # With only a few colliders, they may as well all be at hand for good.
-        self._centre, self._reach = point, _REGION + 2 * limit if len(self.pieces) > 6 else inf
-        close = np.flatnonzero((self.lows[0] < point[0] + self._reach) & (self.highs[0] > point[0] - self._reach))
-        centre = np.array(point)[:, None]
-        close = close[
-            ((self.lows[:, close] < centre + self._reach) & (self.highs[:, close] > centre - self._reach)).all(axis=0)
-        ]
-        boxes = np.r_[self.lows[:, close], self.highs[:, close]].T.tolist()
-        self._at_hand = [
-            [*box, self.begins[index], None, None, index] for box, index in zip(boxes, close.tolist(), strict=True)
-        ]
-
-
 class _Moving:
-    def __init__(self, frames: Array, pieces: list[movers.Mover], begins: list[float], clock: Clock) -> None:
+    def __init__(self, frames: Array, pieces: list[movers.Mover], begins: Array, clock: Clock) -> None:
         self.times, self.pieces, self.begins, self.rate = (
             clock.time(frames).tolist(),
             pieces,
-            np.array(begins),
+            begins,
             clock.frames_per_second,
         )
-        self.surfaces = [_surface(piece) for piece in pieces]
+        self.surfaces = [survey.surface_of(piece) for piece in pieces]
         self.boxes = np.stack([piece.boxes for piece in pieces], axis=1)
         self.stirs = np.stack([piece.stirs for piece in pieces], axis=1)
 
@@ -168,7 +90,7 @@ class _Moving:
 class _Group:
     """The colliders of one kind: solid, or foliage."""
 
-    def __init__(self, still: _Still, moving: _Moving | None) -> None:
+    def __init__(self, still: Still, moving: _Moving | None) -> None:
         self.still, self.moving = still, moving
 
     def nearest(self, point: Vector, time: float, limit: float) -> Near | None:
@@ -216,35 +138,27 @@ def _select(
     owners = frozenset(changing & shapes)
     sampled = movers.sample(context, scene, owners, *frames) if any(map(allowed, owners)) else None
 
-    still = [
-        (piece, scene.matrices[index], scene.boxes[index])
-        for index, piece in enumerate(scene.pieces)
-        if piece.identity[0] not in owners and allowed(piece.identity[0])
-    ]
-    moving = []
-    for mover in sampled.movers if sampled else ():
-        if allowed(mover.owner.session_uid) and mover.is_still:
-            assert mover.geometry
-            box = box_around(moved(corners(mover.geometry.bounds), mover.matrices[0]))
-            still.append((survey.Piece((), mover.owner, mover.source, mover.geometry), mover.matrices[0], box))
-        elif allowed(mover.owner.session_uid):
-            moving.append(mover)
+    uids = np.unique(scene.owners[:, 0]).tolist()
+    usable = np.isin(scene.owners[:, 0], [uid for uid in uids if uid not in owners and allowed(uid)])
+    met = [mover for mover in (sampled.movers if sampled else ()) if allowed(mover.owner.session_uid)]
 
-    def begins(piece: survey.Piece | movers.Mover) -> float:
-        return chosen.late_time if chosen.late and piece.owner.session_uid in chosen.late else -inf
+    def begins(uids: Array) -> Array:
+        return np.where(np.isin(uids, list(chosen.late)), chosen.late_time, -inf)
 
     def group(*kinds: str) -> _Group:
-        fixed = [entry for entry in still if _settings(entry[0]).kind in kinds]
-        pieces = [entry[0] for entry in fixed]
-        matrices, boxes = (
-            np.array([entry[1] for entry in fixed]),
-            np.array([entry[2] for entry in fixed]).reshape(-1, 2, 3),
+        indices = np.flatnonzero(usable & scene.of_kind(*kinds))
+        ours = [mover for mover in met if survey.settings_of(mover).kind in kinds]
+        resting, loose = ([mover for mover in ours if mover.is_still == still] for still in (True, False))
+        pieces = [scene.pieces[index] for index in indices.tolist()]
+        pieces += [survey.Piece((), mover.owner, mover.source, mover.geometry) for mover in resting if mover.geometry]
+        still = Still(
+            pieces,
+            np.concatenate([scene.matrices[indices], *(mover.matrices[:1] for mover in resting)]),
+            np.concatenate([scene.boxes[indices], *(mover.boxes[:1] for mover in resting)]),
+            begins(np.r_[scene.owners[indices, 0], [mover.owner.session_uid for mover in resting]]),
         )
-        loose = [mover for mover in moving if _settings(mover).kind in kinds]
-        return _Group(
-            _Still(pieces, matrices, boxes, [begins(piece) for piece in pieces]),
-            _Moving(sampled.frames, loose, [begins(mover) for mover in loose], clock) if sampled and loose else None,
-        )
+        late = begins(np.array([mover.owner.session_uid for mover in loose]))
+        return _Group(still, _Moving(sampled.frames, loose, late, clock) if sampled and loose else None)
 
     return SceneSurroundings(group("SOLID", "SOFT"), group("FOLIAGE"))
 
@@ -252,28 +166,3 @@ def _select(
 def _may_have_faces(item: bpy.types.Object) -> bool:
     is_shape = item.type in ("MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD") or item.is_instancer
     return is_shape and item.arcstride_collider.kind != "IGNORED"
-
-
-def ground_of(context: bpy.types.Context, scene: survey.Survey, only: bpy.types.Collection | None) -> Ground | None:
-    """Return what a character may stand on: a collection, or else everything solid that keeps still.
-
-    Characters, and whatever they wear or carry, are never ground.
-    """
-    people = survey.family(context.scene, {item for item in context.scene.objects if item.type == "ARMATURE"})
-    chosen = (
-        {item.session_uid for item in only.all_objects}
-        if only
-        else set(scene.owners[:, 0].tolist()) - set(scene.animated)
-    )
-    chosen -= people | scene.never
-    indices = [
-        index
-        for index, piece in enumerate(scene.pieces)
-        if piece.identity[0] in chosen and _settings(piece).kind in ("SOLID", "SOFT")
-    ]
-    pieces = [scene.pieces[index] for index in indices]
-    return (
-        _Still(pieces, scene.matrices[indices], scene.boxes[indices], [-inf] * len(pieces)).height_under
-        if pieces
-        else None
-    )

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import bpy
 import numpy as np
 
+from ...core.flight.surroundings import Surface
 from ...core.quaternions import Array
 from .. import caches, timeline
 from .solids import Geometry, Solid, box_around, corners, evaluated_arrays, moved
@@ -31,6 +34,27 @@ class Survey:
     never: set[int]  # projectiles and the add-on's own curves
     selections: dict[tuple, object] = field(default_factory=dict)
 
+    def of_kind(self, *kinds: str) -> Array:
+        """Return which pieces have one of these kinds of surface."""
+        return np.isin(self._kinds, kinds)
+
+    @cached_property
+    def _kinds(self) -> Array:
+        _, firsts, which = np.unique(self.owners @ [2**32, 1], return_index=True, return_inverse=True)
+        return np.array([settings_of(self.pieces[first]).kind for first in firsts.tolist()], str)[which]
+
+
+def settings_of(piece: Any) -> Any:
+    """An instance has its instancer's settings, unless only the instanced object has any."""
+    outer = piece.owner.arcstride_collider
+    return outer if outer.kind != "SOLID" or outer.override else piece.source.arcstride_collider
+
+
+def surface_of(piece: Any) -> Surface:
+    settings = settings_of(piece)
+    own = (settings.friction, settings.bounciness) if settings.override else (None, None)
+    return Surface(piece.owner.name, *own, soft=settings.kind == "SOFT")
+
 
 def visible_meshes(
     depsgraph: bpy.types.Depsgraph,
@@ -48,7 +72,7 @@ def current(context: bpy.types.Context, unit: float) -> Survey:
     if known and known.unit == unit:
         return known
     animated = timeline.find_animated(context)
-    pieces, matrices, used = [], [], {}
+    pieces, matrices, uids, used = [], [], [], {}
     for identity, owner, instance in visible_meshes(depsgraph):
         shown = instance.object
         key = (shown.data.session_uid, shown.data.as_pointer())
@@ -60,14 +84,16 @@ def current(context: bpy.types.Context, unit: float) -> Survey:
                 geometry.source = source
             geometry.owners.update((owner.session_uid, source.session_uid))
             pieces.append(Piece(identity, owner, source, geometry))
-            matrices += [part for row in instance.matrix_world for part in row[:]]
+            first, second, third, _ = instance.matrix_world
+            matrices += (*first[:], *second[:], *third[:], 0, 0, 0, 1)
+            uids.append((identity[0], source.session_uid))
     caches.geometry.clear()
     caches.geometry.update({key: geometry for key, geometry in used.items() if geometry})
-    in_metres = np.array(matrices).reshape(-1, 4, 4) * [[unit], [unit], [unit], [1]]
+    in_metres = np.array(matrices, float).reshape(-1, 4, 4) * [[unit], [unit], [unit], [1]]
     boxes = box_around(
         moved(corners(np.array([piece.geometry.bounds for piece in pieces]).reshape(-1, 2, 3)), in_metres)
     )
-    owners = np.array([(piece.owner.session_uid, piece.source.session_uid) for piece in pieces], int).reshape(-1, 2)
+    owners = np.array(uids, np.int64).reshape(-1, 2)
     survey = Survey(pieces, in_metres, boxes, owners, animated, unit, _own_objects(context.scene))
     caches.surveys[depsgraph.as_pointer()] = survey
     return survey

@@ -1,11 +1,13 @@
 """Short ways to declare a setting: named, explained, not animatable, and followed by the live line."""
 
+from functools import cache
+from math import isfinite
 from typing import Any
 
 import bpy
 from bpy import props
 
-from .. import caches
+from .. import Refusal, caches
 
 
 def changed(settings: bpy.types.PropertyGroup, _: object = None) -> None:
@@ -58,3 +60,16 @@ def link(name: str, tip: str, to: type = bpy.types.Object, **more: Any) -> Any:
 def derived(name: str, tip: str, get: Any, put: Any, **more: Any) -> Any:
     """A number that is worked out from other settings, and typed into them."""
     return props.FloatProperty(name=name, description=tip, get=get, set=put, options=set(), **more)
+
+
+def require_finite(group: Any, subject: str) -> None:
+    """Blender keeps a number within its limits, but lets a script set one that is not a number at all."""
+    for name, label, is_array in _numbers(type(group)):
+        value = getattr(group, name)
+        if not isfinite(sum(value) if is_array else value):
+            raise Refusal(f"the {subject}'s {label} is not a finite number")
+
+
+@cache
+def _numbers(kind: Any) -> list[tuple[str, str, bool]]:
+    return [(own.identifier, own.name, own.is_array) for own in kind.bl_rna.properties if own.type == "FLOAT"]

@@ -182,13 +182,16 @@ def _bone_poses(
     rig: bpy.types.Object, motion: Motion, complete: int | None
 ) -> dict[str, tuple[Array | None, Array | None]]:
     skeleton, poses = motion.skeleton, {}
+    unturned, size = quat.inverse(skeleton.rotations), skeleton.reach.max()
     for index, name in enumerate(skeleton.names):
         needed = complete is not None and index in skeleton.chain(complete)
         moved = motion.offsets[index] - skeleton.offsets[index]
-        rotation = quat.multiply(quat.inverse(skeleton.rotations[index]), motion.rotations[index])
-        moves, turns = np.abs(moved).max() > 1e-4 * skeleton.reach.max(), np.abs(rotation[:, 1:]).max() > 1e-4
-        into_bone = quat.inverse(_location_axes(rig.data.bones[name], skeleton, index))
-        poses[name] = quat.rotate(into_bone, moved) if needed or moves else None, rotation if needed or turns else None
+        rotation = quat.multiply(unturned[index], motion.rotations[index])
+        moves, turns = np.abs(moved).max() > 1e-4 * size, np.abs(rotation[:, 1:]).max() > 1e-4
+        location = None
+        if needed or moves:
+            location = quat.rotate(quat.inverse(_location_axes(rig.data.bones[name], skeleton, index)), moved)
+        poses[name] = location, rotation if needed or turns else None
     return poses
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import isfinite
 from typing import Any
 
 import bpy
@@ -12,17 +11,18 @@ from ...core import quaternions as quat
 from ...core.errors import Refusal
 from ...core.quaternions import Array
 from ...core.walk.anatomy import heading
+from ...core.walk.costs import Matching
 from ...core.walk.database import Database
 from ...core.walk.direction import Direction, Rule, Waypoint
 from ...core.walk.ground import Ground
 from ...core.walk.joins import JOIN_TIME, Joins
 from ...core.walk.line import trace
-from ...core.walk.planner import Matching
 from ...core.walk.route import Gaits, Route, schedule
 from ...core.walk.skeleton import Motion
 from ...core.walk.timing import timing
 from .. import keys, scene, timeline, versions
-from ..colliders import surroundings, survey
+from ..colliders import ground, survey
+from ..settings import fields
 from . import actions, databases, paths, rigs
 
 _BESIDE_THE_PATH = 0.05  # m; an entry that stands farther than this from the start walks over to it
@@ -46,17 +46,12 @@ class Brief:
 def read(
     context: bpy.types.Context,
     rig: bpy.types.Object,
+    database: Database,
     gaits: Gaits | None = None,
     shared: databases.Shared | None = None,
 ) -> Brief:
     character, fps = rig.arcstride_character, scene.frame_rate(context.scene)
-    if not character.path:
-        raise Refusal(f"'{rig.name}' has no path; draw one or pick a curve")
-    for owner in (character, *character.waypoints, *rigs.holder(rig).arcstride_character.clips, *character.schema):
-        for setting in owner.bl_rna.properties:
-            if setting.type == "FLOAT" and not isfinite(getattr(owner, setting.identifier)):
-                raise Refusal(f"the walk's {setting.name} is not a finite number")
-    database = databases.current(rig, shared)
+    check(rig)
     size, lift, remarks = database.scale, _ball_height(database), []
     joins, times = _joins(rig, database, fps), None
     if character.path.type == "CURVE":
@@ -106,11 +101,19 @@ def read(
         warps=character.warp,
         quick=bool(character.variety),
     )
-    ground = _ground(context, character, size, lift) if character.use_ground else None
-    line = trace(direction, ground)
+    floor = ground.of_scene(context, _survey(context), character.ground, size, lift) if character.use_ground else None
+    line = trace(direction, floor)
     route = schedule(database, line, timing(line, direction), direction, fps, matching.step, gaits or {})
     standing = (character.starts_standing, character.stops_standing)
-    return Brief(database, route, matching, ground, joins, standing, fps, lift, remarks)
+    return Brief(database, route, matching, floor, joins, standing, fps, lift, remarks)
+
+
+def check(rig: bpy.types.Object) -> None:
+    character = rig.arcstride_character
+    if not character.path:
+        raise Refusal(f"'{rig.name}' has no path; draw one or pick a curve")
+    for group in (character, *character.waypoints, *character.chooser):
+        fields.require_finite(group, "walk")
 
 
 def _ball_height(database: Database) -> float:
@@ -120,19 +123,12 @@ def _ball_height(database: Database) -> float:
     return max(height, 0) if -0.01 < height < 0.2 else 0.02
 
 
-def _ground(context: bpy.types.Context, character: Any, size: float, lift: float) -> Ground | None:
-    unit = scene.metres_per_unit(context.scene)
-    under, metres = surroundings.ground_of(context, survey.current(context, unit), character.ground), size * unit
-
-    def scaled(x: float, y: float, z: float) -> float | None:
-        height = under and under(x * metres, y * metres, (z - lift) * metres)
-        return None if height is None else height / metres + lift
-
-    return under and scaled
+def _survey(context: bpy.types.Context) -> survey.Survey:
+    return survey.current(context, scene.metres_per_unit(context.scene))
 
 
 def _track(context: bpy.types.Context, item: bpy.types.Object, frames: Array) -> Array:
-    moves = item.session_uid in survey.current(context, scene.metres_per_unit(context.scene)).animated
+    moves = item.session_uid in _survey(context).animated
     return timeline.world_matrices(context, item, "", frames, moves)[:, :3, 3]
 
 
@@ -211,7 +207,10 @@ def _rule(rig: bpy.types.Object, row: Any, listed: list[Any], size: float, fps: 
 
 
 def _joins(rig: bpy.types.Object, database: Database, fps: float) -> Joins:
-    character, skeleton = rig.arcstride_character, rigs.read_figure(rig).skeleton
+    character = rig.arcstride_character
+    if not (character.entry or character.exit or any(waypoint.action for waypoint in character.waypoints)):
+        return Joins()
+    skeleton = rigs.read_figure(rig).skeleton
 
     def played(action: bpy.types.Action, frames: Array | None = None) -> Motion:
         if not actions.animated_bones(action, rig):

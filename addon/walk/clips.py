@@ -4,7 +4,7 @@ A clip of the character's own skeleton becomes an action that plays on it. Any o
 hidden armature of its own, and retargeted when the database is built, by the mapping as it is then.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,11 +15,10 @@ from ...core.errors import Refusal
 from ...core.walk.conform import Overrides, Upright, figure_from, upright
 from ...core.walk.skeleton import Motion
 from ...core.walk.transfer import is_same_rig, transfer
-from .. import scene
+from .. import Job, scene
 from . import actions, clip_files, rigs
 
 FORMAT = 1
-Progress = Generator[tuple[float, str], None, "Outcome"]
 
 
 @dataclass
@@ -31,7 +30,7 @@ class Outcome:
 
 def import_files(
     context: bpy.types.Context, rig: bpy.types.Object | None, paths: Sequence[Path], overrides: Overrides
-) -> Progress:
+) -> Job[Outcome]:
     """Import every usable file, onto a new character if `rig` is None. Refuse if none is usable."""
     if not paths:
         raise Refusal("no BVH, FBX or glTF file was chosen")
@@ -67,9 +66,7 @@ def _usable(motions: dict[str, Motion], overrides: Overrides, outcome: Outcome) 
     return usable
 
 
-def _adopt(
-    context: bpy.types.Context, rig: bpy.types.Object | None, loaded: list[tuple[str, Upright]]
-) -> Generator[tuple[float, str]]:
+def _adopt(context: bpy.types.Context, rig: bpy.types.Object | None, loaded: list[tuple[str, Upright]]) -> Job[None]:
     """Nothing is listed until all is written, and whatever was made goes again if the work is stopped."""
     batch, entries = [clip for _, clip in loaded], []
     with scene.undone_on_failure():

@@ -1,16 +1,15 @@
 """Many characters in one click: the selected ones on their own paths, or copies of one on each spline of its path."""
 
 import random
-from collections.abc import Generator
 
 import bpy
 
 from ...core.errors import Refusal
-from .. import scene
-from . import briefs, databases, paths, rigs, walks
+from .. import Job, finish, scene
+from . import databases, matches, paths, rigs, walks
 
 
-def match_crowd(context: bpy.types.Context, leader: bpy.types.Object) -> Generator[tuple[float, str], None, list[str]]:
+def match_crowd(context: bpy.types.Context, leader: bpy.types.Object) -> Job[list[str]]:
     """All are planned before any is baked, so stopping or a refusal changes nothing. Returns remarks."""
     settings, known = leader.arcstride_character, databases.Shared()
     selected = {item for item in context.view_layer.objects.selected if item.type == "ARMATURE" and not item.library}
@@ -34,11 +33,11 @@ def match_crowd(context: bpy.types.Context, leader: bpy.types.Object) -> Generat
         planned = []
         for index, rig in enumerate(crowd):
             yield index / len(crowd), f"Matching {rig.name}"
-            planned.append(walks.planned(rig, briefs.read(context, rig, shared=known)))
+            planned.append(finish(matches.match(context, rig, known)))
     remarks = [
         f"{rig.name}: {remark}"
         for rig, plan in zip(crowd, planned, strict=True)
-        for remark in walks.bake(rig, *plan).remarks
+        for remark in walks.bake(rig, plan).remarks
     ]
     return remarks[:5]
 

@@ -1,9 +1,9 @@
 """Keeps each character's pose database, and rebuilds it whenever what it was made from has changed."""
 
 import re
-from collections.abc import Callable, Generator
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -16,18 +16,35 @@ from ...core.walk.retarget import retarget
 from ...core.walk.schema import DEFAULT_SCHEMA, Channel, Kind
 from ...core.walk.signals import RATE
 from ...core.walk.skeleton import Motion
-from .. import caches, finish
+from .. import Job, caches, finish
+from ..settings import fields
 from . import actions, rigs
 
 _NUMBER = r"\s*(-?\d+(?:\.\d*)?)\s*"
 _FARTHEST_OFFSET = 5.0  # s
 
 
+class _Print(NamedTuple):
+    """What a clip's motion on a character depends on."""
+
+    rig: int
+    home: int  # the armature that its action plays on
+    fps: float
+    keys: int
+
+
+class _Source(NamedTuple):
+    prints: list[_Print]
+    rules: list[tuple]
+    schema: tuple[Channel, ...]
+
+
 @dataclass(frozen=True)
 class _Built:
-    source: tuple
-    motions: dict[tuple, Motion]
+    source: _Source
+    motions: dict[_Print, Motion]
     database: Database
+    fingerprints: dict[int, int]
 
 
 @dataclass
@@ -44,8 +61,8 @@ def clips_in_use(rig: bpy.types.Object) -> list[Any]:
     return [clip for clip in character.clips if clip.action and clip.enabled and clip.database not in switched_off]
 
 
-def current(rig: bpy.types.Object, shared: Shared | None = None) -> Database:
-    return finish(refreshing(rig, shared or Shared()))
+def current(rig: bpy.types.Object) -> Database:
+    return finish(refreshing(rig, Shared()))
 
 
 def _figure(rig: bpy.types.Object) -> int:
@@ -60,42 +77,67 @@ def _figure(rig: bpy.types.Object) -> int:
     return hash((rest.tobytes(), links, tuple(tilt), scale, tuple(rigs.mapping(rig).items())))
 
 
-def refreshing(rig: bpy.types.Object, shared: Shared) -> Generator[tuple[float, str], None, Database]:
-    """Characters with the same skeleton and clips get one and the same database."""
+def _source(rig: bpy.types.Object, fingerprints: dict[int, int]) -> _Source:
+    """The keys of clips that are not among the `fingerprints` are read, and added to them."""
     owner, listed = rigs.holder(rig), clips_in_use(rig)
     if not listed:
         raise Refusal(f"the database is empty, because '{owner.name}' has no clips in use")
+    for group in (*listed, *owner.arcstride_character.databases, *rig.arcstride_character.schema):
+        fields.require_finite(group, "walk")
     homes = [clip.source or owner for clip in listed]
     figures = {home: _figure(home) for home in {rig, *homes}}
     for clip, home in zip(listed, homes, strict=True):
-        if clip.action.session_uid not in shared.fingerprints:
-            shared.fingerprints[clip.action.session_uid] = actions.fingerprint(clip.action, home)
-    prints = [
-        (figures[rig], figures[home], clip.fps, shared.fingerprints[clip.action.session_uid])
-        for clip, home in zip(listed, homes, strict=True)
-    ]
-    rules, schema = [_rules(owner.arcstride_character, clip) for clip in listed], _schema(rig.arcstride_character)
-    source = (prints, rules, schema, [clip.action.name for clip in listed])
+        if clip.action.session_uid not in fingerprints:
+            fingerprints[clip.action.session_uid] = actions.fingerprint(clip.action, home)
+    return _Source(
+        [
+            _Print(figures[rig], figures[home], clip.fps, fingerprints[clip.action.session_uid])
+            for clip, home in zip(listed, homes, strict=True)
+        ],
+        [(clip.action.name, *_rules(owner.arcstride_character, clip)) for clip in listed],
+        _schema(rig.arcstride_character),
+    )
+
+
+def refreshing(rig: bpy.types.Object, shared: Shared) -> Job[Database]:
+    """Characters with the same skeleton and clips get one and the same database."""
+    source = _source(rig, shared.fingerprints)
     built = next((built for built in caches.databases.values() if built.source == source), None)
-    if built is None:
-        before = caches.databases.get(rig.session_uid)
-        motions = {key: before.motions[key] for key in prints if before and key in before.motions}
-        readers = {home: _reader(home, rig, figures[home] != figures[rig]) for home in set(homes)}
-        for index, (key, clip, home) in enumerate(zip(prints, listed, homes, strict=True)):
-            if key not in motions:
-                yield index / len(listed), f"Indexing {clip.action.name}"
-                motions[key] = readers[home](clip)
-        clips = [
-            Clip(clip.action.name, motions[key], *rule) for clip, key, rule in zip(listed, prints, rules, strict=True)
-        ]
-        try:
-            built = _Built(
-                source, motions, database.build(clips, schema, before and before.database, rigs.mapping(rig))
-            )
-        except Refusal as cause:
-            raise Refusal(f"no database was built for '{rig.name}': {cause}") from cause
-    caches.databases[rig.session_uid] = built
+    built = built or (yield from _building(rig, source, caches.databases.get(rig.session_uid)))
+    caches.databases[rig.session_uid] = replace(built, fingerprints=dict(shared.fingerprints))
     return built.database
+
+
+def _building(rig: bpy.types.Object, source: _Source, before: _Built | None) -> Job[_Built]:
+    motions = {key: before.motions[key] for key in source.prints if before and key in before.motions}
+    readers = {}
+    for index, (key, clip) in enumerate(zip(source.prints, clips_in_use(rig), strict=True)):
+        if key not in motions:
+            yield index / len(source.prints), f"Indexing {clip.action.name}"
+            if (home := clip.source or rigs.holder(rig)) not in readers:
+                readers[home] = _reader(home, rig, key.home != key.rig)
+            motions[key] = readers[home](clip)
+    clips = [Clip(name, motions[key], *rules) for key, (name, *rules) in zip(source.prints, source.rules, strict=True)]
+    try:
+        made = database.build(clips, source.schema, before and before.database, rigs.mapping(rig))
+    except Refusal as cause:
+        raise Refusal(f"no database was built for '{rig.name}': {cause}") from cause
+    return _Built(source, motions, made, {})
+
+
+def last_built(rig: bpy.types.Object) -> Database | None:
+    """Return the database if all that it was made from is as it was, but for its clips' keys, which are not read."""
+    built = caches.databases.get(rig.session_uid)
+    return built.database if built and built.source == _source(rig, dict(built.fingerprints)) else None
+
+
+def are_unedited(rig: bpy.types.Object, clips: list[int]) -> bool:
+    """Return whether some of the clips of `last_built` have the keys that it was made from."""
+    prints, listed = caches.databases[rig.session_uid].source.prints, clips_in_use(rig)
+    return all(
+        prints[index].keys == actions.fingerprint(listed[index].action, listed[index].source or rigs.holder(rig))
+        for index in clips
+    )
 
 
 def _reader(home: bpy.types.Object, rig: bpy.types.Object, differs: bool) -> Callable[[Any], Motion]:

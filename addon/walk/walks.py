@@ -1,28 +1,18 @@
-"""Matches a character to its path, again or in part, and bakes the result."""
+"""Bakes a character's matches, and previews them."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import bpy
 import numpy as np
 
-from ...core.errors import Refusal
-from ...core.quaternions import Array
-from ...core.walk import planner
 from ...core.walk.joins import joined_up
-from ...core.walk.planner import Costs
 from ...core.walk.review import Review
-from ...core.walk.route import UNWANTED
 from ...core.walk.signals import RATE
-from ...core.walk.splice import cuts_in
-from ...core.walk.walker import perform
-from .. import caches
-from . import briefs, output, plans
-from .briefs import Brief
+from .. import Job, caches, finish
+from . import briefs, databases, matches, output, plans
+from .matches import Match
 
-_MARGIN = int(0.8 * RATE)  # frames either side of a stretch in which to find a way out of it and back
-_LONGEST_STRETCH = int(2.5 * RATE)  # frames either side of the playhead
-_ALREADY_SEEN = 8.0  # the cost of a frame that the last take had
+_LONGEST_PREVIEW = 180 * RATE  # frames of a route that may be searched afresh between two redraws
 
 
 @dataclass(frozen=True)
@@ -31,100 +21,28 @@ class Baked:
     remarks: list[str]
 
 
-def match_path(context: bpy.types.Context, rig: bpy.types.Object) -> Baked:
-    return bake(rig, *planned(rig, briefs.read(context, rig)))
-
-
-def planned(rig: bpy.types.Object, brief: Brief) -> tuple[Brief, Costs, Array, int]:
-    """If nothing that the search depends on has changed, the stored plan stands, with its retakes."""
-    character = rig.arcstride_character
-    costs, stored = _costs(character, brief), plans.load(character)
-    rows = plans.rows_of(stored, brief) if stored and stored.asked == plans.asked(character, brief) else None
-    return brief, costs, planner.plan_route(costs) if rows is None else rows, stored.retakes if stored else 0
+def match_path(context: bpy.types.Context, rig: bpy.types.Object, afresh: bool = False) -> Job[Baked]:
+    revised = None if afresh else matches.after_path_edit(context, rig)
+    return bake(rig, revised or (yield from matches.match(context, rig, databases.Shared(), afresh)))
 
 
 def bake_again(context: bpy.types.Context, rig: bpy.types.Object) -> Baked:
-    brief, rows, stored = _stored(context, rig)
-    return bake(rig, brief, _costs(rig.arcstride_character, brief), rows, stored.retakes)
+    return bake(rig, matches.stored_take(context, rig))
 
 
 def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> Baked:
-    """Match the stretch that is playing again: without its clip for good, or just differently."""
-    character, (brief, rows, stored) = rig.arcstride_character, _stored(context, rig)
-    database, route, step = brief.database, brief.route, brief.matching.step
-    now = route_frame(context, rig, route)
-    if now is None:
-        raise Refusal("the current frame is not within the walk")
-    low, high = (route.lap, 2 * route.lap) if route.lap else (0, len(rows) - 1)
-    edges = np.r_[low, (cuts := cuts_in(database, rows))[(cuts > low) & (cuts < high)], high]
-    first, last = (
-        max(edges[edges <= now][-1], now - _LONGEST_STRETCH),
-        min(np.r_[edges[edges > now], high][0], now + _LONGEST_STRETCH),
-    )
-    start, stop = max((first - _MARGIN) // step * step, low), min(-(-(last + _MARGIN) // step) * step, high)
-
-    extra = np.zeros(len(database.take))
-    clip, shares = int(database.clip[rows[now]]), np.clip(route.line.share(route.along[[first, last]]), 0, 1)
-    if not block:
-        extra += planner.favour(database, character.seed + stored.retakes + 1)
-        extra[rows[first:last]] += _ALREADY_SEEN
-    costs = _costs(character, brief, extra, [(database.clips[clip].key, *shares)] * block)
-    # What plays into the stretch must still be able to; what comes after it is pinned.
-    entering = int(rows[start - 1]) + 1 if start else None
-    rows = rows.copy()
-    rows[start : stop + 1] = planner.plan(
-        costs, start, stop, entering, int(rows[stop]) if stop < len(rows) - 1 else None
-    )
-    if route.lap:
-        rows = np.r_[np.tile(rows[low:high], 3), rows[low]]
-    if block and database.clip[rows[now]] == clip:
-        raise Refusal(f"no other clip can stand in for '{database.clips[clip].name}' here")
-    baked = bake(rig, brief, _costs(character, brief), rows, stored.retakes + 1)
+    match, (key, start, end) = matches.retake(context, rig, block)
+    baked = bake(rig, match)
     if block:
-        added = character.blocks.add()
-        added.name, added.clip, (added.start, added.end) = database.clips[clip].name, database.clips[clip].key, shares
-        plans.store(character, brief, rows, stored.retakes + 1)
+        added = rig.arcstride_character.blocks.add()
+        added.name = next(clip.name for clip in match.brief.database.clips if clip.key == key)
+        added.clip, added.start, added.end = key, start, end
     return baked
 
 
-def route_frame(context: bpy.types.Context, rig: bpy.types.Object, route: Any) -> int | None:
-    """Return the frame of the route that plays on the scene's current frame."""
-    time = (
-        (context.scene.frame_current - rig.arcstride_character.first_frame)
-        * context.scene.render.fps_base
-        / context.scene.render.fps
-    )
-    time = time % route.duration if route.lap else time
-    return int(np.abs(route.times - time).argmin()) if 0 <= time <= route.duration + 1e-6 else None
-
-
-def _stored(context: bpy.types.Context, rig: bpy.types.Object) -> tuple[Brief, Array, plans.Plan]:
-    if not (stored := plans.load(rig.arcstride_character)):
-        raise Refusal(f"'{rig.name}' has no stored plan yet; match a path first")
-    brief = briefs.read(context, rig, stored.gaits)
-    if (rows := plans.rows_of(stored, brief)) is None:
-        raise Refusal("the stored plan no longer fits the path, the pace or the clips; match the path again")
-    return brief, rows, stored
-
-
-def _costs(character: Any, brief: Brief, extra: Array | float = 0.0, more_blocks: list[tuple] | None = None) -> Costs:
-    route, penalties = brief.route, brief.route.penalties.copy()
-    shares, keys = route.line.share(route.along), np.array([clip.key for clip in brief.database.clips])
-    shares = shares % 1 if route.lap else shares
-    for key, start, end in [
-        *((block.clip, block.start, block.end) for block in character.blocks),
-        *(more_blocks or ()),
-    ]:
-        within = (shares >= start - 1e-6) & (shares <= end + 1e-6)
-        # A search just before the stretch plays on into it.
-        within |= np.r_[within[brief.matching.step :], np.zeros(brief.matching.step, bool)]
-        penalties[np.ix_(within, keys == key)] += 10 * UNWANTED
-    return Costs(brief.database, replace(route, penalties=penalties), brief.matching, extra)
-
-
-def bake(rig: bpy.types.Object, brief: Brief, costs: Costs, rows: Array, retakes: int) -> Baked:
-    character, database, route, joins = rig.arcstride_character, brief.database, brief.route, brief.joins
-    walk = perform(database, route, rows, brief.matching.blend, brief.fps, brief.ground, brief.matching.warps)
+def bake(rig: bpy.types.Object, match: Match) -> Baked:
+    character, brief, review = rig.arcstride_character, match.brief, match.performed()
+    database, route, joins, walk = brief.database, brief.route, brief.joins, review.walk
     motion = joined_up(walk.motion, database.body, joins, route.arrivals, walk.places[:, 2], brief.standing)
     held = np.clip(np.arange(motion.frames) - joins.entry_frames, 0, walk.motion.frames - 1)
     places = (walk.places[held] - [0, 0, brief.lift]) * database.scale
@@ -138,9 +56,33 @@ def bake(rig: bpy.types.Object, brief: Brief, costs: Costs, rows: Array, retakes
         first,
         bool(route.lap),
     )
-    plans.store(character, brief, rows, retakes)
-    review = caches.reviews[rig.session_uid] = Review(costs, rows, walk)
+    plans.store(character, brief, match.rows, match.course, match.retakes)
+    caches.reviews[rig.session_uid] = caches.baked_reviews[rig.session_uid] = review
     return Baked(action, brief.remarks + remarks_on(review))
+
+
+def preview(context: bpy.types.Context, rig: bpy.types.Object) -> None:
+    """Show what Match Path would now give, from the database as it was last built. Nothing is keyed."""
+    if not (database := databases.last_built(rig)):
+        return
+    uid, brief = rig.session_uid, briefs.read(context, rig, database)
+    known = [review for review in (caches.baked_reviews.get(uid), caches.reviews.get(uid)) if review]
+    if same := next((review for review in known if _is_for(review, brief)), None):
+        caches.reviews[uid] = same
+    elif len(brief.route.times) > _LONGEST_PREVIEW:
+        caches.reviews.pop(uid, None)
+    else:
+        caches.reviews[uid] = finish(matches.search(rig, brief)).performed()
+
+
+def _is_for(review: Review, brief: briefs.Brief) -> bool:
+    old, new = review.route, brief.route
+    return (
+        review.database is brief.database
+        and review.costs.matching == brief.matching
+        and all(map(np.array_equal, (old.line.points, old.roots, old.times), (new.line.points, new.roots, new.times)))
+        and np.array_equal(old.penalties > 0, new.penalties > 0)
+    )
 
 
 def remarks_on(review: Review) -> list[str]:

@@ -12,12 +12,13 @@ from ..errors import Refusal
 from ..quaternions import Array
 from . import cycles
 from .anatomy import ADULT_LEG, Body, find_body
-from .features import Travel, pose_features
+from .features import Travel, columns_of, pose_features
 from .mirror import Mirror, find_mirror
+from .pose_table import PoseTable
 from .schema import DEFAULT_SCHEMA, Channel
-from .signals import RATE, blur, rate_of, turned
+from .signals import RATE, blur, planar, rate_of, turned
 from .skeleton import Motion, sampled
-from .takes import ANKLES, TOES, Take, study
+from .takes import ANKLES, HIPS, TOES, Take, study
 
 Spans = tuple[tuple[float, float], ...]  # in seconds from a clip's start
 
@@ -49,7 +50,7 @@ class Indexed:
     in_place: bool
     takes: list[Take]
     poses: list[list[Array]]  # by take, then by channel
-    travels: list[list[Array]]
+    travels: list[Travel]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +76,9 @@ class Database:
     flight: Array  # how much of the time around it both feet are off the ground
     unrest: Array  # the speed of the fastest of the hips and feet
     contacts: Array
+    places: Array  # of the root in its clip, as complex numbers
+    headings: Array
+    hips: Array  # their place relative to the root
     steps: Array  # the root's move to the next frame, in its own axes
     steady: Array  # whether it travels at an even pace
 
@@ -82,12 +86,17 @@ class Database:
     def channel_columns(self) -> dict[Channel, slice]:
         """Where each channel lies: in `travel` for the path's, and in `pose` for the others."""
         first = next(entry for entry in self.indexed if entry.takes)
-        columns = {}
-        for is_path, parts in ((True, first.travels[0]), (False, first.poses[0])):
-            ends = np.cumsum([part.shape[1] for part in parts]).tolist()
-            channels = [channel for channel in self.schema if channel.is_path == is_path]
-            columns |= {c: slice(end - part.shape[1], end) for c, part, end in zip(channels, parts, ends, strict=True)}
-        return columns
+        of_pose = [channel for channel in self.schema if not channel.is_path]
+        return first.travels[0].columns | columns_of(of_pose, first.poses[0])
+
+    @cached_property
+    def digest(self) -> str:
+        """Coarse sums, so that rounding on another machine does not count as a change."""
+        return " ".join(f"{np.abs(part).sum(dtype=float):.4g}" for part in (self.pose, self.travel))
+
+    @cached_property
+    def table(self) -> PoseTable:
+        return PoseTable(self.travel, self.pose, self.oddness)
 
     def findings(self, key: int) -> list[str]:
         """Return what indexing found out about a clip."""
@@ -165,11 +174,14 @@ def build(
         remaining=remaining,
         enterable=~_within(clip, seconds, [each.no_entry for each in clips]),
         pose=pose - pose.mean(axis=0),
-        travel=np.concatenate([np.hstack(parts) for entry in indexed for parts in entry.travels]),
+        travel=np.concatenate([travel.features for entry in indexed for travel in entry.travels]),
         oddness=np.concatenate([take.oddness for take in takes]).astype(np.float32),
         flight=np.concatenate([blur(~take.contacts.any(axis=1), 0.2) for take in takes]).astype(np.float32),
         unrest=np.concatenate([_unrest(take) for take in takes]).astype(np.float32),
         contacts=np.concatenate([take.contacts for take in takes]),
+        places=np.concatenate([planar(take.root) for take in takes]),
+        headings=np.concatenate([take.root[:, 2] for take in takes]),
+        hips=np.concatenate([take.joints[:, HIPS] for take in takes]),
         steps=steps,
         steady=np.concatenate([_steady(take) for take in takes]) & ~excluded,
     )
@@ -186,10 +198,7 @@ def _index(clip: Clip, scale: float, body: Body, schema: Sequence[Channel]) -> I
     poses = [
         [pose_features(c, take, motion, body).astype(np.float32) for c in schema if not c.is_path] for take in takes
     ]
-    travels = [
-        [part.astype(np.float32) for part in Travel(t.root, schema).features(np.arange(len(t.root)), t.root)]
-        for t in takes
-    ]
+    travels = [Travel(take.root, schema) for take in takes]
     return Indexed(motion, period, motion is not whole, takes, poses, travels)
 
 

@@ -14,7 +14,7 @@ from ..quaternions import Array
 from .anatomy import Body, heading
 from .pairing import REFLECT
 from .schema import Channel, Kind
-from .signals import RATE, accumulate, rate_of, turned
+from .signals import RATE, accumulate, planar, rate_of, turned
 from .skeleton import Motion
 from .takes import ANKLES, HANDS, HEAD, HIPS, TOES, Take
 
@@ -72,31 +72,53 @@ def _of_bones(channel: Channel, take: Take, motion: Motion, body: Body) -> Array
 
 
 class Travel:
-    """A root's track, with its last speed and turn carried on past either end."""
+    """The path channels' features along a root's track, whose last speed and turn carry on past either end."""
 
     def __init__(self, root: Array, schema: Sequence[Channel]) -> None:
-        self.channels = [channel for channel in schema if channel.is_path]
-        self._margin = int(max(abs(offset) for channel in self.channels for offset in channel.offsets) * RATE) + 8
-        self._track = np.r_[_beyond(root[::-1], self._margin)[::-1], root, _beyond(root, self._margin)]
+        channels = sorted((c for c in schema if c.is_path), key=lambda channel: channel.kind is Kind.PATH_FACING)
+        margin = int(max(abs(offset) for channel in channels for offset in channel.offsets) * RATE) + 8
+        track = np.r_[_beyond(root[::-1], margin)[::-1], root, _beyond(root, margin)]
+        parts, shift_gains, turn_gains = [], [np.zeros(0)], [np.zeros(0)]
+        for channel in channels:
+            values, tolerances = _path_features(channel, track, margin + np.arange(len(root))[:, None])
+            gains = np.sqrt(channel.weight) / tolerances
+            parts.append((values * gains).view(float))
+            if channel.kind is Kind.PATH_FACING:
+                turn_gains.append(gains)
+            else:
+                shift_gains.append(gains * (channel.kind is Kind.PATH_POSITION))
+        self.features = np.hstack(parts, dtype=np.float32)
+        self.columns = columns_of(channels, parts)
+        self._shift_gains, self._turn_gains = np.concatenate(shift_gains), np.concatenate(turn_gains)
 
-    def features(self, frames: Array, seen_from: Array) -> list[Array]:
-        """Return each channel's features on the frames, relative to roots that need not be on the track."""
-        return [self._channel(channel, frames, seen_from) * np.sqrt(channel.weight) for channel in self.channels]
+    def seen_from(self, frame: int, shifts: Array, turns: Array) -> Array:
+        """Return a frame's features for roots that are off the track, by complex shifts in its root's axes."""
+        own, split = self.features[frame], 2 * len(self._shift_gains)
+        result = np.empty((len(turns), len(own)), np.float32)
+        moved = own[:split].view(np.complex64) - shifts[:, None] * self._shift_gains
+        result[:, :split] = (moved * np.exp(-1j * turns)[:, None]).view(float)
+        result[:, split:] = own[split:] - turns[:, None] * self._turn_gains
+        return result
 
-    def _channel(self, channel: Channel, frames: Array, seen_from: Array) -> Array:
-        offsets = np.array(channel.offsets)
-        away, at = np.abs(offsets)[:, None], frames[:, None] + self._margin + np.round(offsets * RATE).astype(int)
-        track = self._track
-        # The further off in time, the less exactly it need match.
-        if channel.kind is Kind.PATH_FACING:
-            return (track[at, 2] - seen_from[:, 2:]) / (0.19 + 0.33 * away[:, 0] ** 2)
-        if channel.kind is Kind.PATH_POSITION:
-            values = (track[at, :2] - seen_from[:, None, :2]) / (0.01 + 0.13 * away + 0.29 * away**2)
-        elif channel.kind is Kind.PATH_VELOCITY:
-            values = (track[at + 1, :2] - track[at - 1, :2]) * RATE / 2 / (0.25 + 0.3 * away)
-        else:
-            values = (track[at + 4, :2] - 2 * track[at, :2] + track[at - 4, :2]) * (RATE / 4) ** 2 / (1.0 + away)
-        return turned(values, -seen_from[:, 2:]).reshape(len(seen_from), -1)
+
+def columns_of(channels: Sequence[Channel], parts: Sequence[Array]) -> dict[Channel, slice]:
+    ends = np.cumsum([part.shape[1] for part in parts]).tolist()
+    return {channel: slice(end - part.shape[1], end) for channel, part, end in zip(channels, parts, ends, strict=True)}
+
+
+def _path_features(channel: Channel, track: Array, frames: Array) -> tuple[Array, Array]:
+    """Return values by frame and offset, with their tolerances: the further off in time, the looser."""
+    offsets, places, headings = np.array(channel.offsets), planar(track), track[:, 2]
+    away, at = np.abs(offsets), frames + np.round(offsets * RATE).astype(int)
+    if channel.kind is Kind.PATH_FACING:
+        return headings[at] - headings[frames], 0.19 + 0.33 * away**2
+    if channel.kind is Kind.PATH_POSITION:
+        values, tolerances = places[at] - places[frames], 0.01 + 0.13 * away + 0.29 * away**2
+    elif channel.kind is Kind.PATH_VELOCITY:
+        values, tolerances = (places[at + 1] - places[at - 1]) * RATE / 2, 0.25 + 0.3 * away
+    else:
+        values, tolerances = (places[at + 4] - 2 * places[at] + places[at - 4]) * (RATE / 4) ** 2, 1.0 + away
+    return values * np.exp(-1j * headings[frames]), tolerances
 
 
 def _beyond(root: Array, frames: int) -> Array:

@@ -7,12 +7,14 @@ from scipy.ndimage import distance_transform_cdt, maximum_filter1d
 
 from .. import quaternions as quat
 from ..quaternions import Array
-from .ground import HEEL, TIP, Ground, foothold, heights
-from .signals import RATE, accumulate, blur, follow, runs, smoothstep, turned
+from .ground import HEEL, TIP, Ground, footholds, heights
+from .signals import RATE, accumulate, blur, follow, planar, runs, smoothstep, turned
 
 _CLEARANCE = 0.03  # m
 _BRAKING = (36.0, 54.0)  # m/s², walking and running
 SOFTENING = 0.024  # s
+_UNFELT = 0.005  # m; a foot is not lifted for less
+_STRETCH = 90  # frames; where nothing rises under so many, none of them is looked under
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,25 +77,22 @@ def footsteps(
     twist = follow(np.zeros(len(own)), stiffness, added_turn, pull) - added_turn
 
     toward = turned(ball - ankle, heading + twist)
-    stands, prints = np.zeros((len(ball), 5)), []
-    stands[:, 2] = root.places[:, 2]
-    for start, stop in runs(planted):
-        frame = start + int(np.abs(toward[start:stop, 2] + flat).argmin())
-        angle = np.arctan2(toward[frame, 1], toward[frame, 0])
-        axes = turned(np.eye(2), angle)
-        spot = track[(start + stop) // 2]
-        stands[start:stop] = foothold(ground, _expected(root, frame, spot), *np.c_[axes, axes @ root.rise[frame]])
-        prints.append([*(spot + stands[start, :2]), stands[start, 2], angle])
+    spans = runs(planted)
+    flatness = np.abs(toward[:, 2] + flat)
+    frames = np.array([start + flatness[start:stop].argmin() for start, stop in spans.tolist()], int)
+    angles, spots, rise = np.angle(planar(toward[frames])), track[spans.sum(axis=1) // 2], root.rise[frames]
+    expected = root.places[frames, 2] + ((spots - root.places[frames, :2]) * rise).sum(axis=1)
+    axes = (np.c_[axis, (axis * rise).sum(axis=1)] for axis in turned(np.eye(2)[:, None], angles))
+    holds = footholds(ground, np.c_[spots, expected], *axes)
+    stands = root.places[:, 2:] * [0, 0, 1, 0, 0]
+    stands[planted] = holds.repeat(spans[:, 1] - spans[:, 0], axis=0)
+    prints = np.c_[spots + holds[:, :2], holds[:, 2], angles]
     stands = follow(np.zeros((len(own), 5)), np.minimum(stiffness, 1e3), stands, np.where(planted, 1e6, 1e-6))
     track, level = track + stands[:, :2], stands[:, 2]
     height += _over_edges(
         ground, np.c_[track, level], height, height - toward[:, 2] - flat, toward, planted, stands[:, 3:]
     )
-    return Foot(np.c_[track, level + height], np.c_[stands[:, 3:], twist], level, np.array(prints).reshape(-1, 4))
-
-
-def _expected(root: Root, frame: int, spot: Array) -> Array:
-    return np.r_[spot, root.places[frame, 2] + (spot - root.places[frame, :2]) @ root.rise[frame]]
+    return Foot(np.c_[track, level + height], np.c_[stands[:, 3:], twist], level, prints)
 
 
 def _over_edges(
@@ -108,8 +107,11 @@ def _over_edges(
     forward = (toward * [1, 1, 0] / quat.length(toward)[:, None])[swinging] * 1.1
     forward[:, 2] = tilts[swinging, 0] * forward[:, 1] - tilts[swinging, 1] * forward[:, 0]
     probes = track[swinging, None] + np.array([[TIP + 0.02], [0], [HEEL]]) * forward[:, None]
-    above = heights(ground, probes) - probes[..., 2]
+    above = np.zeros(probes.shape[:2])
+    for part in (slice(start, start + _STRETCH) for start in range(0, len(probes), _STRETCH)):
+        if ground.ceiling(probes[part].reshape(-1, 3)) > probes[part, :, 2].min() + _UNFELT:
+            above[part] = heights(ground, probes[part]) - probes[part, :, 2]
     clear = np.c_[height, height, np.maximum(heel_height, 0)][swinging]
-    needed[swinging] = np.where(above > 0.005, above + 0.015 - clear, 0).max(axis=1, initial=0)
+    needed[swinging] = np.where(above > _UNFELT, above + 0.015 - clear, 0).max(axis=1, initial=0)
     smooth = blur(maximum_filter1d(needed, 3), 0.035) * smoothstep(2.2 * blur(swinging, 0.04) - 1.0)
     return np.maximum(smooth, needed - 0.015) * swinging

@@ -1,56 +1,67 @@
 """The ground: its height along a path, and where on it a foot can stand."""
 
-from collections.abc import Callable
 from math import inf
+from typing import Protocol
 
 import numpy as np
 
 from ..quaternions import Array
 
-# The height of the first surface under a point (x, y, z), if there is one.
-Ground = Callable[[float, float, float], float | None]
-
 _HIGHEST_STEP = 0.45  # m; anything more is overhead, or a wall
 HEEL, TIP = -0.18, 0.08  # m ahead of the ball of the foot
 _PROBE_SPACING = 0.02  # m
 _MOST_SHIFT = 0.16  # m
+_DRAPE_EVERY = 5  # points; the feet look for themselves, so the line need only be near the ground
+
+
+class Ground(Protocol):
+    def height_under(self, x: float, y: float, z: float) -> float | None:
+        """Return the height of the first surface under a point, if there is one."""
+        ...
+
+    def ceiling(self, points: Array) -> float:
+        """Return, at little cost, a height that no ground among the points exceeds."""
+        ...
 
 
 def drape(points: Array, ground: Ground) -> Array:
     """Return a path on the ground. Each look starts a step above the last height, so a bridge is passed under."""
-    draped, offset = points.copy(), 0.0
-    for index, (x, y, z) in enumerate(points.tolist()):
-        height = ground(x, y, z + offset + _HIGHEST_STEP)
-        if height is None and index == 0:
-            height = ground(x, y, inf)  # the path was drawn under a hill
+    looks, offset, offsets = np.unique(np.r_[: len(points) : _DRAPE_EVERY, len(points) - 1]), 0.0, []
+    for x, y, z in points[looks].tolist():
+        height = ground.height_under(x, y, z + offset + _HIGHEST_STEP)
+        if height is None and not offsets:
+            height = ground.height_under(x, y, inf)  # the path was drawn under a hill
         # Where the drawn line itself goes on at its level, a gap in the ground is crossed and not fallen into.
-        if height is not None and (index == 0 or height > z + offset - 2 * _HIGHEST_STEP):
+        if height is not None and (not offsets or height > z + offset - 2 * _HIGHEST_STEP):
             offset = height - z
-        draped[index, 2] = z + offset
-    return draped
+        offsets.append(offset)
+    return points + np.interp(np.arange(len(points)), looks, offsets)[:, None] * [0, 0, 1]
 
 
 def heights(ground: Ground | None, points: Array) -> Array:
     """Return the ground's height at points that are about on it; with no ground there, their own."""
     flat = points.reshape(-1, 3)
-    found = np.array([ground(x, y, z + _HIGHEST_STEP) for x, y, z in flat.tolist()] if ground else flat[:, 2], float)
+    found = np.array(
+        [ground.height_under(x, y, z + _HIGHEST_STEP) for x, y, z in flat.tolist()] if ground else flat[:, 2], float
+    )
     return np.where(found > flat[:, 2] - 1.5 * _HIGHEST_STEP, found, flat[:, 2]).reshape(points.shape[:-1])
 
 
-def foothold(ground: Ground | None, ball: Array, forward: Array, sideways: Array) -> Array:
-    """Return how to stand near a ball's place: a shift (x, y), the height there, and a tilt (about x and y).
+def footholds(ground: Ground | None, balls: Array, forward: Array, sideways: Array) -> Array:
+    """Return how to stand near each ball's place: a shift (x, y), the height there, and a tilt (about x and y).
 
-    `forward` and `sideways` are the foot's level directions, with the expected rise per metre as their z.
+    `forward` and `sideways` are the feet's level directions, with the expected rise per metre as their z.
     """
-    heel, middle, here, tip = heights(ground, ball + np.array([[HEEL], [HEEL / 2], [0], [TIP]]) * forward)
-    rise, shift = (here - heel) / -HEEL, 0.0
-    if max(abs(middle - (heel + here) / 2), abs(tip - here - rise * TIP) / 2) > 0.01 or abs(rise) > 0.55:
-        shift, here, rise = _on_one_tread(ground, ball, forward)
-    centre = np.r_[(ball + shift * forward)[:2], here]
-    right, left = heights(ground, centre + np.array([[-0.04], [0.04]]) * sideways)
-    camber = (left - right) / 0.08 if abs(left - right) < 0.045 else 0.0
-    tilt = np.arctan(camber) * forward[:2] - np.arctan(rise) * sideways[:2]
-    return np.r_[shift * forward[:2], here, tilt]
+    heel, middle, here, tip = heights(ground, balls + np.array([HEEL, HEEL / 2, 0, TIP])[:, None, None] * forward)
+    rise, shift = (here - heel) / -HEEL, np.zeros(len(balls))
+    uneven = np.maximum(np.abs(middle - (heel + here) / 2), np.abs(tip - here - rise * TIP) / 2) > 0.01
+    for step in np.flatnonzero(uneven | (np.abs(rise) > 0.55)):
+        shift[step], here[step], rise[step] = _on_one_tread(ground, balls[step], forward[step])
+    shifts = shift[:, None] * forward[:, :2]
+    centres = np.c_[balls[:, :2] + shifts, here]
+    right, left = heights(ground, centres + np.array([-0.04, 0.04])[:, None, None] * sideways)
+    camber = np.where(np.abs(left - right) < 0.045, (left - right) / 0.08, 0)
+    return np.c_[shifts, here, np.arctan(camber)[:, None] * forward[:, :2] - np.arctan(rise)[:, None] * sideways[:, :2]]
 
 
 def _on_one_tread(ground: Ground | None, ball: Array, forward: Array) -> tuple[float, float, float]:

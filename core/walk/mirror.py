@@ -19,18 +19,27 @@ class Mirror:
     twins: tuple[int, ...]  # -1 for bones that keep their own pose
     axes: Array  # per bone, from its own axes to its twin's reversed ones; the last row is the world's
 
-    def __call__(self, motion: Motion) -> Motion:
-        """Return the motion reflected in the world's xz plane."""
-        skeleton = motion.skeleton
+    def __call__(self, motion: Motion, frames: Array) -> Motion:
+        """Return the motion with some of its frames reflected in the world's xz plane."""
+        skeleton, part = motion.skeleton, motion.pick(frames)
         offsets, rotations = list(motion.offsets), list(motion.rotations)
-        for bone, twin in enumerate(self.twins):
+
+        def patched(track: Array, reflected: Array) -> Array:
+            if len(track) == len(reflected) == 1 and np.abs(track - reflected).max() < 1e-6:
+                return track
+            track = track.repeat(motion.frames // len(track), axis=0)
+            track[frames] = reflected
+            return track
+
+        for bone, twin in enumerate(self.twins if len(frames) else ()):
             if twin < 0:
                 continue
             back = quat.inverse(self.axes[skeleton.parents[bone]])
-            rotations[bone] = quat.multiply(back, quat.multiply(motion.rotations[twin], self.axes[bone]))
+            turned = quat.multiply(back, quat.multiply(part.rotations[twin], self.axes[bone]))
+            rotations[bone] = patched(rotations[bone], turned)
             # Only the change is mirrored, so that bones keep their own lengths.
-            moved = motion.offsets[twin] - skeleton.offsets[twin]
-            offsets[bone] = skeleton.offsets[bone] - quat.rotate(back, moved)
+            moved = part.offsets[twin] - skeleton.offsets[twin]
+            offsets[bone] = patched(offsets[bone], skeleton.offsets[bone] - quat.rotate(back, moved))
         return replace(motion, offsets=offsets, rotations=rotations)
 
 

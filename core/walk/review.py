@@ -9,8 +9,8 @@ from scipy.spatial import KDTree
 
 from .. import quaternions as quat
 from ..quaternions import Array
+from .costs import Costs
 from .database import Database
-from .planner import Costs
 from .route import Route
 from .signals import RATE, blur, runs
 from .splice import cuts_in
@@ -81,10 +81,7 @@ class Review:
     @cached_property
     def misfits(self) -> Array:
         """Each frame's squared differences from the route's travel, by column."""
-        roots = self.route.roots
-        return (
-            np.hstack(self.costs.wanted.features(np.arange(len(roots)), roots)) - self.database.travel[self.rows]
-        ) ** 2
+        return (self.costs.wanted.features - self.database.travel[self.rows]) ** 2
 
     @cached_property
     def frame_costs(self) -> Array:
@@ -142,14 +139,15 @@ class Review:
             channel.label: float((travel if channel.is_path else jump)[columns].sum())
             for channel, columns in database.channel_columns.items()
         }
-        return result | {"Clip Bias": float(costs.bias(frame)[self.rows[frame - frame % costs.step]])}
+        return result | {"Clip Bias": float(costs.bias(frame).playing[self.rows[frame - frame % costs.step]])}
 
     def runners_up(self, frame: int, count: int = 3) -> list[Choice]:
         """Return the cheapest cuts to other clips at this frame's search."""
         database, costs, frame = self.database, self.costs, frame - frame % self.costs.step
-        totals = costs.playing(frame, costs.queries(frame, self.route.roots[[frame]]))[0] + costs.price
-        totals += costs.cutting(self.rows[[frame - 1]] + 1)[0] if frame else 0
-        totals[~costs.enterable | (database.clip == database.clip[self.rows[frame]])] = np.inf
+        sources = self.rows[[frame - 1]] + 1
+        query = costs.queries(frame, costs.wanted.features[[frame]], sources, float(frame > 0))[0]
+        totals = database.table.rows @ query + costs.bias(frame).entering + costs.price
+        totals[database.clip == database.clip[self.rows[frame]]] = np.inf
         found = []
         while len(found) < count and np.isfinite(totals[row := int(totals.argmin())]):
             found.append(self.choice(row, float(totals[row])))

@@ -65,8 +65,16 @@ def turned(vectors: Array, angles: Array | float) -> Array:
     """Return 2D or 3D vectors turned about z."""
     cosine, sine = np.cos(angles), np.sin(angles)
     x, y = vectors[..., 0], vectors[..., 1]
-    flat = [cosine * x - sine * y, sine * x + cosine * y]
-    return np.stack(np.broadcast_arrays(*flat, *np.moveaxis(vectors[..., 2:], -1, 0)), axis=-1)
+    ahead: Array = cosine * x - sine * y
+    result = np.empty((*np.shape(ahead), vectors.shape[-1]))
+    result[..., 0], result[..., 1] = ahead, sine * x + cosine * y
+    result[..., 2:] = vectors[..., 2:]
+    return result
+
+
+def planar(points: Array) -> Array:
+    """Return x and y as complex numbers, which turn about z in one product."""
+    return points[..., 0] + 1j * points[..., 1]
 
 
 def smoothstep(values: Array) -> Array:

@@ -1,6 +1,6 @@
 """Skeletons, their motions, and forward kinematics."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -42,13 +42,16 @@ class Skeleton:
     def rest(self) -> "Motion":
         return Motion(self, 1.0, 1, list(self.offsets[:, None]), list(self.rotations[:, None]))
 
+    @cached_property
+    def _chains(self) -> list[list[int]]:
+        chains: list[list[int]] = []
+        for bone, parent in enumerate(self.parents):
+            chains.append([*chains[parent], bone] if parent >= 0 else [bone])
+        return chains
+
     def chain(self, bone: int) -> list[int]:
         """Return the bones from the root down to this one."""
-        result = []
-        while bone >= 0:
-            result.append(bone)
-            bone = self.parents[bone]
-        return result[::-1]
+        return self._chains[bone] if bone >= 0 else []
 
     def fork(self, one: int, other: int) -> int:
         """Return the last bone that two bones both hang from, or -1."""
@@ -92,9 +95,20 @@ class Motion:
 
     def pick(self, frames: Array) -> "Motion":
         def rows(tracks: Sequence[Array]) -> list[Array]:
-            return [track if len(track) == 1 else track[frames] for track in tracks]
+            return [track if len(track) == 1 else track.take(frames, axis=0) for track in tracks]
 
         return Motion(self.skeleton, self.rate, len(frames), rows(self.offsets), rows(self.rotations))
+
+    def filtered(self, apply: Callable[[Array], Array]) -> "Motion":
+        """Return the motion with a linear filter or resampling, which takes (frames, columns), run over it."""
+        tracks, bones = [*self.offsets, *self.rotations], len(self.offsets)
+        moving = [index for index, track in enumerate(tracks) if len(track) > 1]
+        columns = apply(np.hstack([quat.continuous(tracks[i]) if i >= bones else tracks[i] for i in moving]))
+        for index, part in zip(
+            moving, np.hsplit(columns, np.cumsum([tracks[i].shape[1] for i in moving])), strict=False
+        ):
+            tracks[index] = quat.unit(part) if index >= bones else part
+        return Motion(self.skeleton, self.rate, len(columns), tracks[:bones], tracks[bones:])
 
     def posed(self, bone: int, position: Array | None = None, rotation: Array | None = None) -> "Motion":
         """Return the motion with a bone at a world position or rotation; its children follow."""
@@ -134,7 +148,7 @@ def joined(motions: Sequence[Motion]) -> Motion:
         if all(len(track) == 1 for track in tracks) and len(collapsed(np.concatenate(tracks))) == 1:
             return tracks[0]
         return np.concatenate(
-            [np.broadcast_to(t, (m.frames, t.shape[1])) for t, m in zip(tracks, motions, strict=True)]
+            [t if len(t) == m.frames else t.repeat(m.frames, axis=0) for t, m in zip(tracks, motions, strict=True)]
         )
 
     return Motion(

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from .. import quaternions as quat
 from ..quaternions import Array
 from .database import Database
 from .signals import RATE, runs, without_short_runs
 from .skeleton import Motion, joined
-from .takes import HIPS
 
 _SHORTEST_PLANT, _SHORTEST_FOOTFALL = 3, 5  # frames
 
@@ -32,26 +32,17 @@ def cuts_in(database: Database, rows: Array) -> Array:
 def splice(database: Database, rows: Array, blend_time: float) -> Splice:
     cuts = cuts_in(database, rows)
     # Each piece runs one frame over, to the moment of its cut, where it is compared with the next.
-    pieces = [np.r_[piece, piece[-1] + (database.remaining[piece[-1]] > 0)] for piece in np.split(rows, cuts)]
-    blend = _Blend(np.array([len(piece) for piece in pieces]), blend_time)
-    poses, places, facings = zip(*(_piece(database, piece) for piece in pieces), strict=True)
-    motion = joined(poses)
+    ends = np.r_[cuts, len(rows)]
+    played = np.insert(rows, ends, rows[ends - 1] + (database.remaining[rows[ends - 1]] > 0))
+    blend = _Blend(np.diff(ends, prepend=0) + 1, blend_time)
+    motion, places, facings = _poses(database, played)
 
-    def rotations(track: Array) -> Array:
-        return quat.unit(blend(quat.continuous(track)))
-
-    motion = replace(
-        motion,
-        frames=len(rows),
-        offsets=[track if len(track) == 1 else blend(track) for track in motion.offsets],
-        rotations=[track if len(track) == 1 else rotations(track) for track in motion.rotations],
-    )
-    motion = motion.posed(database.body.hips, blend(np.concatenate(places)), rotations(np.concatenate(facings)))
+    motion = motion.posed(database.body.hips, places, facings).filtered(blend)
     contacts, low = (
         np.stack([_footfalls(foot, least) for foot in database.contacts[rows].T], axis=1)
         for least in (_SHORTEST_PLANT, _SHORTEST_FOOTFALL)
     )
-    return Splice(motion, blend.rates(database.steps[np.concatenate(pieces)])[:-1], contacts, low)
+    return Splice(motion, blend.rates(database.steps[played])[:-1], contacts, low)
 
 
 def _footfalls(planted: Array, least: int) -> Array:
@@ -63,19 +54,18 @@ def _footfalls(planted: Array, least: int) -> Array:
     return planted
 
 
-def _piece(database: Database, rows: Array) -> tuple[Motion, Array, Array]:
-    """Return the poses of one take's rows, and the hips' place and rotation relative to the root."""
-    index = database.take[rows[0]]
-    take, frames = database.takes[index], rows - database.starts[index]
-    motion = database.indexed[database.clip[rows[0]]].motion.pick(database.frame[rows])
-    if take.mirrored:
-        motion = database.mirror(motion)
-    facing = quat.multiply(quat.about(2, -take.root[frames, 2]), motion.world(database.body.hips)[1])
+def _poses(database: Database, rows: Array) -> tuple[Motion, Array, Array]:
+    """Return the rows' poses, and the hips' place and rotation relative to the root."""
+    clips, order = database.clip[rows], np.argsort(database.clip[rows], kind="stable")
+    by_clip = [database.indexed[clip].motion.pick(database.frame[rows[clips == clip]]) for clip in np.unique(clips)]
+    mirrored = np.array([take.mirrored for take in database.takes])[database.take[rows]]
+    motion = database.mirror(joined(by_clip).pick(np.argsort(order)), np.flatnonzero(mirrored))
+    facing = quat.multiply(quat.about(2, -database.headings[rows]), motion.world(database.body.hips)[1])
     # The hips carry all travel, so whatever is above them rests.
     skeleton, offsets, rotations = motion.skeleton, list(motion.offsets), list(motion.rotations)
     for bone in skeleton.chain(database.body.hips):
         offsets[bone], rotations[bone] = skeleton.rest.offsets[bone], skeleton.rest.rotations[bone]
-    return replace(motion, offsets=offsets, rotations=rotations), take.joints[frames, HIPS], facing
+    return replace(motion, offsets=offsets, rotations=rotations), database.hips[rows], facing
 
 
 class _Blend:
@@ -90,8 +80,8 @@ class _Blend:
         half = max(round(seconds * RATE / 2), 1)
         offsets = np.arange(-half, half)
         frames = (self.ends - np.arange(len(self.ends)))[:, None] + offsets
-        self.inside = (frames >= 0) & (frames < len(self.kept))
-        self.frames = frames[self.inside]
+        inside = np.flatnonzero((frames >= 0) & (frames < len(self.kept)))
+        self.spread = csr_array((np.ones(len(inside)), (frames.flat[inside], inside)), (len(self.kept), frames.size))
         near, side = 1 - np.abs(offsets) / half, np.where(offsets < 0, 0.5, -0.5)
         self.value_shape = (side * near**2 * (3 - near) / 2)[:, None]
         self.rate_shape = (side * (1 - np.abs(offsets + 0.5) / half) ** 2)[:, None]
@@ -99,16 +89,13 @@ class _Blend:
 
     def rates(self, track: Array) -> Array:
         """Blend per-frame steps so that they add up to what they did, and the plan still goes where it meant to."""
-        result, gap = track[self.kept], track[self.ends + 1] - track[self.ends]
-        np.add.at(result, self.frames, (gap[:, None] * self.rate_shape)[self.inside])
-        return result
+        return self._added(track, (track[self.ends + 1] - track[self.ends])[:, None] * self.rate_shape)
 
     def __call__(self, track: Array) -> Array:
         ends = self.ends
         gap = track[ends + 1] - track[ends]
         kink = (track[ends + 2] - track[ends + 1]) - (track[ends] - track[ends - 1])
-        result = track[self.kept].astype(float)
-        np.add.at(
-            result, self.frames, (gap[:, None] * self.value_shape + kink[:, None] * self.slope_shape)[self.inside]
-        )
-        return result
+        return self._added(track, gap[:, None] * self.value_shape + kink[:, None] * self.slope_shape)
+
+    def _added(self, track: Array, changes: Array) -> Array:
+        return track.take(self.kept, axis=0) + self.spread @ changes.reshape(-1, track.shape[1])

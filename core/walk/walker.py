@@ -1,9 +1,9 @@
 """Performs a plan: splice the rows, warp them onto the route, and plant the feet."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.interpolate import CubicSpline, PchipInterpolator
+from scipy.interpolate import PchipInterpolator, make_interp_spline
 from scipy.ndimage import gaussian_filter1d
 
 from .. import quaternions as quat
@@ -12,9 +12,8 @@ from .database import Database
 from .footsteps import SOFTENING, Root, footsteps
 from .ground import Ground
 from .legs import knee_hinge, stand_on
-from .planner import advanced
 from .route import Route
-from .signals import blur, turned
+from .signals import accumulate, blur, turned
 from .skeleton import Motion
 from .splice import splice
 from .warp import warp
@@ -41,9 +40,8 @@ def perform(
     motion, steps = spliced.motion, spliced.steps
     sway, facing = motion.world(body.hips)
     start = np.r_[line.place(route.along[0])[:2], route.headings[0]]
-    free = np.r_[
-        [start], advanced(start[None], (steps * np.c_[route.stride, route.stride, np.ones(len(rows))][1:])[None])[0]
-    ]
+    strides = steps * np.c_[route.stride, route.stride, np.ones(len(rows))][1:]
+    free = start + accumulate(turned(strides, start[2] + accumulate(steps[:-1, 2])))
     places, heading, along = warp(route, steps, sway)
     if not warps:
         places, heading = np.c_[free[:, :2], places[:, 2]], free[:, 2]
@@ -74,10 +72,9 @@ def perform(
         times -= np.maximum(times - times[-1] + _HOLD, 0) ** 2 / (2 * _HOLD)
 
     def smoothly(track: Array) -> Array:
-        return track if len(track) == 1 else CubicSpline(route.times, track)(times)
+        return make_interp_spline(route.times, track, check_finite=False)(times)
 
-    rotations = [quat.unit(smoothly(quat.continuous(track))) for track in motion.rotations]
-    motion = Motion(motion.skeleton, fps, len(times), [smoothly(track) for track in motion.offsets], rotations)
+    motion = replace(motion.filtered(smoothly), rate=fps)
     # This interpolation never overshoots, so a planted foot stays exactly still.
     tracks = [PchipInterpolator(route.times, foot.track)(times) for foot in feet]
     soles = []

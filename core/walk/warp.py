@@ -32,11 +32,10 @@ def warp(route: Route, steps: Array, sway: Array) -> tuple[Array, Array, Array]:
     wanted = route.headings + route.follows_path * blur(line.heading(along) - line.heading(route.along), 0.3)
     heading = _corrected(steps[:, 2], wanted, effort, _FACING, None)
     ground = line.place(along)
-    # Mid-walk the hips sway about the line; on a pin they are right on it.
-    targets = ground[:, :2].copy()
-    places = _corrected(
-        turned(moves, heading[:-1]), targets, effort, _PLACE, pins, -turned(sway[pins, :2], heading[pins])
-    )
+    # Mid-walk the hips sway about the line, also in a clip that holds them to one side; on a pin they are right on it.
+    bias = blur(sway[:, :2], 0.3)
+    targets, at_pins = ground[:, :2] - turned(bias, heading), turned(bias[pins] - sway[pins, :2], heading[pins])
+    places = _corrected(turned(moves, heading[:-1]), targets, effort, _PLACE, pins, at_pins)
     return np.c_[places, ground[:, 2]], heading, along
 
 
