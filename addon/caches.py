@@ -17,7 +17,7 @@ surveys: dict[int, Any] = {}  # of each view layer's colliders, by its depsgraph
 animated: dict[int, dict[int, bool]] = {}  # objects that change with time, and whether they deform; likewise
 samples: dict[tuple, Any] = {}  # whatever was read from other frames
 
-# Told of the launchers that changed, or of None if the scene itself did.
+# Told of the launchers and characters that changed, or of None if the scene itself did.
 listeners: list[Callable[[set[int] | None], None]] = []
 _muted = False
 

@@ -36,7 +36,7 @@ def build(context: bpy.types.Context) -> None:
     throw.disc, throw.target, throw.start_frame = "PUTTER", target, 128
     throw.speed, throw.elevation, throw.hyzer = 12, radians(17), radians(-12)
     aim.aim(context, disc)
-    bake.bake_all(context, [ball, disc])
+    finish(bake.bake_all(context, [ball, disc]))
 
     rig = mannequin.add_mannequin(context)
     rig.arcstride_character.path = _path(context)

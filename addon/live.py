@@ -1,4 +1,4 @@
-"""Keeps lines up to date in a window. Work is done in a timer, never inside Blender's own update."""
+"""Keeps lines and the active walk's preview up to date in a window: in a timer, never inside Blender's update."""
 
 from contextlib import nullcontext
 from time import perf_counter
@@ -6,11 +6,12 @@ from time import perf_counter
 import bpy
 
 from ..core.errors import Refusal
-from . import caches
+from . import caches, subjects
 
 _SLICE = 0.03  # s of work before the window gets a turn
 _SLOW_FLIGHT = 0.1  # s; during a drag, a slower one is drawn only to its first contact
 _SLOW_SCENE = 1.0  # s; a slower one waits until its launcher is selected
+_SLOW_WALK = 0.6  # s; a slower preview waits for the end of a drag
 _DRAGS = ("TRANSFORM_OT", "ARCSTRIDE_OT_drag")
 
 _stale: set[int] = set()
@@ -19,19 +20,17 @@ _costs: dict[int, float] = {}
 problems: dict[int, str] = {}
 
 
-def _mark(launchers: set[int] | None) -> None:
+def _mark(changed: set[int] | None) -> None:
     global _all_stale
-    _all_stale |= launchers is None
-    _stale.update(launchers or ())
+    _all_stale |= changed is None
+    _stale.update(changed or ())
     if not bpy.app.timers.is_registered(_catch_up):
         bpy.app.timers.register(_catch_up)
 
 
-def _catch_up() -> float | None:
-    global _all_stale
-    context = bpy.context
-    windows = context.window_manager.windows
-    followed = [
+def _followed(context: bpy.types.Context) -> list[bpy.types.Object]:
+    """Return the live launchers, and the active character if it has a database to preview from."""
+    launchers = [
         item
         for item in context.scene.objects
         if item.type == "EMPTY"
@@ -40,32 +39,46 @@ def _catch_up() -> float | None:
         and item.arcstride_throw.curve
         and not item.library
     ]
+    rig = subjects.character(context) if caches.databases else None
+    previewed = rig and rig.session_uid in caches.databases and rig.arcstride_character.live and rig.mode != "EDIT"
+    return [*launchers, rig] if rig and previewed else launchers
+
+
+def _catch_up() -> float | None:
+    global _all_stale
+    context = bpy.context
+    windows, followed = context.window_manager.windows, _followed(context)
     uids = {item.session_uid for item in followed}
     _stale.update(uids if _all_stale else ())
     _stale.intersection_update(uids)
     _all_stale = False
-    dragging = any(operator.bl_idname.startswith(_DRAGS) for window in windows for operator in window.modal_operators)
+    running = [operator for window in windows for operator in window.modal_operators]
+    if any(getattr(operator, "holds_the_scene", False) for operator in running):
+        return 0.2
+    dragging = any(operator.bl_idname.startswith(_DRAGS) for operator in running)
     busy = dragging or bpy.app.is_job_running("RENDER") or any(window.screen.is_animation_playing for window in windows)
     began, active = perf_counter(), context.view_layer.objects.active
-    for launcher in sorted(followed, key=lambda item: item != active):
-        if launcher.session_uid in _stale and perf_counter() - began < _SLICE:
-            _refresh(context, launcher, launcher == active, dragging, busy)
+    for item in sorted(followed, key=lambda item: item != active):
+        if item.session_uid in _stale and perf_counter() - began < _SLICE:
+            _refresh(context, item, item == active or item.type == "ARMATURE", dragging, busy)
     for area in (area for window in windows for area in window.screen.areas if area.type == "VIEW_3D" and followed):
         area.tag_redraw()
     return (0.05 if busy else 0.0) if _stale else None
 
 
-def _refresh(context: bpy.types.Context, launcher: bpy.types.Object, active: bool, dragging: bool, busy: bool) -> None:
-    from . import timeline  # these need numpy
-    from .flight import lines
+def _refresh(context: bpy.types.Context, item: bpy.types.Object, active: bool, dragging: bool, busy: bool) -> None:
+    from . import timeline  # needs numpy
 
-    uid, began = launcher.session_uid, perf_counter()
+    uid, began, is_walk = item.session_uid, perf_counter(), item.type == "ARMATURE"
     cost = _costs.get(uid, 0.0)
-    rough, waits = dragging and cost > _SLOW_FLIGHT, cost > _SLOW_SCENE and not active
+    # Posing a character changes the scene all the time, and its walk not at all.
+    if is_walk and dragging and (cost > _SLOW_WALK or context.object != item.arcstride_character.path):
+        return
+    rough, waits = dragging and cost > _SLOW_FLIGHT and not is_walk, cost > _SLOW_SCENE and not active
     problems.pop(uid, None)
     try:
         with timeline.staying() if busy or waits else nullcontext():
-            lines.refresh(context, launcher, to_first_contact=rough)
+            _show(context, item, rough)
         with caches.muted():
             context.view_layer.update()
     except timeline.Busy:
@@ -73,11 +86,24 @@ def _refresh(context: bpy.types.Context, launcher: bpy.types.Object, active: boo
             return
     except Refusal as refusal:
         problems[uid] = str(refusal)
-        caches.predictions.pop(uid, None)
+        (caches.reviews if is_walk else caches.predictions).pop(uid, None)
     if not rough:
         _stale.discard(uid)
         if not waits:
             _costs[uid] = perf_counter() - began
+
+
+def _show(context: bpy.types.Context, item: bpy.types.Object, rough: bool) -> None:
+    if item.type == "ARMATURE":
+        from .walk import walks
+
+        # Reading a curve makes and removes an object, which would set off another preview.
+        with caches.muted():
+            walks.preview(context, item)
+    else:
+        from .flight import lines
+
+        lines.refresh(context, item, to_first_contact=rough)
 
 
 def register() -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from mathutils import Quaternion, Vector
 
-from . import caches
+from . import Refusal, caches, formats
 
 # The velocity handle is where the projectile would be after this long, if nothing acted on it.
 HANDLE_TIME = 0.2  # s
@@ -37,6 +37,18 @@ def list_owner(rig: bpy.types.Object, name: str) -> Any:
     """Return the settings that hold one of a character's lists: clips and databases may be a library's."""
     library = rig.arcstride_character.library
     return (library if library and name in ("clips", "databases") else rig).arcstride_character
+
+
+def require_editable(item: bpy.types.Object) -> None:
+    if item.library:
+        raise Refusal(f"'{item.name}' is linked from another file; make a library override first")
+    stored = item.arcstride_throw.format, item.arcstride_character.format
+    formats.require_known(item, *stored)
+
+
+def is_previewed(rig: bpy.types.Object) -> bool:
+    """Return whether the walk that the overlay shows is not the one that was last baked."""
+    return caches.reviews.get(rig.session_uid) is not caches.baked_reviews.get(rig.session_uid)
 
 
 def bake_record(launcher: bpy.types.Object) -> Any:

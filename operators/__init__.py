@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import clips, demo, drag, presets, throws, walks
+from . import clips, command, demo, drag, presets, throws, walks
 
 _CLASSES = (*throws.CLASSES, *drag.CLASSES, *presets.CLASSES, *clips.CLASSES, *walks.CLASSES, *demo.CLASSES)
 
@@ -10,8 +10,10 @@ _CLASSES = (*throws.CLASSES, *drag.CLASSES, *presets.CLASSES, *clips.CLASSES, *w
 def register() -> None:
     for operator in _CLASSES:
         bpy.utils.register_class(operator)
+    command.register()
 
 
 def unregister() -> None:
+    command.unregister()
     for operator in reversed(_CLASSES):
         bpy.utils.unregister_class(operator)

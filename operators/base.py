@@ -36,11 +36,14 @@ class Button(bpy.types.Operator):
 
     @classmethod
     def needs(cls, subject: bpy.types.Object | None, message: str) -> bool:
-        if not subject:
-            cls.poll_message_set(message)
-        elif subject.library:
-            cls.poll_message_set(f"'{subject.name}' is linked from another file; make a library override first")
-        return bool(subject and not subject.library)
+        try:
+            if not subject:
+                raise Refusal(message)
+            subjects.require_editable(subject)
+        except Refusal as refusal:
+            cls.poll_message_set(str(refusal))
+            return False
+        return True
 
     @classmethod
     def needs_character(cls, context: bpy.types.Context) -> bool:
@@ -72,6 +75,7 @@ class CharacterButton(Button):
 class LongButton(Button):
     """From a script it finishes before returning. From a click it shows its progress, and Esc stops it."""
 
+    holds_the_scene = True  # so live updates wait
     _clicked = False
 
     def job(self, context: bpy.types.Context) -> Job[str | None]:

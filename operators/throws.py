@@ -6,8 +6,8 @@ import bpy
 from bpy.props import EnumProperty, StringProperty
 from bpy_extras.io_utils import ImportHelper
 
-from ..addon import subjects
-from .base import Button, ThrowButton
+from ..addon import Job, finish, subjects
+from .base import Button, LongButton, ThrowButton
 
 
 class AddThrow(Button):
@@ -63,7 +63,7 @@ class BakeThrow(ThrowButton):
     def run(self, context: bpy.types.Context) -> str:
         from ..addon.flight import bake
 
-        (made,) = bake.bake_all(context, [self.launcher(context)])
+        (made,) = finish(bake.bake_all(context, [self.launcher(context)]))
         return f"Baked frames {made.shot.clock.start:g} to {made.shot.clock.frame(made.flight.duration):.0f}"
 
 
@@ -84,15 +84,15 @@ class ClearBake(ThrowButton):
         bake.clear(self.launcher(context))
 
 
-class BakeVolley(ThrowButton):
+class BakeVolley(LongButton, ThrowButton):
     """Copy this throw with a seeded spread, and predict and bake every copy; replaces its last volley"""
 
     bl_idname, bl_label = "arcstride.bake_volley", "Bake Volley"
 
-    def run(self, context: bpy.types.Context) -> str:
+    def job(self, context: bpy.types.Context) -> Job[str]:
         from ..addon.flight import volleys
 
-        volleys.bake_volley(context, self.launcher(context))
+        yield from volleys.bake_volley(context, self.launcher(context))
         return f"Baked {self.launcher(context).arcstride_throw.volley_count} throws"
 
 

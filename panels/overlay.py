@@ -12,6 +12,7 @@ from ..addon import caches, subjects
 
 _LINE, _HANDLE, _TICK = (1.0, 0.55, 0.1, 1.0), (1.0, 0.75, 0.1, 0.9), (1.0, 1.0, 1.0, 0.75)
 _CONTACT, _APEX, _GHOST = (1.0, 0.25, 0.2, 1.0), (0.3, 0.8, 1.0, 1.0), (0.75, 0.85, 1.0, 0.3)
+_FIGURE = (0.75, 0.85, 1.0, 0.9)
 _handlers: list[Any] = []
 
 
@@ -76,6 +77,8 @@ def _draw_walk() -> None:
         _segments(shown.cuts, _TICK, 2)
         for prints, colour in zip(shown.prints, (_APEX, _LINE), strict=True):
             _segments(prints, colour, 1.5)
+        if subjects.is_previewed(character.id_data):
+            _segments(marks.figure(review, bpy.context.scene.frame_current - character.first_frame), _FIGURE, 4)
         gpu.state.blend_set("NONE")
 
 

@@ -7,7 +7,7 @@ import bpy
 import bpy.utils.previews
 
 from ..addon import caches, scene, subjects
-from .base import WalkSection, distance, paragraph, readout, rows
+from .base import WalkSection, distance, fields, paragraph, readout, rows
 
 _PLOT_PIXELS = 128
 _pictures: list[Any] = []
@@ -17,7 +17,7 @@ class ARCSTRIDE_PT_review(WalkSection):
     bl_label = "Review"
 
     def draw_settings(self, context: bpy.types.Context, layout: Any, character: Any) -> None:
-        layout.prop(character, "colour_by")
+        fields(layout, character, "live", "colour_by")
         if review := caches.reviews.get(character.id_data.session_uid):
             metres, column = review.database.scale * scene.metres_per_unit(context.scene), layout.column(align=True)
             readout(column, "Path Error", distance(context, review.path_error * metres))

@@ -67,7 +67,7 @@ class ARCSTRIDE_PT_aim(ThrowSection):
         object_and_bone(layout, throw, "target")
         layout.prop(throw, "catch")
         if throw.kind == "DISC":
-            layout.prop(throw, "aim_line")
+            fields(layout, throw, "aim_line", "disc_timed", *(["arrival_frame"] if throw.disc_timed else []))
             fields(layout.column(heading="Lock"), throw, "lock_speed", "lock_elevation", "lock_hyzer")
             layout.operator("arcstride.add_basket", icon="ADD")
         else:

@@ -4,7 +4,8 @@ from typing import Any
 
 import bpy
 
-from ..addon import caches, subjects
+from ..addon import caches, live, subjects
+from ..operators.base import sentence
 from .base import Sidebar, WalkSection, fields, paragraph, rows
 
 
@@ -37,9 +38,10 @@ class ARCSTRIDE_PT_walk(Sidebar):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, rig = self.form(), subjects.character(context)
-        layout.operator("arcstride.import_clips", icon="IMPORT")
+        column = layout.column(align=True)
+        column.operator("arcstride.import_clips", icon="IMPORT")
+        column.operator("arcstride.add_mannequin", icon="OUTLINER_OB_ARMATURE")
         if not rig:
-            layout.operator("arcstride.add_mannequin", icon="OUTLINER_OB_ARMATURE")
             paragraph(context, layout, "Select an armature to give it clips, or import clips to make one.")
             return
         character = rig.arcstride_character
@@ -59,9 +61,13 @@ class ARCSTRIDE_PT_walk(Sidebar):
         row = layout.row()
         row.scale_y = 1.3
         row.operator("arcstride.match_path", icon="KEYFRAME_HLT")
-        if review := caches.reviews.get(rig.session_uid):
+        if problem := live.problems.get(rig.session_uid):
+            paragraph(context, layout.box(), sentence(problem), "ERROR")
+        elif review := caches.reviews.get(rig.session_uid):
             from ..addon.walk import walks  # needs numpy
 
+            if subjects.is_previewed(rig):
+                paragraph(context, layout, "This is a preview; Match Path keys it.", "INFO")
             for remark in walks.remarks_on(review)[:3]:
                 paragraph(context, layout.box(), remark, "ERROR")
 

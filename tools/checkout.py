@@ -20,18 +20,28 @@ def remove_profile() -> None:
     shutil.rmtree(_profile, ignore_errors=True)
 
 
+def _link_into(folder: Path) -> None:
+    if not folder.exists():
+        folder.mkdir(parents=True)
+        try:
+            (folder / "arcstride").symlink_to(ROOT, target_is_directory=True)
+        except OSError:  # Windows allows links only in developer mode
+            shutil.copytree(ROOT, folder / "arcstride", ignore=shutil.ignore_patterns(".*", "build", "wheels"))
+
+
+def installed_profile(folder: Path) -> tuple[dict[str, str], str]:
+    """Return the environment in which another Blender finds this checkout installed, and its module's name there."""
+    _link_into(folder / "extensions" / "user_default")
+    return {"BLENDER_USER_RESOURCES": str(folder)}, "bl_ext.user_default.arcstride"
+
+
 def enable_addon() -> None:
     import bpy
 
     repositories = bpy.context.preferences.extensions.repos
     if not any(repository.module == "checkout" for repository in repositories):
         folder = _profile / "checkout"
-        if not folder.exists():
-            folder.mkdir()
-            try:
-                (folder / "arcstride").symlink_to(ROOT, target_is_directory=True)
-            except OSError:  # Windows allows links only in developer mode
-                shutil.copytree(ROOT, folder / "arcstride", ignore=shutil.ignore_patterns(".*", "build", "wheels"))
+        _link_into(folder)
         repositories.new(name="Checkout", module="checkout", custom_directory=str(folder))
     bpy.ops.preferences.addon_enable(module=PACKAGE)
 

@@ -11,7 +11,7 @@ from ...core.errors import Refusal
 from ...core.flight.flight import Ending
 from ...core.flight.key_fitting import fit_keys, spaced
 from ...core.quaternions import Array
-from .. import keys, timeline
+from .. import Job, keys, timeline
 from . import key_layers, lines, shots
 from .key_layers import Layer
 from .shots import Prediction
@@ -23,7 +23,7 @@ _DRAW_IN_TIME = 0.12  # s
 _Poses = Callable[[Array], tuple[Array, Array]]
 
 
-def bake_all(context: bpy.types.Context, launchers: list[bpy.types.Object]) -> list[Prediction]:
+def bake_all(context: bpy.types.Context, launchers: list[bpy.types.Object]) -> Job[list[Prediction]]:
     """Bake launchers that each have their own projectile: all of them, or on any failure none."""
     props = [checked_projectile(context, launcher) for launcher in launchers]
     stacks = result = [key_layers.lift_all(prop) for prop in props]
@@ -38,14 +38,13 @@ def bake_all(context: bpy.types.Context, launchers: list[bpy.types.Object]) -> l
             key_layers.lay_all(
                 prop, [layer for layer in layers if layer.release < launcher.arcstride_throw.start_frame]
             )
-        predictions = [shots.predict(context, launcher) for launcher in launchers]
-        result = [
-            [
-                *layers,
-                Layer(launcher, made.shot.clock.start, made.signature, _channels(context, launcher, made, frames)),
-            ]
-            for launcher, made, layers, frames in zip(launchers, predictions, others, own_keys, strict=True)
-        ]
+        predictions, baked = [], []
+        for launcher, layers, frames in zip(launchers, others, own_keys, strict=True):
+            yield len(baked) / len(launchers), f"Baking {launcher.name}"
+            predictions.append(made := shots.predict(context, launcher))
+            channels = _channels(context, launcher, made, frames)
+            baked.append([*layers, Layer(launcher, made.shot.clock.start, made.signature, channels)])
+        result = baked
     finally:
         for prop, layers in zip(props, result, strict=True):
             key_layers.lift_all(prop)

@@ -11,9 +11,9 @@ import bpy
 import numpy as np
 
 from .. import keys, versions
+from ..formats import FORMAT, require_known
 from ..keys import KeyTable
 
-FORMAT = 1
 Channel = tuple[str, int]
 
 
@@ -42,6 +42,7 @@ def transform_key_frames(item: bpy.types.Object) -> np.ndarray:
 
 def lift_all(item: bpy.types.Object) -> list[Layer]:
     """Take every throw's keys off, leaving the object as it was before any, and return them in order."""
+    require_known(item, *(record.format for record in item.arcstride_bakes))
     if item.arcstride_bakes:
         _own_action(item)
     layers = [_lift(item, record) for record in reversed(item.arcstride_bakes)]

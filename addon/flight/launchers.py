@@ -13,10 +13,10 @@ from ...core.errors import Refusal
 from ...core.flight import disc_table
 from ...core.flight.vectors import from_polar
 from .. import props, scene
+from ..formats import FORMAT
 from ..settings.disc import is_golf_disc
 from . import bodies
 
-FORMAT = 1
 _RELEASE_HEIGHT = 1.2  # m over the 3D cursor
 _PROP_DENSITY = 300.0  # kg/m³ of its bounding sphere: something like wood
 _ROUND = 0.85  # a hull's inner radius over its outer, above which it rolls like a ball

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from math import copysign, hypot, isfinite
+from math import copysign, hypot
 from typing import Any
 
 import bpy
@@ -20,6 +20,7 @@ from ...core.quaternions import Array
 from .. import keys, scene, timeline, versions
 from ..colliders import surroundings, survey
 from ..colliders.surroundings import Clock, Filter, SceneSurroundings
+from ..settings import fields
 from ..settings.disc import spin_per_speed
 from . import bodies
 
@@ -128,28 +129,7 @@ def prepare(context: bpy.types.Context, launcher: bpy.types.Object) -> Shot:
 
 def _check(launcher: bpy.types.Object, clock: Clock, unit: float) -> None:
     settings = launcher.arcstride_throw
-    names = [
-        "duration",
-        "friction",
-        "bounciness",
-        "rolling_resistance",
-        "gravity_scale",
-        "time_scale",
-        "air_density",
-        "gusts",
-        "inherit",
-    ]
-    names += (
-        ["radius", "mass", "drag_coefficient"]
-        if settings.kind == "BALL"
-        else ["nose", "bank", "disc_spin", "wobble", "disc_weight"]
-    )
-    values = {name: getattr(settings, name) for name in names} | {
-        name: sum(getattr(settings, name)) for name in ("velocity", "wind", "spin")
-    }
-    for name, value in values.items():
-        if not isfinite(value):
-            raise Refusal(f"the throw's {settings.bl_rna.properties[name].name} is not a finite number")
+    fields.require_finite(settings, "throw")
     if max(hypot(*settings.velocity), hypot(*settings.wind)) * unit > FASTEST:
         raise Refusal(f"the throw or its wind is faster than the limit of {FASTEST:g} m/s")
     if settings.duration * clock.frames_per_second > MOST_FRAMES:

@@ -6,7 +6,7 @@ from math import acos, cos, pi
 import bpy
 from mathutils import Quaternion, Vector
 
-from .. import scene
+from .. import Job, scene
 from . import bake, key_layers
 
 
@@ -14,7 +14,7 @@ def members(launcher: bpy.types.Object) -> list[bpy.types.Object]:
     return [item for item in bpy.data.objects if item.type == "EMPTY" and item.arcstride_throw.volley_of == launcher]
 
 
-def bake_volley(context: bpy.types.Context, launcher: bpy.types.Object) -> None:
+def bake_volley(context: bpy.types.Context, launcher: bpy.types.Object) -> Job[None]:
     """Bake the launcher and its copies. The copies of an earlier volley go once the new ones are done."""
     settings, earlier = launcher.arcstride_throw, members(launcher)
     bake.checked_projectile(context, launcher)
@@ -23,7 +23,7 @@ def bake_volley(context: bpy.types.Context, launcher: bpy.types.Object) -> None:
     launcher.users_collection[0].children.link(collection)
     try:
         copies = [_vary(_copy(launcher, collection), index, chance) for index in range(1, settings.volley_count)]
-        bake.bake_all(context, [*copies, launcher])
+        yield from bake.bake_all(context, [*copies, launcher])
     except BaseException:
         _remove([member for member in members(launcher) if member not in earlier])
         raise

@@ -156,6 +156,7 @@ class Character(bpy.types.PropertyGroup):
         ],
     )
     use_strip: switch("NLA Strip", "Put the walk on its own NLA track, so that layers above it survive matching again")
+    live: switch("Live Preview", "Show what Match Path would give as the path and the settings change", True)
     colour_by: choice(
         "Colour By",
         "What the colours along the path show",

@@ -72,4 +72,9 @@ def require_finite(group: Any, subject: str) -> None:
 
 @cache
 def _numbers(kind: Any) -> list[tuple[str, str, bool]]:
-    return [(own.identifier, own.name, own.is_array) for own in kind.bl_rna.properties if own.type == "FLOAT"]
+    """Derived numbers follow from the stored ones."""
+    declared = {name: field for base in kind.__mro__ for name, field in vars(base).get("__annotations__", {}).items()}
+    floats = (own for own in kind.bl_rna.properties if own.type == "FLOAT")
+    return [
+        (own.identifier, own.name, own.is_array) for own in floats if "get" not in declared[own.identifier].keywords
+    ]

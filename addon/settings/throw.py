@@ -4,6 +4,7 @@ from math import pi, radians
 from typing import Any
 
 import bpy
+from bpy.props import BoolProperty
 from mathutils import Matrix
 
 from ...core.flight.vectors import from_polar, polar
@@ -39,6 +40,10 @@ def _ride(throw: Any, _: object) -> None:
 
 def _to_a_hand(throw: Any, _: object) -> None:
     throw.catch = bool(throw.target_bone)
+
+
+def _is_timed(throw: Any) -> bool:
+    return throw.aim_mode == "FRAME"
 
 
 def _is_other(throw: Any, item: bpy.types.Object) -> bool:
@@ -136,6 +141,13 @@ class Throw(BallSettings, DiscSettings, bpy.types.PropertyGroup):
             ("APEX", "Apex Height", "Peak at a given height"),
             ("FRAME", "Arrival Frame", "Arrive on a given frame"),
         ],
+    )
+    disc_timed: BoolProperty(
+        name="Arrive on Frame",
+        description="Reach the target on a given frame, and not by the least change to the release",
+        get=_is_timed,
+        set=lambda throw, timed: setattr(throw, "aim_mode", "FRAME" if timed else "SPEED"),
+        options=set(),
     )
     aim_arc: choice(
         "Arc",

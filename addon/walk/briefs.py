@@ -104,7 +104,7 @@ def read(
     floor = ground.of_scene(context, _survey(context), character.ground, size, lift) if character.use_ground else None
     line = trace(direction, floor)
     route = schedule(database, line, timing(line, direction), direction, fps, matching.step, gaits or {})
-    standing = (character.starts_standing, character.stops_standing)
+    standing = (character.starts_standing, character.stops_standing and not direction.loop)
     return Brief(database, route, matching, floor, joins, standing, fps, lift, remarks)
 
 

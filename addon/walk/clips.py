@@ -16,9 +16,8 @@ from ...core.walk.conform import Overrides, Upright, figure_from, upright
 from ...core.walk.skeleton import Motion
 from ...core.walk.transfer import is_same_rig, transfer
 from .. import Job, scene
+from ..formats import FORMAT
 from . import actions, clip_files, rigs
-
-FORMAT = 1
 
 
 @dataclass

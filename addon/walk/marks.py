@@ -59,6 +59,15 @@ def of(review: Review, by_cost: bool) -> Marks:
     return Marks(pairs(line[shown] * size), pairs(colours), prints, pairs(cuts * size))
 
 
+def figure(review: Review, frame: int) -> Array:
+    """Return a stick figure of the walk, so many frames into it."""
+    motion, body = review.walk.motion, review.database.body
+    frame = frame % (motion.frames - 1) if review.route.lap else min(max(frame, 0), motion.frames - 1)
+    pose, tips = motion.pick(np.array([frame])), [body.head, *body.hands, *(leg.toe or leg.ankle for leg in body.legs)]
+    limbs = [[bone for bone in motion.skeleton.chain(tip) if bone >= body.hips] for tip in tips]
+    return np.concatenate([pairs(pose.positions(limb)[0] * review.database.scale) for limb in limbs if limb])
+
+
 def coverage_pixels(database: Database, review: Review | None, size: int) -> tuple[Array, float]:
     """Return an RGBA picture of speed (up) against turn rate, with the walk's own in orange; and the top speed."""
     counts, asked, fastest = coverage(database, review and review.route, size // 2)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import bpy
 import numpy as np
@@ -51,7 +50,7 @@ def match(
 
 def search(rig: bpy.types.Object, brief: Brief, afresh: bool = False) -> Job[Match]:
     """Wherever nothing that the search depends on has changed, the stored plan stands, with its retakes."""
-    costs, stored = _costs(rig.arcstride_character, brief), plans.load(rig.arcstride_character)
+    costs, stored = costs_for(rig, brief), plans.load(rig.arcstride_character)
     revision = None if afresh else _revision(stored, brief, costs)
     searching = revision.searched(costs) if revision else planner.plan_route(costs)
     try:
@@ -74,7 +73,7 @@ def after_path_edit(context: bpy.types.Context, rig: bpy.types.Object) -> Match 
         brief = briefs.read(context, rig, database)
     except Refusal:  # the cause may lie in a clip that has since been mended
         return None
-    revision = _revision(stored, brief, costs := _costs(rig.arcstride_character, brief))
+    revision = _revision(stored, brief, costs := costs_for(rig, brief))
     if not revision or not len(revision.stretches):
         return None
     rows = finish(revision.searched(costs))
@@ -95,7 +94,7 @@ def stored_take(context: bpy.types.Context, rig: bpy.types.Object) -> Match:
     rows = plans.rows_of(stored, brief.database)
     if rows is None or len(rows) != len(brief.route.times):
         raise Refusal("the stored plan no longer fits the path, the pace or the clips; match the path again")
-    costs = _costs(rig.arcstride_character, brief)
+    costs = costs_for(rig, brief)
     return Match(brief, costs, rows, course_of(costs), stored.retakes)
 
 
@@ -116,11 +115,11 @@ def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> tu
     clip, shares = int(database.clip[rows[now]]), np.clip(route.line.share(route.along[[first, last]]), 0, 1)
     stretch = database.clips[clip].key, float(shares[0]), float(shares[1])
     if block:
-        costs = searched = _costs(character, brief, more_blocks=[stretch])
+        costs = searched = costs_for(rig, brief, more_blocks=[stretch])
     else:
         extra = favour(database, character.seed + before.retakes + 1)
         extra[rows[first:last]] += _ALREADY_SEEN
-        costs, searched = before.costs, _costs(character, brief, extra)
+        costs, searched = before.costs, costs_for(rig, brief, extra)
     rows = finish(planner.plan_again(searched, rows, start, stop))
     if route.lap:
         rows = np.r_[np.tile(rows[low:high], 3), rows[low]]
@@ -136,11 +135,14 @@ def route_frame(context: bpy.types.Context, rig: bpy.types.Object, route: Route)
     return int(np.abs(route.times - time).argmin()) if 0 <= time <= route.duration + 1e-6 else None
 
 
-def _costs(character: Any, brief: Brief, extra: Array | float = 0.0, more_blocks: Sequence[Block] = ()) -> Costs:
+def costs_for(
+    rig: bpy.types.Object, brief: Brief, extra: Array | float = 0.0, more_blocks: Sequence[Block] = ()
+) -> Costs:
     route, penalties = brief.route, brief.route.penalties.copy()
     shares, keys = route.line.share(route.along), np.array([clip.key for clip in brief.database.clips])
     shares = shares % 1 if route.lap else shares
-    for key, start, end in [*((block.clip, block.start, block.end) for block in character.blocks), *more_blocks]:
+    stored = [(block.clip, block.start, block.end) for block in rig.arcstride_character.blocks]
+    for key, start, end in [*stored, *more_blocks]:
         within = (shares >= start - 1e-6) & (shares <= end + 1e-6)
         # A search just before the stretch plays on into it.
         within |= np.r_[within[brief.matching.step :], np.zeros(brief.matching.step, bool)]

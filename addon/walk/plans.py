@@ -11,9 +11,8 @@ from ...core.quaternions import Array
 from ...core.walk.database import Database
 from ...core.walk.route import Gaits
 from ...core.walk.splice import cuts_in
+from ..formats import FORMAT
 from .briefs import Brief
-
-FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -26,8 +25,7 @@ class Plan:
 
 
 def load(character: Any) -> Plan | None:
-    stored = json.loads(character.plan) if character.plan else {}
-    return Plan(**stored) if stored.pop("format", None) == FORMAT else None
+    return Plan(**json.loads(character.plan)) if character.plan else None
 
 
 def store(character: Any, brief: Brief, rows: Array, course: Array, retakes: int) -> None:
@@ -43,7 +41,7 @@ def store(character: Any, brief: Brief, rows: Array, course: Array, retakes: int
         for first, count in zip(rows[starts], np.diff(starts, append=len(rows)).tolist(), strict=True)
     ]
     plan = Plan(asked(brief), brief.route.gaits, pieces, course.tolist(), retakes)
-    character.plan = json.dumps({"format": FORMAT, **vars(plan)}, separators=(",", ":"))
+    character.format, character.plan = FORMAT, json.dumps(vars(plan), separators=(",", ":"))
 
 
 def asked(brief: Brief) -> int:

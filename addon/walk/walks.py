@@ -63,26 +63,19 @@ def bake(rig: bpy.types.Object, match: Match) -> Baked:
 
 def preview(context: bpy.types.Context, rig: bpy.types.Object) -> None:
     """Show what Match Path would now give, from the database as it was last built. Nothing is keyed."""
-    if not (database := databases.last_built(rig)):
+    path = rig.arcstride_character.path
+    drawn = path and (path.type != "CURVE" or len(path.data.splines))
+    if not drawn or not (database := databases.last_built(rig)):
+        caches.reviews.pop(rig.session_uid, None)
         return
     uid, brief = rig.session_uid, briefs.read(context, rig, database)
-    known = [review for review in (caches.baked_reviews.get(uid), caches.reviews.get(uid)) if review]
-    if same := next((review for review in known if _is_for(review, brief)), None):
+    costs, known = matches.costs_for(rig, brief), (caches.baked_reviews.get(uid), caches.reviews.get(uid))
+    if same := next((review for review in known if review and review.costs.equals(costs)), None):
         caches.reviews[uid] = same
     elif len(brief.route.times) > _LONGEST_PREVIEW:
         caches.reviews.pop(uid, None)
     else:
         caches.reviews[uid] = finish(matches.search(rig, brief)).performed()
-
-
-def _is_for(review: Review, brief: briefs.Brief) -> bool:
-    old, new = review.route, brief.route
-    return (
-        review.database is brief.database
-        and review.costs.matching == brief.matching
-        and all(map(np.array_equal, (old.line.points, old.roots, old.times), (new.line.points, new.roots, new.times)))
-        and np.array_equal(old.penalties > 0, new.penalties > 0)
-    )
 
 
 def remarks_on(review: Review) -> list[str]:

@@ -74,6 +74,14 @@ class Costs:
         self._walking = route.cruise < _FASTEST_WALK
         self._bias: tuple[tuple, Bias] | None = None
 
+    def equals(self, other: "Costs") -> bool:
+        ours, theirs = (
+            (route.line.points, route.roots, route.times, route.penalties) for route in (self.route, other.route)
+        )
+        return (self.database, self.matching) == (other.database, other.matching) and all(
+            map(np.array_equal, ours, theirs)
+        )
+
     def bias(self, frame: int) -> Bias:
         database, penalties = self.database, self.route.penalties[frame]
         key = _, standing, walking = penalties.tobytes(), self.standing[frame], self._walking[frame]

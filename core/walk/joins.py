@@ -33,10 +33,13 @@ def joined_up(
     """Return the walk with the entry's frames before it, and the exit's after. `floors` are the ground's heights."""
     rate, walked = walk.rate, walk.frames
     ending = walked - 1 - (0 if standing[1] else round(JOIN_TIME * rate))
-    frames = np.arange(
-        -joins.entry_frames,
-        max(walked, ending + joins.exit.frames + round(JOIN_TIME * rate) * standing[1]) if joins.exit else walked,
-    )
+    ends = [walked]
+    if joins.exit:
+        ends.append(ending + joins.exit.frames + round(JOIN_TIME * rate) * standing[1])
+    if standing[1]:
+        # Whoever has stopped can finish a gesture.
+        ends += [round(arrivals[at] * rate) + played.frames for at, played, mask in joins.gestures if mask is not None]
+    frames = np.arange(-joins.entry_frames, max(ends))
     result = _played(walk, frames)
     for waypoint, gesture, mask in joins.gestures:
         start = min(round(arrivals[waypoint] * rate), walked - 1)
