@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import bpy
 
-from . import Refusal, finish, subjects
+from . import Refusal, finish, rollback, subjects
 from .flight import aim, bake
 from .walk import databases, matches, walks
 
@@ -59,7 +59,7 @@ def rebake(context: bpy.types.Context, items: list[bpy.types.Object], afresh: bo
 
     def walk(batch: list[bpy.types.Object]) -> None:
         for rig in batch:
-            baked = walks.bake(rig, finish(matches.match(context, rig, shared, afresh)))
+            baked = walks.keyed(rig, finish(matches.match(context, rig, shared, afresh))).play()
             results[rig].frames, results[rig].remarks = (*baked.action.frame_range,), baked.remarks  # type: ignore[assignment]
 
     def throw(batch: list[bpy.types.Object]) -> None:
@@ -73,7 +73,8 @@ def rebake(context: bpy.types.Context, items: list[bpy.types.Object], afresh: bo
         try:
             for item in batch:
                 subjects.require_editable(item)
-            work(batch)
+            with rollback.guarded(context):
+                work(batch)
         except Exception as error:
             if len(batch) > 1:
                 for item in batch:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from itertools import chain
 from typing import Any
 
 import bpy
@@ -47,7 +49,7 @@ def window_of(context: bpy.types.Context) -> bpy.types.Window:
 @contextmanager
 def scratch_scene(context: bpy.types.Context) -> Iterator[bpy.types.Scene]:
     """Run importers in an empty scene, then remove it with everything that was made meanwhile."""
-    before = set(_all_data())
+    before = set(all_data())
     # The glTF importer works on the window's scene, whatever the context says.
     window = window_of(context)
     home, layer = window.scene, window.view_layer
@@ -57,29 +59,7 @@ def scratch_scene(context: bpy.types.Context) -> Iterator[bpy.types.Scene]:
             yield scene
     finally:
         window.scene, window.view_layer = home, layer
-        bpy.data.batch_remove([block for block in _all_data() if block not in before])
-
-
-@contextmanager
-def undone_on_failure() -> Iterator[None]:
-    """Remove whatever data was made meanwhile, if the work fails or is stopped."""
-    before = set(_all_data())
-    try:
-        yield
-    except BaseException:
-        bpy.data.batch_remove([block for block in _all_data() if block not in before])
-        raise
-
-
-@contextmanager
-def restored_on_failure(groups: list[Any], names: tuple[str, ...]) -> Iterator[None]:
-    held = [(group, name, getattr(group, name)) for group in groups for name in names]
-    try:
-        yield
-    except BaseException:
-        for group, name, value in held:
-            setattr(group, name, value)
-        raise
+        remove_all_but(before)
 
 
 def copy_tree(root: bpy.types.Object, collection: bpy.types.Collection) -> bpy.types.Object:
@@ -94,7 +74,17 @@ def copy_tree(root: bpy.types.Object, collection: bpy.types.Collection) -> bpy.t
     return copies[root]
 
 
-def _all_data() -> Iterator[bpy.types.ID]:
-    for collection in bpy.data.bl_rna.properties:
-        if collection.type == "COLLECTION" and collection.identifier != "shape_keys":
-            yield from getattr(bpy.data, collection.identifier)
+def all_data() -> Iterator[bpy.types.ID]:
+    return chain.from_iterable(getattr(bpy.data, kind) for kind in _kinds_of_data())
+
+
+def remove_all_but(kept: set[bpy.types.ID]) -> None:
+    if new := [block for block in all_data() if block not in kept]:
+        bpy.data.batch_remove(new)
+
+
+@cache
+def _kinds_of_data() -> list[str]:
+    """Shape keys come and go with their owners."""
+    lists = (field.identifier for field in bpy.data.bl_rna.properties if field.type == "COLLECTION")
+    return [name for name in lists if name not in ("shape_keys", "all_ids")]

@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 
-from ..addon import Job, Refusal, finish, subjects
+from ..addon import Job, Refusal, finish, rollback, subjects
 
 
 def sentence(cause: object) -> str:
@@ -22,7 +22,8 @@ class Button(bpy.types.Operator):
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         try:
-            outcome = self.run(context)
+            with rollback.guarded(context):
+                outcome = self.run(context)
         except Refusal as refusal:
             self.report({"ERROR"}, sentence(refusal))
             return {"CANCELLED"}
@@ -93,7 +94,7 @@ class LongButton(Button):
         if not self._clicked or bpy.app.background:
             return super().execute(context)
         self._job, self._timer = (
-            self.job(bpy.context),
+            rollback.guarded_job(bpy.context, self.job(bpy.context)),
             context.window_manager.event_timer_add(0.001, window=context.window),
         )
         context.window_manager.progress_begin(0, 100)

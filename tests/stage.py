@@ -155,11 +155,15 @@ def refused(operator, cause, **arguments):
     assert contents() == before
 
 
-def curve(points, name="Path", cyclic=False):
+def curve(points, name="Path", cyclic=False, smooth=False):
     data = bpy.data.curves.new(name, "CURVE")
     data.dimensions = "3D"
-    spline = data.splines.new("POLY")
-    spline.points.add(len(points) - 1)
-    spline.points.foreach_set("co", np.c_[points, np.ones(len(points))].ravel())
+    spline = data.splines.new("BEZIER" if smooth else "POLY")
+    (spline.bezier_points if smooth else spline.points).add(len(points) - 1)
+    if smooth:
+        for point, place in zip(spline.bezier_points, points, strict=True):
+            point.co, point.handle_left_type, point.handle_right_type = place, "AUTO", "AUTO"
+    else:
+        spline.points.foreach_set("co", np.c_[points, np.ones(len(points))].ravel())
     spline.use_cyclic_u = cyclic
     return link(name, data)

@@ -8,6 +8,7 @@ from stage import animate, box, curve, distance_to_line, link, plane, refused, t
 from walking import (
     BEND,
     TOES,
+    blemishes,
     captured,
     facing,
     joints,
@@ -115,10 +116,15 @@ def test_facing_another_way_picks_backward_and_side_steps(shared, angle, kind):
 
 def test_it_faces_an_object_and_says_which_clips_are_missing():
     rig = mannequin()
-    match(rig, straight(4), facing="OBJECT", facing_object=link("Post", location=(2, 3, 0)), speed=0.7)
+    match(rig, straight(4), facing="OBJECT", facing_object=link("Post", location=(12, 3, 0)), speed=0.7)
     poses = joints(rig)
-    assert np.cos(facing(poses) - np.arctan2(3, 2 - poses[:, 0, 0])).min() > 0.9
-    assert any("sideways" in remark for remark in remarks(rig))
+    assert facing(poses) == pytest.approx(np.arctan2(3, 12 - poses[:, 0, 0]), abs=0.12)
+    for angle, missing in ((np.pi / 2, "sideways"), (3, "backward")):
+        match(rig, facing="DIRECTION", facing_angle=angle)
+        assert any(missing in remark for remark in remarks(rig))
+        found = blemishes(joints(rig))
+        assert found["lowest_hips_m"] > 0.8, "it walks as nearly that way as it can, and is not dragged"
+        assert found["shin_gap_m"] > 0.06
     for clip in rig.arcstride_character.clips:
         clip.enabled = "Run" not in clip.action.name and "Jog" not in clip.action.name
     waypoint(rig, place=0.5, speed=6)

@@ -1,10 +1,26 @@
 """Steering the search, seeing why, and changing one's mind."""
 
 import bpy
+import checkout
 import numpy as np
 import pytest
+from mathutils import Vector
+from snapshots import snapshot
 from stage import curve, go, refused, select
-from walking import BEND, captured, clips_played, joints, mannequin, match, review, straight, waypoint
+from walking import (
+    BEND,
+    TOES,
+    captured,
+    clips_played,
+    joints,
+    mannequin,
+    match,
+    review,
+    slide,
+    straight,
+    wander,
+    waypoint,
+)
 
 
 def clip(rig, name):
@@ -180,3 +196,89 @@ def test_editing_one_clip_indexes_only_that_clip_again():
     clip(rig, "Jog").fps = 33
     match(rig)
     assert sum(old is not new for old, new in zip(before, review(rig).database.indexed, strict=True)) == 1
+
+
+def a_long_walk(rig):
+    along = np.linspace(0, 45, 16)
+    path = rig.arcstride_character.path = curve(np.c_[along, 2 * np.sin(along / 3), 0 * along], smooth=True)
+    match(rig)
+    return path.data.splines[0].bezier_points
+
+
+@pytest.mark.parametrize("move", [(0, 1.5, 0), (0.3, -1, 0), (0, 0.02, 0)])
+def test_after_moving_a_point_the_rest_of_the_take_stays(move, tmp_path):
+    rig = mannequin()
+    points = a_long_walk(rig)
+    go(150)
+    bpy.ops.arcstride.another_take()
+    before, jolt = review(rig).rows, np.abs(np.diff(joints(rig), 2, axis=0)).max()
+    points[9].co += Vector(move)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    match(rig)
+    seen, poses = review(rig), joints(rig)
+    assert np.array_equal(seen.rows[:400], before[:400])
+    assert np.array_equal(seen.rows[-100:], before[-100:])
+    assert np.linalg.norm(poses[:, 0, :2] - points[9].co[:2], axis=1).min() < 0.08
+    assert slide(poses[:, TOES]) < 0.005
+    assert np.abs(np.diff(poses, 2, axis=0)).max() < 1.2 * jolt, "the joins do not jolt"
+
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
+    match(rig := bpy.data.objects["Mannequin"])
+    assert joints(rig) == pytest.approx(poses, abs=1e-5), "no cache has a say"
+    bpy.ops.arcstride.match_path(afresh=True)
+    assert not np.array_equal(review(rig).rows[:400], before[:400])
+
+
+def test_small_edits_do_not_add_up_to_a_plan_that_no_longer_fits():
+    rig = mannequin()
+    points = a_long_walk(rig)
+    for _ in range(40):
+        points[7].co.y += 0.06
+        match(rig)
+    revised = review(rig).frame_costs
+    bpy.ops.arcstride.match_path(afresh=True)
+    assert revised.mean() < 1.3 * review(rig).frame_costs.mean()
+
+
+def test_a_clip_that_was_edited_along_with_the_path_is_read_again():
+    rig = mannequin()
+    points = a_long_walk(rig)
+    points[9].co.y += 1
+    for each in rig.arcstride_character.clips:
+        # Blender tells nobody of a new curve.
+        curves = checkout.module("addon.versions").action_curves(each.action)
+        curves.new('pose.bones["head"].location', index=1).keyframe_points.insert(1, 0.2)
+    match(rig)
+    go(100)
+    assert rig.pose.bones["head"].location.y == pytest.approx(0.2, abs=1e-3)
+
+
+def test_a_preview_is_what_is_then_baked_and_changes_nothing():
+    rig, walks = mannequin(), checkout.module("addon.walk.walks")
+    points, is_previewed = a_long_walk(rig), checkout.module("addon.subjects").is_previewed
+    walks.preview(bpy.context, rig)
+    assert not is_previewed(rig)
+    points[4].co.y -= 1
+    before = snapshot()
+    walks.preview(bpy.context, rig)
+    assert is_previewed(rig)
+    assert snapshot() == before
+    shown = review(rig)
+    match(rig)
+    assert np.array_equal(shown.rows, review(rig).rows)
+    assert not is_previewed(rig)
+
+
+def test_a_pose_query_finds_what_a_scan_of_every_pose_finds(shared):
+    rig = captured(shared / "mocap" / "accad")
+    match(rig, *wander(2)[:1], method="REACTIVE")
+    seen = review(rig)
+    database, costs, same = seen.database, seen.costs, []
+    for frame in range(1, len(seen.rows)):
+        source, wanted, bias = seen.rows[frame - 1] + 1, costs.wanted.features[[frame]], costs.bias(frame).entering
+        scan = bias + costs.travel_weight[frame] * ((database.travel - wanted) ** 2).sum(axis=1)
+        scan += costs.pose_weight * ((database.pose - database.pose[source]) ** 2).sum(axis=1)
+        scan[max(source - 6, 0) : source + 7] = np.inf
+        query = costs.queries(frame, wanted, np.array([source]))[0]
+        same.append(scan[database.table.cells.best(query, bias, range(source - 6, source + 7))] < scan.min() + 1e-3)
+    assert np.mean(same) >= 0.99

@@ -250,6 +250,7 @@ def test_a_stopped_import_leaves_nothing(tmp_path):
     clips, before = checkout.module("addon.walk.clips"), contents()
     for steps in (1, 5):
         job = clips.import_files(bpy.context, None, sorted(tmp_path.iterdir()), clips.Overrides())
+        job = checkout.module("addon.rollback").guarded_job(bpy.context, job)
         for _ in range(steps):
             next(job)
         job.close()

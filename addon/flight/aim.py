@@ -5,12 +5,14 @@ from mathutils import Vector
 
 from ...core.flight.aim_ball import Wish, aim_ball
 from ...core.flight.aim_disc import Locks, aim_disc
+from .. import rollback
 from . import shots
 
 
 def aim(context: bpy.types.Context, launcher: bpy.types.Object) -> str:
-    """Return a remark on the line that was found, if there is one to make. A refusal changes nothing."""
+    """Return a remark on the line that was found, if there is one to make."""
     settings, shot = launcher.arcstride_throw, shots.prepare(context, launcher)
+    rollback.keep(settings, "velocity", "bank")
     target, remark = shots.target_of(context, launcher, shot), ""
     arrival = float(shot.clock.time(settings.arrival_frame)) if settings.aim_mode == "FRAME" else None
     if settings.kind == "DISC":

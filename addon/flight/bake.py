@@ -24,31 +24,24 @@ _Poses = Callable[[Array], tuple[Array, Array]]
 
 
 def bake_all(context: bpy.types.Context, launchers: list[bpy.types.Object]) -> Job[list[Prediction]]:
-    """Bake launchers that each have their own projectile: all of them, or on any failure none."""
-    props = [checked_projectile(context, launcher) for launcher in launchers]
-    stacks = result = [key_layers.lift_all(prop) for prop in props]
-    try:
-        own_keys = [key_layers.transform_key_frames(prop) for prop in props]
-        others = [
-            [layer for layer in stack if _is_another(layer, launcher)]
-            for launcher, stack in zip(launchers, stacks, strict=True)
-        ]
+    """Bake launchers that each have their own projectile."""
+    props, others, own_keys = [checked_projectile(context, launcher) for launcher in launchers], [], []
+    for launcher, prop in zip(launchers, props, strict=True):
+        key_layers.keep(prop)
+        others.append(layers := [layer for layer in key_layers.lift_all(prop) if _is_another(layer, launcher)])
+        own_keys.append(key_layers.transform_key_frames(prop))
         # An object must be as its earlier throws leave it, for this one to take over without a jump.
-        for launcher, prop, layers in zip(launchers, props, others, strict=True):
-            key_layers.lay_all(
-                prop, [layer for layer in layers if layer.release < launcher.arcstride_throw.start_frame]
-            )
-        predictions, baked = [], []
-        for launcher, layers, frames in zip(launchers, others, own_keys, strict=True):
-            yield len(baked) / len(launchers), f"Baking {launcher.name}"
-            predictions.append(made := shots.predict(context, launcher))
-            channels = _channels(context, launcher, made, frames)
-            baked.append([*layers, Layer(launcher, made.shot.clock.start, made.signature, channels)])
-        result = baked
-    finally:
-        for prop, layers in zip(props, result, strict=True):
-            key_layers.lift_all(prop)
-            key_layers.lay_all(prop, layers)
+        key_layers.lay_all(prop, [layer for layer in layers if layer.release < launcher.arcstride_throw.start_frame])
+    predictions = []
+    for launcher, layers, frames in zip(launchers, others, own_keys, strict=True):
+        yield len(predictions) / len(launchers), f"Baking {launcher.name}"
+        predictions.append(made := shots.predict(context, launcher))
+        layers.append(
+            Layer(launcher, made.shot.clock.start, made.signature, _channels(context, launcher, made, frames))
+        )
+    for prop, layers in zip(props, others, strict=True):
+        key_layers.lift_all(prop)
+        key_layers.lay_all(prop, layers)
     for launcher, prediction in zip(launchers, predictions, strict=True):
         lines.show(context, launcher, prediction)
     return predictions
@@ -62,8 +55,11 @@ def _is_another(layer: Layer, launcher: bpy.types.Object) -> bool:
 
 
 def clear(launcher: bpy.types.Object) -> None:
-    for item in baked_objects(launcher):
+    for item in (items := baked_objects(launcher)):
+        key_layers.keep(item)
         key_layers.lay_all(item, [layer for layer in key_layers.lift_all(item) if layer.launcher != launcher])
+    for item in items:
+        key_layers.drop_empty_action(item)
 
 
 def baked_objects(launcher: bpy.types.Object) -> list[bpy.types.Object]:

@@ -10,10 +10,14 @@ from typing import Any
 import bpy
 import numpy as np
 
-from .. import keys, versions
+from .. import keys, rollback, versions
 from ..formats import FORMAT, require_known
 from ..keys import KeyTable
 
+_OURS = "arcstride_throw"  # on an action that was made for a bake
+_GROUP = "Object Transforms"
+_PATHS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle")
+_RECORDED = ("format", "launcher", "release", "first", "last", "flight", "displaced")
 Channel = tuple[str, int]
 
 
@@ -58,6 +62,39 @@ def lay_all(item: bpy.types.Object, layers: list[Layer]) -> None:
     item.update_tag(refresh={"OBJECT", "TIME"})
 
 
+def drop_empty_action(item: bpy.types.Object) -> None:
+    action = item.animation_data and item.animation_data.action
+    if action and _OURS in action and not _curves(item):
+        versions.assign_action(item, None)
+        if not action.users:
+            bpy.data.actions.remove(action)
+
+
+def keep(item: bpy.types.Object) -> None:
+    """Have all that lifting and laying can change put back, if the work fails."""
+    had_data, action = bool(item.animation_data), item.animation_data and item.animation_data.action
+    tables = {channel: keys.read_table(curve) for channel, curve in _curves(item).items() if channel[0] in _PATHS}
+    records = [{name: getattr(record, name) for name in _RECORDED} for record in item.arcstride_bakes]
+
+    def put_back() -> None:
+        if item.animation_data and item.animation_data.action != action:
+            versions.assign_action(item, action) if had_data else item.animation_data_clear()
+        elif action and not action.library:
+            curves, existing = versions.writable_curves(action, item), _curves(item)
+            for channel in (channel for channel in existing if channel[0] in _PATHS and channel not in tables):
+                curves.remove(existing[channel])
+            for channel, table in tables.items():
+                keys.write_table(existing.get(channel) or versions.new_curve(curves, *channel, _GROUP), table)
+        item.arcstride_bakes.clear()
+        for fields in records:
+            record = item.arcstride_bakes.add()
+            for name, value in fields.items():
+                setattr(record, name, value)
+
+    rollback.keep(item, *_PATHS)
+    rollback.on_failure(put_back)
+
+
 def _own_action(item: bpy.types.Object) -> None:
     """Another object that shares the action must not start flying too."""
     action = item.animation_data and item.animation_data.action
@@ -67,23 +104,23 @@ def _own_action(item: bpy.types.Object) -> None:
 
 def _lay(item: bpy.types.Object, layer: Layer) -> None:
     _own_action(item)
-    had_action = bool(item.animation_data and item.animation_data.action)
-    if not had_action:
-        versions.assign_action(item, bpy.data.actions.new(f"{item.name} Throw"))
+    if not (item.animation_data and item.animation_data.action):
+        versions.assign_action(item, action := bpy.data.actions.new(f"{item.name} Throw"))
+        action[_OURS] = True
     collection, existing = versions.writable_curves(item.animation_data.action, item), _curves(item)
     frames = np.concatenate([table["co"][:, 0] for table in layer.channels.values()])
     first, last = float(frames.min()), float(frames.max())
     earlier_end = max((record.last for record in item.arcstride_bakes), default=last)
-    displaced: dict[str, Any] = {"had_action": had_action, "channels": []}
+    displaced = []
     for (path, index), ours in layer.channels.items():
-        curve = existing.get((path, index)) or versions.new_curve(collection, path, index, "Object Transforms")
+        curve = existing.get((path, index)) or versions.new_curve(collection, path, index, _GROUP)
         table = keys.read_table(curve)
         at = table["co"][:, 0]
         # What is left of an earlier flight has no meaning once the object is thrown again.
         gone = (at > first - 0.01) & ((at < last + 0.01) | ((table["type"] == keys.GENERATED) & (at <= earlier_end)))
         # Automatic handles would bend the artist's own curve toward our keys.
         neighbours = np.r_[np.flatnonzero(at <= first - 0.01)[-1:], np.flatnonzero(~gone & (at > last))[:1]]
-        displaced["channels"].append(
+        displaced.append(
             {
                 "path": path,
                 "index": index,
@@ -104,7 +141,7 @@ def _lay(item: bpy.types.Object, layer: Layer) -> None:
 
 def _lift(item: bpy.types.Object, record: Any) -> Layer:
     displaced, existing, channels = json.loads(record.displaced), _curves(item), {}
-    for saved in displaced["channels"]:
+    for saved in displaced:
         path, index = saved["path"], saved["index"]
         if curve := existing.get((path, index)):
             table = keys.read_table(curve)
@@ -125,9 +162,4 @@ def _lift(item: bpy.types.Object, record: Any) -> Layer:
             versions.writable_curves(item.animation_data.action, item).remove(curve)
         if saved["value"] is not None:
             getattr(item, path)[index] = saved["value"]
-    action = item.animation_data and item.animation_data.action
-    if action and not displaced["had_action"] and not _curves(item):
-        versions.assign_action(item, None)
-        if not action.users:
-            bpy.data.actions.remove(action)
     return Layer(record.launcher, record.release, record.flight, channels)

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from .. import caches, keys, props, scene, versions
+from .. import caches, keys, props, rollback, scene, versions
 from . import shots
 from .shots import Prediction
 
@@ -19,8 +19,8 @@ def refresh(context: bpy.types.Context, launcher: bpy.types.Object, to_first_con
 
 
 def show(context: bpy.types.Context, launcher: bpy.types.Object, prediction: Prediction) -> None:
-    settings, line = launcher.arcstride_throw, _line(context, launcher)
-    curve, points = line.data, prediction.points
+    settings, points, line = launcher.arcstride_throw, prediction.points, _line(context, launcher)
+    curve = line.data
     origin = points[0].astype(np.float32) if np.abs(points[0]).max() > _FAR else None
     place = _IDENTITY if origin is None else Matrix.Translation(origin)
     if line.matrix_world != place:
@@ -50,6 +50,7 @@ def _line(context: bpy.types.Context, launcher: bpy.types.Object) -> bpy.types.O
     curve.materials.append(props.material("Arcstride Line", (1.0, 0.45, 0.05), glow=1.0))
     line = scene.add_object(context, curve.name, curve, beside=launcher)
     line.arcstride_collider.line_of, line.hide_select = launcher, True
+    rollback.keep(launcher.arcstride_throw, "curve")
     launcher.arcstride_throw.curve = line
     return line
 

@@ -21,12 +21,8 @@ def bake_volley(context: bpy.types.Context, launcher: bpy.types.Object) -> Job[N
     chance = random.Random(settings.seed)
     collection = bpy.data.collections.new(f"{launcher.name} Volley")
     launcher.users_collection[0].children.link(collection)
-    try:
-        copies = [_vary(_copy(launcher, collection), index, chance) for index in range(1, settings.volley_count)]
-        yield from bake.bake_all(context, [*copies, launcher])
-    except BaseException:
-        _remove([member for member in members(launcher) if member not in earlier])
-        raise
+    copies = [_vary(_copy(launcher, collection), index, chance) for index in range(1, settings.volley_count)]
+    yield from bake.bake_all(context, [*copies, launcher])
     _remove(earlier)
 
 

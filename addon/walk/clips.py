@@ -66,23 +66,22 @@ def _usable(motions: dict[str, Motion], overrides: Overrides, outcome: Outcome) 
 
 
 def _adopt(context: bpy.types.Context, rig: bpy.types.Object | None, loaded: list[tuple[str, Upright]]) -> Job[None]:
-    """Nothing is listed until all is written, and whatever was made goes again if the work is stopped."""
+    """Nothing is listed until all is written."""
     batch, entries = [clip for _, clip in loaded], []
-    with scene.undone_on_failure():
-        owner = rigs.holder(rig) if rig else rigs.create_rig(context, "Character", figure_from(batch))
-        homes = {
-            home: rigs.placed_figure(home)
-            for home in (owner, *(clip.source for clip in owner.arcstride_character.clips if clip.source))
-        }
-        for index, (name, clip) in enumerate(loaded):
-            yield 0.7 + 0.3 * index / len(loaded), f"Writing {name}"
-            home = next((home for home, figure in homes.items() if is_same_rig(clip.motion, clip.body, figure)), None)
-            if home is None:
-                rigs.body_of(owner)
-                home = rigs.create_rig(context, f"{name} Skeleton", figure_from(batch[index:]), hidden=True)
-                homes[home] = rigs.placed_figure(home)
-            action = write_clip(context, home, name, transfer(clip.motion, clip.body, homes[home]))
-            entries.append((action, None if home == owner else home, clip.found))
+    owner = rigs.holder(rig) if rig else rigs.create_rig(context, "Character", figure_from(batch))
+    homes = {
+        home: rigs.placed_figure(home)
+        for home in (owner, *(clip.source for clip in owner.arcstride_character.clips if clip.source))
+    }
+    for index, (name, clip) in enumerate(loaded):
+        yield 0.7 + 0.3 * index / len(loaded), f"Writing {name}"
+        home = next((home for home, figure in homes.items() if is_same_rig(clip.motion, clip.body, figure)), None)
+        if home is None:
+            rigs.body_of(owner)
+            home = rigs.create_rig(context, f"{name} Skeleton", figure_from(batch[index:]), hidden=True)
+            homes[home] = rigs.placed_figure(home)
+        action = write_clip(context, home, name, transfer(clip.motion, clip.body, homes[home]))
+        entries.append((action, None if home == owner else home, clip.found))
     for entry in entries:
         list_clip(context, owner, *entry)
 

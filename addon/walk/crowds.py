@@ -5,12 +5,12 @@ import random
 import bpy
 
 from ...core.errors import Refusal
-from .. import Job, finish, scene
+from .. import Job, finish, rollback, scene
 from . import databases, matches, paths, rigs, walks
 
 
 def match_crowd(context: bpy.types.Context, leader: bpy.types.Object) -> Job[list[str]]:
-    """All are planned before any is baked, so stopping or a refusal changes nothing. Returns remarks."""
+    """None gets its walk until all are keyed. Returns remarks."""
     settings, known = leader.arcstride_character, databases.Shared()
     selected = {item for item in context.view_layer.objects.selected if item.type == "ARMATURE" and not item.library}
     earlier = [
@@ -19,30 +19,22 @@ def match_crowd(context: bpy.types.Context, leader: bpy.types.Object) -> Job[lis
         if item.type == "ARMATURE" and item.arcstride_character.crowd_of == leader
     ]
     selected = sorted((selected | {leader}) - set(earlier), key=lambda item: item.name)
-    with (
-        scene.undone_on_failure(),
-        scene.restored_on_failure([rig.arcstride_character for rig in (*selected, *earlier)], _VARIED),
-    ):
-        crowd = selected if len(selected) > 1 else _on_splines(context, leader, earlier)
-        chance = random.Random(settings.seed)
-        for rig in crowd:
-            own = rig.arcstride_character
-            own.pace_factor = 1 + chance.uniform(-1, 1) * settings.crowd_pace
-            own.delay, own.variety = chance.randint(0, settings.crowd_delay), chance.randint(1, 1_000_000)
-            own.library = own.library or (rigs.holder(leader) if rig != leader and not own.clips else None)
-        planned = []
-        for index, rig in enumerate(crowd):
-            yield index / len(crowd), f"Matching {rig.name}"
-            planned.append(finish(matches.match(context, rig, known)))
-    remarks = [
-        f"{rig.name}: {remark}"
-        for rig, plan in zip(crowd, planned, strict=True)
-        for remark in walks.bake(rig, plan).remarks
-    ]
-    return remarks[:5]
-
-
-_VARIED = ("pace_factor", "delay", "variety", "library", "spline")
+    for rig in (*selected, *earlier):
+        rollback.keep(rig.arcstride_character, "pace_factor", "delay", "variety", "library", "spline")
+    crowd = selected if len(selected) > 1 else _on_splines(context, leader, earlier)
+    chance = random.Random(settings.seed)
+    for rig in crowd:
+        own = rig.arcstride_character
+        own.pace_factor = 1 + chance.uniform(-1, 1) * settings.crowd_pace
+        own.delay, own.variety = chance.randint(0, settings.crowd_delay), chance.randint(1, 1_000_000)
+        own.library = own.library or (rigs.holder(leader) if rig != leader and not own.clips else None)
+    bakes = []
+    for rig in crowd:
+        yield len(bakes) / len(crowd), f"Matching {rig.name}"
+        bakes.append(walks.keyed(rig, finish(matches.match(context, rig, known))))
+    for baked in bakes:
+        baked.play()
+    return [f"{baked.rig.name}: {remark}" for baked in bakes for remark in baked.remarks][:5]
 
 
 def _on_splines(

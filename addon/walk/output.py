@@ -12,7 +12,7 @@ from ...core.quaternions import Array
 from ...core.walk.anatomy import Body, heading
 from ...core.walk.signals import turned
 from ...core.walk.skeleton import Motion
-from .. import keys, versions
+from .. import keys, rollback, versions
 from ..colliders.solids import moved
 from . import actions, rigs
 
@@ -24,7 +24,10 @@ _TRANSFORM = re.compile(r"(^|\]\.)(location|rotation_\w+)$|\]\.scale$")
 def write(
     rig: bpy.types.Object, motion: Motion, body: Body, places: Array, headings: Array, first: int, loops: bool
 ) -> bpy.types.Action:
-    """`motion`, and its root's `places` and `headings`, are in the scene's world."""
+    """Return a new action. `motion`, and its root's `places` and `headings`, are in the scene's world."""
+    if rig.animation_data and rig.animation_data.use_tweak_mode:
+        rollback.keep(rig.animation_data, "use_tweak_mode")
+        rig.animation_data.use_tweak_mode = False
     travel, skeleton = rig.arcstride_character.travel, motion.skeleton
     hips, above = motion.world(body.hips), skeleton.chain(body.hips)[:-1]
     turns = headings - heading(skeleton.rest, body.legs)[0]
@@ -47,7 +50,9 @@ def write(
         _key_object(rig, action, frames, places, turns)
     for curve in versions.action_curves(action) if loops else ():
         curve.modifiers.new("CYCLES")
-    _play(rig, action)
+    if previous := _previous(rig):
+        _carry_over(previous, action, rig)
+    action[_OURS] = str(actions.fingerprint(action, rig))
     return action
 
 
@@ -77,19 +82,29 @@ def _our_strip(rig: bpy.types.Object) -> tuple[Any, Any]:
     return next(found, (None, None))
 
 
-def _play(rig: bpy.types.Object, action: bpy.types.Action) -> None:
-    data = rig.animation_data or rig.animation_data_create()
-    data.use_tweak_mode = False
-    track, strip = _our_strip(rig)
-    # With a walk in the NLA, an active action that is not a walk is polish, and stays where it is.
-    layered = strip and not (data.action and _OURS in data.action)
-    previous = strip.action if layered else data.action
-    if previous:
-        _carry_over(previous, action, rig)
+def _layered(rig: bpy.types.Object) -> tuple[Any, Any]:
+    """With a walk in the NLA, an active action that is not a walk is polish, and stays where it is."""
+    data = rig.animation_data
+    return _our_strip(rig) if data and not (data.action and _OURS in data.action) else (None, None)
+
+
+def _previous(rig: bpy.types.Object) -> bpy.types.Action | None:
+    """Return the action that a new walk takes the place of."""
+    strip = _layered(rig)[1]
+    return strip.action if strip else rig.animation_data and rig.animation_data.action
+
+
+def holds_work(rig: bpy.types.Object) -> bool:
+    previous = _previous(rig)
+    return bool(previous) and previous.get(_OURS) != str(actions.fingerprint(previous, rig))
+
+
+def play(rig: bpy.types.Object, action: bpy.types.Action, keep_previous: bool) -> None:
+    if keep_previous and (previous := _previous(rig)):
         # Blender drops an unused action on saving, and this one may be hours of work.
-        previous.use_fake_user |= previous.get(_OURS) != str(actions.fingerprint(previous, rig))
-    action[_OURS] = str(actions.fingerprint(action, rig))
-    if layered:
+        previous.use_fake_user = True
+    track, strip = _layered(rig)
+    if strip:
         track.strips.remove(strip)
         _add_strip(rig, track, action)
     else:

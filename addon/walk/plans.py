@@ -11,7 +11,6 @@ from ...core.quaternions import Array
 from ...core.walk.database import Database
 from ...core.walk.route import Gaits
 from ...core.walk.splice import cuts_in
-from ..formats import FORMAT
 from .briefs import Brief
 
 
@@ -28,7 +27,7 @@ def load(character: Any) -> Plan | None:
     return Plan(**json.loads(character.plan)) if character.plan else None
 
 
-def store(character: Any, brief: Brief, rows: Array, course: Array, retakes: int) -> None:
+def written(brief: Brief, rows: Array, course: Array, retakes: int) -> str:
     database = brief.database
     starts = np.r_[0, cuts_in(database, rows)]
     pieces = [
@@ -41,7 +40,7 @@ def store(character: Any, brief: Brief, rows: Array, course: Array, retakes: int
         for first, count in zip(rows[starts], np.diff(starts, append=len(rows)).tolist(), strict=True)
     ]
     plan = Plan(asked(brief), brief.route.gaits, pieces, course.tolist(), retakes)
-    character.format, character.plan = FORMAT, json.dumps(vars(plan), separators=(",", ":"))
+    return json.dumps(vars(plan), separators=(",", ":"))
 
 
 def asked(brief: Brief) -> int:

@@ -9,6 +9,7 @@ from ...core.walk.joins import joined_up
 from ...core.walk.review import Review
 from ...core.walk.signals import RATE
 from .. import Job, caches, finish
+from ..formats import FORMAT
 from . import briefs, databases, matches, output, plans
 from .matches import Match
 
@@ -17,22 +18,34 @@ _LONGEST_PREVIEW = 180 * RATE  # frames of a route that may be searched afresh b
 
 @dataclass(frozen=True)
 class Baked:
+    """A walk in an action of its own, which does not touch the character until it is played."""
+
+    rig: bpy.types.Object
     action: bpy.types.Action
+    plan: str
+    review: Review
     remarks: list[str]
+    replaces_work: bool  # whether the action that it takes over from is anything but an untouched walk
+
+    def play(self) -> "Baked":
+        output.play(self.rig, self.action, self.replaces_work)
+        self.rig.arcstride_character.format, self.rig.arcstride_character.plan = FORMAT, self.plan
+        caches.reviews[self.rig.session_uid] = caches.baked_reviews[self.rig.session_uid] = self.review
+        return self
 
 
 def match_path(context: bpy.types.Context, rig: bpy.types.Object, afresh: bool = False) -> Job[Baked]:
     revised = None if afresh else matches.after_path_edit(context, rig)
-    return bake(rig, revised or (yield from matches.match(context, rig, databases.Shared(), afresh)))
+    return keyed(rig, revised or (yield from matches.match(context, rig, databases.Shared(), afresh))).play()
 
 
 def bake_again(context: bpy.types.Context, rig: bpy.types.Object) -> Baked:
-    return bake(rig, matches.stored_take(context, rig))
+    return keyed(rig, matches.stored_take(context, rig)).play()
 
 
 def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> Baked:
     match, (key, start, end) = matches.retake(context, rig, block)
-    baked = bake(rig, match)
+    baked = keyed(rig, match).play()
     if block:
         added = rig.arcstride_character.blocks.add()
         added.name = next(clip.name for clip in match.brief.database.clips if clip.key == key)
@@ -40,7 +53,7 @@ def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> Ba
     return baked
 
 
-def bake(rig: bpy.types.Object, match: Match) -> Baked:
+def keyed(rig: bpy.types.Object, match: Match) -> Baked:
     character, brief, review = rig.arcstride_character, match.brief, match.performed()
     database, route, joins, walk = brief.database, brief.route, brief.joins, review.walk
     motion = joined_up(walk.motion, database.body, joins, route.arrivals, walk.places[:, 2], brief.standing)
@@ -56,9 +69,8 @@ def bake(rig: bpy.types.Object, match: Match) -> Baked:
         first,
         bool(route.lap),
     )
-    plans.store(character, brief, match.rows, match.course, match.retakes)
-    caches.reviews[rig.session_uid] = caches.baked_reviews[rig.session_uid] = review
-    return Baked(action, brief.remarks + remarks_on(review))
+    plan = plans.written(brief, match.rows, match.course, match.retakes)
+    return Baked(rig, action, plan, review, brief.remarks + remarks_on(review), output.holds_work(rig))
 
 
 def preview(context: bpy.types.Context, rig: bpy.types.Object) -> None:

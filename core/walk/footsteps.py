@@ -107,6 +107,9 @@ def _over_edges(
     forward = (toward * [1, 1, 0] / quat.length(toward)[:, None])[swinging] * 1.1
     forward[:, 2] = tilts[swinging, 0] * forward[:, 1] - tilts[swinging, 1] * forward[:, 0]
     probes = track[swinging, None] + np.array([[TIP + 0.02], [0], [HEEL]]) * forward[:, None]
+    # Keys fall between these frames, so the tip looks ahead to where it is going and the heel back.
+    way = np.gradient(track, axis=0)[swinging] * [0.6, 0.6, 0]
+    probes += np.array([[1], [0], [-1]]) * way[:, None]
     above = np.zeros(probes.shape[:2])
     for part in (slice(start, start + _STRETCH) for start in range(0, len(probes), _STRETCH)):
         if ground.ceiling(probes[part].reshape(-1, 3)) > probes[part, :, 2].min() + _UNFELT:

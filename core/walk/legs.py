@@ -95,8 +95,13 @@ def _plant(motion: Motion, leg: Leg, ball: Array, sole: Array, hinge: Array, bea
     exact = np.minimum(quat.length(ball + lever - thigh), 0.9999 * (a + b))
     sole = quat.multiply(quat.from_rotation_vector(across * rock[:, None]), sole)
     # In the air the foot itself may give a little, or as much as it takes to stay within reach.
-    give = np.clip(span - exact, np.minimum(_comfortable_reach(thigh, knee, ankle) - exact, 0) - 0.004, 0.004)
-    return _reach(motion, leg, ball + lever, exact + (1 - bearing) * give, hinge).posed(leg.ankle, rotation=sole)
+    give = (1 - bearing) * np.clip(
+        span - exact, np.minimum(_comfortable_reach(thigh, knee, ankle) - exact, 0) - 0.004, 0.004
+    )
+    # A foot that is just leaving at speed gives at once, or its knee would shoot straight for a frame.
+    leaving = smoothstep(quat.length(np.gradient(ball, axis=0)) * motion.rate / 0.5 - 1)
+    give = np.minimum(give, leaving * np.clip(span - exact + 0.002, -0.02, 0)) + np.maximum(give, 0)
+    return _reach(motion, leg, ball + lever, exact + give, hinge).posed(leg.ankle, rotation=sole)
 
 
 def _reach(motion: Motion, leg: Leg, target: Array, span: Array, hinge: Array) -> Motion:

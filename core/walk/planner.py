@@ -39,6 +39,7 @@ _LOST, _LOST_ON_AVERAGE = 1.0, 0.12  # m off the path
 _CHECK = int(6 * RATE)  # frames between looks at whether steering works
 _NEAR = int(0.2 * RATE)  # frames; no cut lands this near to where it left
 _LEASH, _TURN_LEASH = 2.0, 1.0  # m, rad; as in a game, a character that strays further is dragged along
+_HOMING, _HOMING_WEIGHT = int(2 * RATE), 0.1  # frames before a pinned row, and the pull toward its poses
 _AROUND = 24  # frames of the route either side in which the nearest root is sought
 
 
@@ -125,6 +126,11 @@ class _Search:
         cheapest = cuts.min(axis=0)
         rank, totals = np.concatenate([onward, cheapest]), np.concatenate([onward, cheapest + costs.price])
         rows = np.concatenate([beam.rows, options])
+        if (home := self._home(frame)) is not None:
+            # Falling into step with the pinned row takes a stride or two, and cannot be left to the last cut.
+            pose = costs.database.pose
+            apart = _HOMING_WEIGHT * costs.pace * squares(pose.take(rows, axis=0) - pose[home])
+            rank, totals = rank + apart, totals + apart
         keep = totals.argmin(keepdims=True) if costs.reactive else self._survivors(rows, totals, rank)
         parents, cut = keep.copy(), keep >= len(onward)
         parents[cut] = sources[cuts[:, keep[cut] - len(onward)].argmin(axis=0)]
@@ -138,6 +144,12 @@ class _Search:
             before=beam,
         )
         return self._steered(moved, beam, rows) if gains.path else moved
+
+    def _home(self, frame: int) -> int | None:
+        """Return the row that would play on into the pinned one, once that is near."""
+        database, lead = self.costs.database, self.stop - frame
+        near = self.last is not None and 0 < lead <= min(_HOMING, self.last - database.starts[database.take[self.last]])
+        return self.last - lead if self.last is not None and near else None
 
     def _cuts(self, beam: _Beam, travels: Array, pinned: bool) -> tuple[Array, Array, Array]:
         """Return the plans that may cut, the rows that they may cut to, and each such cut's total before its price."""
@@ -157,9 +169,8 @@ class _Search:
             options = np.array([table.cells.best(queries[0], bias.entering, barred)])
         else:
             options = costs.suitable(frame, self.effort.shortlist)
-            # The row that plays on into the pinned one may not suit well, but it saves a forced cut.
-            if self.last is not None and (lead := self.stop - frame) <= min(self.last, _CHECK):
-                options = np.union1d(options, [self.last - lead])
+            if (home := self._home(frame)) is not None:
+                options = np.union1d(options, [home])
         cuts = queries @ table.rows.take(options, axis=0).T
         cuts += beam.totals[sources, None].astype(np.float32)
         cuts += 0 if pinned else bias.entering[options]

@@ -92,7 +92,6 @@ class Review:
         route = self.route
         steps = np.gradient(route.roots, axis=0) * RATE
         speed = quat.length(steps[:, :2])
-        ahead = np.cos(np.arctan2(steps[:, 1], steps[:, 0]) - route.roots[:, 2])
         poor, stretched = (
             blur(self.frame_costs, 0.3) > _POOR_FIT,
             np.abs(np.log(route.cruise / route.gait)) > np.log(_PACE_STRETCH),
@@ -105,12 +104,12 @@ class Review:
             if can_stand
             else [Gap(route.along[a], route.along[b - 1], "standing", 0.0) for a, b in runs(speed < 0.05)[-1:]]
         )
-        for start, stop in runs((poor | stretched) & (speed > 0.3)):
+        for start, stop in runs((poor | stretched | (np.abs(route.given_way) > 0.1)) & (speed > 0.3)):
             if stop - start > 0.7 * RATE and (not route.lap or (start < 2 * route.lap and stop > route.lap)):
                 part = slice(start, stop)
-                pace, way = float(np.median(route.cruise[part])), float(np.median(ahead[part]))
+                pace, way = float(np.median(route.cruise[part])), float(np.median(np.cos(route.bearing[part])))
                 kind = "sprinting" if pace > 5 else "running" if pace > 2.1 else "walking"
-                if way < 0.5:
+                if way < 0.5 or route.given_way[part].any():
                     kind += " backward" if way < -0.5 else " sideways"
                 elif np.abs(steps[part, 2]).mean() > 0.6 and not stretched[part].any():
                     kind += " round a tight turn"

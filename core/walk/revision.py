@@ -10,10 +10,11 @@ from scipy.ndimage import maximum_filter1d
 from ..quaternions import Array
 from . import planner
 from .costs import Costs
-from .signals import RATE, planar, runs
+from .signals import RATE, planar, runs, without_short_runs
 
 _AHEAD = int(0.8 * RATE)
-_MARGIN = 0.6  # s either side of a change in which to find a way out of the old plan and back
+_MARGIN = 1.0  # s either side of a change in which to find a way out of the old plan and back
+_SHORTEST_KEPT = 2.0  # s; less between two changes is not worth the cuts into and out of it
 # For each number of a course, what the warp makes up unseen: cm ahead, cm aside, centiradians, and no other clips.
 _UNNOTICED = np.array([10, 7, 12, 0.5])
 
@@ -45,7 +46,8 @@ class Revision:
             return Revision(rows, old, np.zeros((0, 2), int)) if same else None
         sources, changed = _aligned(old, new)
         changed = maximum_filter1d(changed, 2 * round(_MARGIN * RATE / step) + 1)
-        if changed.mean() > 0.6:
+        changed = ~without_short_runs(~changed, round(_SHORTEST_KEPT * RATE / step))
+        if changed.mean() > 0.5:
             return None
         frames = (sources[:, None] * step + np.arange(step)).ravel()[: len(costs.route.roots)]
         stretches = np.minimum(runs(changed), len(new) - 1) * step

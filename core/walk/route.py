@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import convolve1d
 
 from .. import quaternions as quat
 from ..errors import Refusal
@@ -10,13 +11,14 @@ from ..quaternions import Array
 from .database import Database
 from .direction import Direction
 from .line import Line
-from .signals import RATE, accumulate, blur, rate_of, smoothstep
+from .signals import RATE, accumulate, blur, planar, rate_of, smoothstep
 from .takes import TRAVEL_BLUR
 from .timing import Timing, slope_stride
 
 # Costs for each search. Finite, so that a wrong clip still beats none: a tagged walk may lack an idle.
 UNWANTED, _TAG_NOT_ASKED_FOR = 40.0, 2.0
 _EASING_OFF = 0.1  # of the speed, for each radian a second of turning
+_CRABBING = 0.15  # rad; how far from its own direction a clip can be made to travel
 Gaits = dict[str, float]
 
 
@@ -31,6 +33,8 @@ class Route:
     along: Array
     headings: Array
     follows_path: bool
+    bearing: Array  # of the travel from the facing that was asked for
+    given_way: Array  # how far the facing is turned from that, for want of clips
     stride: Array
     roots: Array  # what the clips must do, before their strides are scaled
     cruise: Array
@@ -53,6 +57,9 @@ def schedule(
     own = np.interp(times, [*knots, duration], [*knots, timing.times[-1]])
     along, cruise = (np.interp(own, timing.times, values) for values in (timing.along, timing.cruise))
     facing = line.heading(along) if direction.facing is None else np.unwrap(direction.facing(times, line.place(along)))
+    asked_bearing = line.heading(along) - facing
+    given_way = _giving_way(database, asked_bearing) if direction.facing else np.zeros(len(times))
+    facing = np.unwrap(facing + given_way)
     styles, style = _styles(database, direction, times, cruise, line.share(along))
     gaits = dict(gaits)
     gait = _gaits(database, gaits, styles, style, cruise, line.heading(along) - facing)
@@ -98,6 +105,8 @@ def schedule(
         along=along,
         headings=headings,
         follows_path=direction.facing is None,
+        bearing=rows(asked_bearing, 0),
+        given_way=rows(given_way, 0),
         stride=stride,
         roots=roots,
         cruise=rows(cruise, 0),
@@ -109,6 +118,18 @@ def schedule(
         arrivals=timing.arrivals,
         gaits=gaits,
     )
+
+
+def _giving_way(database: Database, bearing: Array) -> Array:
+    """Return the least turn after which some clip travels that way. Without it, the body would be dragged."""
+    steps = planar(database.steps[database.remaining >= 0])
+    counts, edges = np.histogram(np.angle(steps[np.abs(steps) * RATE > 0.25]), 36, (-np.pi, np.pi))
+    plenty = (counts > 0) & (convolve1d(counts, np.ones(5), mode="wrap") >= min(RATE, counts.max()))
+    if not plenty.any():
+        return np.zeros(len(bearing))
+    apart = (bearing[:, None] - (edges[:-1] + np.pi / 36)[plenty] + np.pi) % (2 * np.pi) - np.pi
+    nearest = apart[np.arange(len(bearing)), np.abs(apart).argmin(axis=1)]
+    return nearest - nearest.clip(-_CRABBING, _CRABBING)
 
 
 def _through_ends(values: Array) -> Array:

@@ -1,0 +1,72 @@
+"""Leaves the scene as it was when work fails or is stopped.
+
+New data, the window's scene, the selection and the mode are seen to here. Work that changes anything
+else says first how to put it back, or leaves the change until nothing more can fail.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+
+from . import Job, scene
+
+_steps: list[list[Callable[[], None]]] = []
+
+
+@contextmanager
+def guarded(context: bpy.types.Context) -> Iterator[None]:
+    window, layer, before = scene.window_of(context), context.view_layer, set(scene.all_data())
+    shown, active, selected = window.scene, layer.objects.active, list(layer.objects.selected)
+    mode = active.mode if active else "OBJECT"
+    _steps.append(steps := [])
+    try:
+        yield
+    except BaseException:
+        for step in reversed(steps):
+            step()
+        if window.scene != shown:
+            window.scene = shown
+        if layer.objects.active != active:
+            scene.leave_edit_modes(bpy.context)
+        scene.remove_all_but(before)
+        _select(layer, active, selected, mode)
+        raise
+    finally:
+        _steps[:] = [others for others in _steps if others is not steps]
+
+
+def guarded_job(context: bpy.types.Context, job: Job[Any]) -> Job[Any]:
+    with guarded(context):
+        return (yield from job)
+
+
+def on_failure(step: Callable[[], None]) -> None:
+    if _steps:
+        _steps[-1].append(step)
+
+
+def keep(owner: Any, *names: str) -> None:
+    """Have these of the owner's properties put back."""
+    held = {name: getattr(owner, name) for name in names}
+    held = {name: value if isinstance(value, _WHOLE) else tuple(value) for name, value in held.items()}
+
+    def put_back() -> None:
+        for name, value in held.items():
+            setattr(owner, name, value)
+
+    on_failure(put_back)
+
+
+_WHOLE = (int, float, str, type(None), bpy.types.ID)
+
+
+def _select(layer: bpy.types.ViewLayer, active: Any, selected: list[bpy.types.Object], mode: Any) -> None:
+    layer.update()
+    for item in set(layer.objects.selected).symmetric_difference(selected):
+        item.select_set(item in selected)
+    if layer.objects.active != active:
+        layer.objects.active = active
+    if active and active.mode != mode:
+        bpy.ops.object.mode_set(mode=mode)
