@@ -21,7 +21,15 @@ def link(name, data=None, **attributes):
 
 def mesh(name, points, faces, **attributes):
     data = bpy.data.meshes.new(name)
-    data.from_pydata(np.asarray(points, float).tolist(), [], np.asarray(faces).tolist())
+    points, faces = np.asarray(points, np.float32), np.asarray(faces, np.int32)
+    for part, field, values in (
+        (data.vertices, "co", points),
+        (data.loops, "vertex_index", faces.ravel()),
+        (data.polygons, "loop_start", np.arange(len(faces), dtype=np.int32) * faces.shape[-1]),
+    ):
+        part.add(len(values))
+        part.foreach_set(field, values.ravel())
+    data.update(calc_edges=True)
     return link(name, data, **attributes)
 
 

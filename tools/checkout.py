@@ -35,7 +35,7 @@ def installed_profile(folder: Path) -> tuple[dict[str, str], str]:
     return {"BLENDER_USER_RESOURCES": str(folder)}, "bl_ext.user_default.arcstride"
 
 
-def enable_addon() -> None:
+def add_repository() -> None:
     import bpy
 
     repositories = bpy.context.preferences.extensions.repos
@@ -43,6 +43,12 @@ def enable_addon() -> None:
         folder = _profile / "checkout"
         _link_into(folder)
         repositories.new(name="Checkout", module="checkout", custom_directory=str(folder))
+
+
+def enable_addon() -> None:
+    import bpy
+
+    add_repository()
     bpy.ops.preferences.addon_enable(module=PACKAGE)
 
 
