@@ -97,9 +97,7 @@ def _show(context: bpy.types.Context, item: bpy.types.Object, rough: bool) -> No
     if item.type == "ARMATURE":
         from .walk import walks
 
-        # Reading a curve makes and removes an object, which would set off another preview.
-        with caches.muted():
-            walks.preview(context, item)
+        walks.preview(context, item)
     else:
         from .flight import lines
 

@@ -37,7 +37,7 @@ def of_scene(
 
     Characters, and whatever they wear or carry, are never ground.
     """
-    people = survey.family(context.scene, {item for item in context.scene.objects if item.type == "ARMATURE"})
+    people = scene.kin.family(item for item in context.scene.objects if item.type == "ARMATURE")
     owners = scene.owners[:, 0]
     chosen = (
         np.isin(owners, [item.session_uid for item in only.all_objects])

@@ -1,6 +1,6 @@
 """Lists what is visible in the scene as pieces of evaluated mesh, instances included."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -31,6 +31,7 @@ class Survey:
     owners: Array  # each piece's owner and source, as session_uids
     animated: dict[int, bool]
     unit: float
+    kin: "Kin"
     never: set[int]  # projectiles and the add-on's own curves
     selections: dict[tuple, object] = field(default_factory=dict)
 
@@ -94,7 +95,9 @@ def current(context: bpy.types.Context, unit: float) -> Survey:
         moved(corners(np.array([piece.geometry.bounds for piece in pieces]).reshape(-1, 2, 3)), in_metres)
     )
     owners = np.array(uids, np.int64).reshape(-1, 2)
-    survey = Survey(pieces, in_metres, boxes, owners, animated, unit, _own_objects(context.scene))
+    survey = Survey(
+        pieces, in_metres, boxes, owners, animated, unit, kin := Kin(context.scene), _own_objects(context.scene, kin)
+    )
     caches.surveys[depsgraph.as_pointer()] = survey
     return survey
 
@@ -106,7 +109,7 @@ def _geometry(shown: bpy.types.Object, is_instance: bool) -> Geometry | None:
     return Geometry(shown.original, None, box_around(np.array(shown.bound_box, float))) if shown.data.polygons else None
 
 
-def _own_objects(scene: bpy.types.Scene) -> set[int]:
+def _own_objects(scene: bpy.types.Scene, kin: "Kin") -> set[int]:
     roots, own = set(), set()
     for item in scene.objects:
         if item.arcstride_collider.line_of:
@@ -115,16 +118,23 @@ def _own_objects(scene: bpy.types.Scene) -> set[int]:
             roots.add(item.arcstride_throw.projectile)
         elif item.type == "ARMATURE" and (path := item.arcstride_character.path) and path.type == "CURVE":
             own.add(path)
-    return {item.session_uid for item in own - {None}} | family(scene, roots - {None})
+    return {item.session_uid for item in own - {None}} | kin.family(roots)
 
 
-def family(scene: bpy.types.Scene, roots: set[bpy.types.Object]) -> set[int]:
-    """Return the objects, all that is parented under them, and the meshes that they deform."""
-    found = set()
-    for item in scene.objects if roots else ():
-        above = item.find_armature() if item.type == "MESH" and item.find_armature() in roots else item
-        while above and above not in roots:
-            above = above.parent
-        if above:
-            found.add(item.session_uid)
-    return found
+class Kin:
+    """What is parented under each of a scene's objects, or deformed by it."""
+
+    def __init__(self, scene: bpy.types.Scene) -> None:
+        self._below: dict[int, list[int]] = {}
+        for item in scene.objects:
+            for above in filter(None, {item.parent, item.find_armature() if item.type == "MESH" else None}):
+                self._below.setdefault(above.session_uid, []).append(item.session_uid)
+
+    def family(self, roots: Iterable[bpy.types.Object | None]) -> set[int]:
+        """Return the objects and all that goes with them."""
+        found, pending = set(), [root.session_uid for root in roots if root]
+        while pending:
+            if (uid := pending.pop()) not in found:
+                found.add(uid)
+                pending += self._below.get(uid, ())
+        return found

@@ -11,8 +11,8 @@ from ...core.errors import Refusal
 from ...core.flight.flight import Ending
 from ...core.flight.key_fitting import fit_keys, spaced
 from ...core.quaternions import Array
-from .. import Job, keys, timeline
-from . import key_layers, lines, shots
+from .. import Job, keys, scene, timeline
+from . import bodies, key_layers, lines, shots
 from .key_layers import Layer
 from .shots import Prediction
 
@@ -32,6 +32,8 @@ def bake_all(context: bpy.types.Context, launchers: list[bpy.types.Object]) -> J
         own_keys.append(key_layers.transform_key_frames(prop))
         # An object must be as its earlier throws leave it, for this one to take over without a jump.
         key_layers.lay_all(prop, [layer for layer in layers if layer.release < launcher.arcstride_throw.start_frame])
+    context.view_layer.update()
+    bodies.forms_of(context, props, scene.metres_per_unit(context.scene))
     predictions = []
     for launcher, layers, frames in zip(launchers, others, own_keys, strict=True):
         yield len(predictions) / len(launchers), f"Baking {launcher.name}"

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import accumulate
 from math import isfinite, pi, sqrt
 from typing import Any
 
@@ -56,19 +57,31 @@ def rigid(matrix: Matrix) -> Matrix:
 
 
 def form_of(context: bpy.types.Context, item: bpy.types.Object, unit: float) -> Form:
-    key = (item.session_uid, unit, *(round(part, 5) for part in item.matrix_world.to_scale()))
-    if key not in caches.shapes:
-        members = survey.family(context.scene, {item})
-        back = np.linalg.inv(np.array(rigid(item.matrix_world), float))
-        points, triangles, count = [np.zeros((0, 3))], [np.zeros((0, 3), int)], 0
+    return forms_of(context, [item], unit)[0]
+
+
+def forms_of(context: bpy.types.Context, items: list[bpy.types.Object], unit: float) -> list[Form]:
+    """However many are asked for, the scene is gone through once."""
+    keys = [(item.session_uid, unit, *(round(part, 5) for part in item.matrix_world.to_scale())) for item in items]
+    if missing := {key: item for key, item in zip(keys, items, strict=True) if key not in caches.shapes}:
+        kin = survey.Kin(context.scene)
+        families = {key: kin.family([item]) for key, item in missing.items()}
+        meshes: dict[int, list[tuple[Array, Array]]] = {uid: [] for members in families.values() for uid in members}
         for identity, _, instance in survey.visible_meshes(context.evaluated_depsgraph_get()):
-            if identity[0] in members:
+            if identity[0] in meshes:
                 vertices, faces = evaluated_arrays(instance.object)
-                points.append(moved(vertices, back @ np.array(instance.matrix_world, float)) * unit)
-                triangles.append(faces + count)
-                count += len(vertices)
-        caches.shapes[key] = Form(members, np.concatenate(points), np.concatenate(triangles))
-    return caches.shapes[key]
+                meshes[identity[0]].append((moved(vertices, np.array(instance.matrix_world, float)), faces))
+        for key, members in families.items():
+            back = np.linalg.inv(np.array(rigid(missing[key].matrix_world), float))
+            points, triangles = np.zeros((0, 3)), np.zeros((0, 3), int)
+            parts = [part for uid in sorted(members) for part in meshes[uid]]
+            firsts = accumulate((len(vertices) for vertices, _ in parts), initial=0)
+            caches.shapes[key] = Form(
+                members,
+                np.concatenate([points, *(moved(vertices, back) * unit for vertices, _ in parts)]),
+                np.concatenate([triangles, *(faces + first for (_, faces), first in zip(parts, firsts, strict=False))]),
+            )
+    return [caches.shapes[key] for key in keys]
 
 
 def forward_axis(throw: Any) -> Array:

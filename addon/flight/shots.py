@@ -96,7 +96,7 @@ def prepare(context: bpy.types.Context, launcher: bpy.types.Object) -> Shot:
     clock = Clock(settings.start_frame, scene.frame_rate(context.scene) / settings.time_scale)
     _check(launcher, clock, unit)
     seen = survey.current(context, unit)
-    chosen = _filter(context, launcher)
+    chosen = _filter(seen.kin, launcher)
     world = surroundings.of_scene(context, seen, chosen, clock, settings.duration)
 
     place, axes, carried, turning = _launcher_motion(context, launcher, clock, launcher.session_uid in seen.animated)
@@ -186,19 +186,19 @@ def _attitude(
     return w / size, x / size, y / size, z / size
 
 
-def _character(context: bpy.types.Context, item: bpy.types.Object | None) -> frozenset[int]:
+def _character(kin: survey.Kin, item: bpy.types.Object | None) -> frozenset[int]:
     """Return the armature that an object belongs to, with all its meshes; or else the object and its children."""
     above = item
     while above and above.type != "ARMATURE":
         above = above.parent
-    return frozenset(survey.family(context.scene, {above or item} if item else set()))
+    return frozenset(kin.family([above or item]))
 
 
-def _filter(context: bpy.types.Context, launcher: bpy.types.Object) -> Filter:
+def _filter(kin: survey.Kin, launcher: bpy.types.Object) -> Filter:
     settings = launcher.arcstride_throw
     only = frozenset(item.session_uid for item in settings.colliders.all_objects) if settings.colliders else None
-    catcher = _character(context, settings.target if settings.catch else None)
-    return Filter(only, catcher, _character(context, launcher.parent), _THROWER_TIME * settings.time_scale)
+    catcher = _character(kin, settings.target if settings.catch else None)
+    return Filter(only, catcher, _character(kin, launcher.parent), _THROWER_TIME * settings.time_scale)
 
 
 def target_of(context: bpy.types.Context, launcher: bpy.types.Object, shot: Shot) -> Target:
@@ -212,7 +212,7 @@ def target_of(context: bpy.types.Context, launcher: bpy.types.Object, shot: Shot
     points = timeline.world_matrices(context, target, settings.target_bone if target.pose else "", frames, moves)[
         :, :3, 3
     ]
-    members = survey.family(context.scene, {target})
+    members = shot.survey.kin.family([target])
     names = frozenset(item.name for item in context.scene.objects if item.session_uid in members)
     return Target(Track.smooth(shot.clock.time(frames), points * shot.unit), names)
 

@@ -28,10 +28,14 @@ def match_crowd(context: bpy.types.Context, leader: bpy.types.Object) -> Job[lis
         own.pace_factor = 1 + chance.uniform(-1, 1) * settings.crowd_pace
         own.delay, own.variety = chance.randint(0, settings.crowd_delay), chance.randint(1, 1_000_000)
         own.library = own.library or (rigs.holder(leader) if rig != leader and not own.clips else None)
-    bakes = []
+    # New keys make Blender rebuild its dependency graph before the next look at the scene, so they come last.
+    matched, bakes = [], []
     for rig in crowd:
-        yield len(bakes) / len(crowd), f"Matching {rig.name}"
-        bakes.append(walks.keyed(rig, finish(matches.match(context, rig, known))))
+        yield 0.6 * len(matched) / len(crowd), f"Matching {rig.name}"
+        matched.append(finish(matches.match(context, rig, known)))
+    for rig, match in zip(crowd, matched, strict=True):
+        yield 0.6 + 0.4 * len(bakes) / len(crowd), f"Keying {rig.name}"
+        bakes.append(walks.keyed(rig, match))
     for baked in bakes:
         baked.play()
     return [f"{baked.rig.name}: {remark}" for baked in bakes for remark in baked.remarks][:5]

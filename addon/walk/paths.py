@@ -1,5 +1,7 @@
 """A character's path: reading any curve's centre line, and starting a freehand one."""
 
+from typing import Any, cast
+
 import bpy
 import numpy as np
 
@@ -18,26 +20,37 @@ def read_splines(context: bpy.types.Context, path: bpy.types.Object) -> list[Arr
         path.update_from_editmode()
     depsgraph = context.evaluated_depsgraph_get()
     shown = path.evaluated_get(depsgraph)
-    bare = shown.to_curve(depsgraph, apply_modifiers=True).copy()
-    shown.to_curve_clear()
-    holder = bpy.data.objects.new("Centre Line", bare)
-    try:
-        bare.bevel_mode, bare.bevel_depth, bare.extrude, bare.offset = "ROUND", 0, 0, 0
+    # Removing data from the file's own would make Blender rebuild the whole dependency graph.
+    with cast(Any, bpy.data.temp_data()) as scratch:
+        bare = scratch.curves.new("Centre Line", "CURVE")
         bare.dimensions = "3D"
-        holder.shape_key_clear()
-        for spline in bare.splines:
-            spline.resolution_u = _SAMPLES_PER_SEGMENT
+        for spline in shown.to_curve(depsgraph, apply_modifiers=True).splines:
+            _copy(spline, bare.splines.new(spline.type))
+        shown.to_curve_clear()
+        holder = scratch.objects.new(bare.name, bare)
         lines = _lines(holder.to_mesh())
         # A ribbon's half width is the radius at each point.
         bare.extrude = 1
         ribbon = vertices_of(holder.to_mesh()).reshape(-1, 2, 3) if lines else np.zeros((0, 2, 3))
         radii = quat.length(ribbon[:, 1] - ribbon[:, 0]) / 2
-    finally:
-        bpy.data.batch_remove([holder, bare])
+        holder.to_mesh_clear()
     if not lines:
         raise Refusal(f"the path '{path.name}' has no line in it yet")
     matrix = np.array(shown.matrix_world, float)
     return [np.c_[moved(points, matrix), radii[np.minimum(indices, len(radii) - 1)]] for indices, points in lines]
+
+
+def _copy(spline: bpy.types.Spline, to: bpy.types.Spline) -> None:
+    is_bezier = spline.type == "BEZIER"
+    theirs, ours = (each.bezier_points if is_bezier else each.points for each in (spline, to))
+    ours.add(max(len(theirs) - 1, 0))
+    fields = {"co": 3, "handle_left": 3, "handle_right": 3} if is_bezier else {"co": 4}
+    for field, width in (fields | {"radius": 1}).items() if len(theirs) else ():
+        theirs.foreach_get(field, values := np.empty(width * len(theirs), np.float32))
+        ours.foreach_set(field, values)
+    for name in ("use_cyclic_u", "use_endpoint_u", "use_bezier_u", "order_u", "radius_interpolation"):
+        setattr(to, name, getattr(spline, name))
+    to.resolution_u = _SAMPLES_PER_SEGMENT
 
 
 def _lines(mesh: bpy.types.Mesh | None) -> list[tuple[Array, Array]]:

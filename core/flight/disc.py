@@ -2,11 +2,8 @@
 
 from cmath import exp as complex_exp
 from dataclasses import dataclass, field
-from math import atan2, cos, hypot, sin, sqrt
+from math import atan2, hypot, sqrt
 
-import numpy as np
-
-from .. import quaternions as quat
 from .air import Air
 from .disc_presets import DiscModel
 from .flight import Log, State
@@ -14,7 +11,7 @@ from .materials import Material
 from .shapes import Puck, puck
 from .surroundings import Near, Surroundings
 from .tumbling import tumble
-from .vectors import Quaternion, Vector, axes, cross, dot, plus, scaled, turned
+from .vectors import Quaternion, Vector, axes, dot, plus, polar, scaled, turned
 
 _Axes = tuple[Vector, Vector, Vector]
 
@@ -140,13 +137,15 @@ def _tilt(
 
 def released(position: Vector, velocity: Vector, nose: float, bank: float, spin: float, wobble: float = 0.0) -> State:
     """Return a disc's first state. Nose and bank are measured from the flight; wobble is its half angle."""
-    speed = hypot(*velocity)
-    ahead = scaled(velocity, 1 / speed) if speed else (1.0, 0.0, 0.0)
-    level = hypot(ahead[0], ahead[1])
-    left = (-ahead[1] / level, ahead[0] / level, 0.0) if level > 1e-9 else (0.0, 1.0, 0.0)
-    banked = plus(scaled(cross(ahead, left), cos(bank)), left, sin(bank))
-    normal = plus(scaled(banked, cos(nose)), ahead, -sin(nose))
-    front = plus(scaled(ahead, cos(nose)), banked, sin(nose))
-    w, x, y, z = quat.from_matrix(np.array([front, cross(normal, front), normal]).T).tolist()
+    _, heading, elevation = polar(velocity)
+    attitude = (1.0, 0.0, 0.0, 0.0)
+    for turn in (
+        (0, 0, heading if velocity[0] or velocity[1] else 0),
+        (0, -elevation, 0),
+        (-bank, 0, 0),
+        (0, -nose, 0),
+    ):
+        attitude = turned(attitude, *turn)
+    front, _, normal = axes(attitude)
     # A disc's axial inertia is twice its transverse, so its axis circles at twice the spin.
-    return State(0.0, position, velocity, plus(scaled(normal, spin), front, 2 * abs(spin) * wobble), (w, x, y, z))
+    return State(0.0, position, velocity, plus(scaled(normal, spin), front, 2 * abs(spin) * wobble), attitude)

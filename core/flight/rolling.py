@@ -19,6 +19,7 @@ _LONGEST_STEP = 1 / 30  # s
 _AT_REST = 1e-3  # m/s
 _SHALLOW = 1e-4  # m
 _SAME_FACE = 0.9999  # the cosine between two normals
+_CRUISE = 2.5  # times the usual step, across an open plane
 _RATTLE = 12  # this many impacts without getting anywhere, and the ball is in a crack
 
 
@@ -57,10 +58,13 @@ def _bounce(ball: "Ball", near: Near, closing: float, log: Log) -> bool:
 def _roll(ball: "Ball", first: Near, air: Air, world: Surroundings, log: Log) -> None:
     radius, states = ball.radius, log.states
     reach, skin = min(stride(0, radius), radius / 2), min(3e-3, radius / 10)
-    supports, still, near = [first], 0, None
+    supports, still, near, short_steps = [first], 0, None, 0
     # From rest, gravity alone carries the ball a quarter of its reach in this time.
     longest = min(_LONGEST_STEP, sqrt(reach / (2 * hypot(*air.gravity) + 1e-9)))
     while supports and goes_on(log):
+        short_steps += 1
+        if short_steps > _CRUISE and len(supports) == 1 and supports[0].on_face:
+            supports, short_steps = [_cruise(ball, supports[0], (reach, skin, longest), air, world, log)], 1
         state = through_foliage(states[-1], radius, world, log)[0] if world.has_foliage else states[-1]
         time, position, velocity, _, _, _ = state
         speed = hypot(*velocity)
@@ -94,6 +98,40 @@ def _roll(ball: "Ball", first: Near, air: Air, world: Surroundings, log: Log) ->
         still = still + 1 if slow and supports else 0
         if still > 2:
             rest(log, radius, world)
+
+
+def _cruise(
+    ball: "Ball", support: Near, limits: tuple[float, float, float], air: Air, world: Surroundings, log: Log
+) -> Near:
+    """Take longer steps for as long as a much larger ball, on the same spot, would go into nothing.
+
+    Between two looks, that leaves as shallow a waist as the ball itself does between two short steps.
+    """
+    states, wide, (reach, skin, longest) = log.states, _CRUISE**2 * ball.radius, limits
+    state, lift = states[-1], wide - ball.radius
+    while (speed := hypot(*state.velocity)) * longest > 1.5 * reach:
+        if world.moves and world.next_stir(state.position, 2 * wide, state.time, state.time + longest) < inf:
+            break
+        if world.has_foliage and world.foliage(state.position, state.time, wide):
+            break
+        near = world.nearest(plus(state.position, support.normal, lift), state.time, wide + skin)
+        if not near or near.distance < wide - _SHALLOW or (along := dot(near.normal, support.normal)) < 0.995:
+            break
+        if (distance := near.distance - lift * along) < ball.radius - TOUCHING:
+            break
+        if near.on_face or support.distance > ball.radius + TOUCHING:
+            support = Near(distance, *near[1:])
+        elif (own := world.nearest(state.position, state.time, ball.radius + skin)) and own.on_face:
+            support = own  # a crease, and not a ledge that it has been borne past
+        else:
+            break
+        if state is not states[-1]:
+            states.append(state)
+        span = min(_CRUISE * reach / speed, longest)
+        pull = ball.acceleration(state.time, state.position[2], state.velocity, ZERO, air)
+        if state.time + 2 * span > log.duration or not (state := _step(ball, state, [support], pull, span)):
+            break
+    return support
 
 
 def _step(ball: "Ball", state: State, supports: list[Near], pull: Vector, span: float) -> State | None:

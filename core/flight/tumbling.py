@@ -110,6 +110,8 @@ def _collide(body: Body, touches: list[Touch], mobility: Array, axis: Vector, sp
             state = cushioned(state, struck.near)
 
     urgency = [speed * span - touch.gap for touch, speed in zip(touches, speeds, strict=True)]
+    if max(urgency) < -hypot(*air.gravity) * span**2 / 2 - 1e-5:
+        return span  # nothing is reached in this step
     chosen = fewest(touches, urgency, shape.radius)
     rows = []
     for touch in chosen:

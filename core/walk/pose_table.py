@@ -8,7 +8,7 @@ import numpy as np
 from ..quaternions import Array, unit
 
 _CELL = 32  # rows
-_PROBES = 72  # cells in which a query looks
+_PROBES = 48  # cells in which a query looks
 
 
 def squares(rows: Array) -> Array:
@@ -52,7 +52,7 @@ class Cells:
 
     def __init__(self, rows: Array, one: int, oddness: Array) -> None:
         # Odd poses get cells of their own, because a cell is judged by its least bias.
-        points = np.c_[0.7 * rows[:, : one - 1], rows[:, one + 1 : -1], np.sqrt(3 * np.minimum(oddness, 10))]
+        points = np.c_[rows[:, : one - 1], rows[:, one + 1 : -1], np.sqrt(3 * np.minimum(oddness, 10))]
         self._members = np.array([np.resize(cell, _CELL) for cell in _halved(points, np.arange(len(rows)))], np.int32)
         self._rows = rows[self._members]
         # A wide cell may well hold a row that is nearer than its centre, so its spread counts in its favour.

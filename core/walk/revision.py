@@ -45,7 +45,7 @@ class Revision:
             same = new.shape == old.shape and np.abs(new - old).max() <= 1
             return Revision(rows, old, np.zeros((0, 2), int)) if same else None
         sources, changed = _aligned(old, new)
-        changed = maximum_filter1d(changed, 2 * round(_MARGIN * RATE / step) + 1)
+        changed = maximum_filter1d(changed, 2 * round(_MARGIN * RATE / step) + 1).astype(bool)
         changed = ~without_short_runs(~changed, round(_SHORTEST_KEPT * RATE / step))
         if changed.mean() > 0.5:
             return None

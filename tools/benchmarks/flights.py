@@ -65,9 +65,9 @@ def discs(chance: Chance) -> Rows:
     def copy_the_throw() -> None:
         throw, lasts = made.arcstride_throw, stage.flight().duration
         (x, _, z), pitch = throw.velocity, throw.elevation + throw.nose
-        theirs[:] = Disc(z=1.2, vx=x, vz=z, theta=-pitch, dgamma=-50), lasts
+        theirs[:] = {"z": 1.2, "vx": x, "vz": z, "theta": -pitch, "dgamma": -50}, lasts
 
-    pairs = [(vary, ours.predict), (copy_the_throw, lambda: theirs[0].compute_trajectory(theirs[1]))]
+    pairs = [(vary, ours.predict), (copy_the_throw, lambda: Disc(**theirs[0]).compute_trajectory(theirs[1]))]
     cost, baseline = side_by_side(pairs, 41)
     yield Row("Predict a disc to first contact", cost, "FrisPy's default solver", baseline, 3)
     stage.configure(made, max_bounces=1000)

@@ -23,7 +23,7 @@ def long_path(chance: Chance) -> Rows:
 
     def cost_at(size: int) -> Cost:
         return measured(
-            lambda: ours.match_path(afresh=True), 3, lambda: setattr(settings, "path", path(chance, 60 * size))
+            lambda: ours.match_path(afresh=True), 1, lambda: setattr(settings, "path", path(chance, 60 * size))
         )
 
     yield _tenfold("Match a 10-minute path", "1 minute", cost_at)

@@ -1,5 +1,6 @@
 """Time and peak memory, and the rows that report them."""
 
+import ctypes
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -56,6 +57,8 @@ def side_by_side(pairs: list[tuple[Callable[[], object], Callable[[], object]]],
     for _ in range(repeats):
         for (before, work), own in zip(pairs, costs, strict=True):
             before()
+            if repeats == 1:
+                ctypes.CDLL(None).malloc_trim(0)  # or memory that was freed would hide the peak
             Path("/proc/self/clear_refs").write_text("5")  # resets the peak
             used, began = _megabytes("VmRSS"), time.perf_counter()
             work()

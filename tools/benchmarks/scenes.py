@@ -16,7 +16,7 @@ def fresh() -> None:
     bpy.context.scene.render.fps = 30
 
 
-def hills(chance: Chance, triangles: int, half: float = 50) -> bpy.types.Object:
+def hills(chance: Chance, triangles: int, half: int = 50) -> bpy.types.Object:
     a, b, c = chance.uniform(0, 6, 3)
     return stage.terrain(
         "Terrain",

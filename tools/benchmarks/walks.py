@@ -109,4 +109,4 @@ def crowds(chance: Chance) -> Rows:
     turns = cycle(rigs)
     one = measured(ours.match_path, 15, lambda: stage.select(next(turns)))
     crowd = measured(ours.match_crowd, 1, lambda: stage.select(*rigs))
-    yield Row("A crowd of 100, 20 s each", crowd, "100 times one bake", Cost(100 * one.seconds, one.megabytes), 3)
+    yield Row("A crowd of 100, 20 s each", crowd, "100 times one bake", Cost(100 * one.seconds, one.megabytes), 2)
