@@ -22,8 +22,14 @@ def add_object(
     context: bpy.types.Context, name: str, data: Any = None, beside: bpy.types.Object | None = None
 ) -> bpy.types.Object:
     created = bpy.data.objects.new(name, data)
-    (beside.users_collection[0] if beside else context.collection).objects.link(created)
+    home(context, beside).objects.link(created)
     return created
+
+
+def home(context: bpy.types.Context, beside: bpy.types.Object | None = None) -> bpy.types.Collection:
+    """Return the collection for something new. A linked or overridden one cannot take it."""
+    wanted = beside.users_collection if beside else [context.collection]
+    return next((each for each in wanted if not (each.library or each.override_library)), context.scene.collection)
 
 
 def activate(context: bpy.types.Context, chosen: bpy.types.Object) -> None:
@@ -52,13 +58,13 @@ def scratch_scene(context: bpy.types.Context) -> Iterator[bpy.types.Scene]:
     before = set(all_data())
     # The glTF importer works on the window's scene, whatever the context says.
     window = window_of(context)
-    home, layer = window.scene, window.view_layer
+    shown, layer = window.scene, window.view_layer
     scene = window.scene = bpy.data.scenes.new("Arcstride Scratch")
     try:
         with context.temp_override(window=window):
             yield scene
     finally:
-        window.scene, window.view_layer = home, layer
+        window.scene, window.view_layer = shown, layer
         remove_all_but(before)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from mathutils import Quaternion, Vector
 
-from . import Refusal, caches, formats
+from . import Refusal, caches, formats, versions
 
 # The velocity handle is where the projectile would be after this long, if nothing acted on it.
 HANDLE_TIME = 0.2  # s
@@ -51,9 +51,21 @@ def is_previewed(rig: bpy.types.Object) -> bool:
     return caches.reviews.get(rig.session_uid) is not caches.baked_reviews.get(rig.session_uid)
 
 
+def bake_records(item: bpy.types.Object | None) -> list[Any]:
+    """Return what throws have keyed on an object, in order of release."""
+    action = item and item.animation_data and item.animation_data.action
+    slots = (0, versions.slot_number(item)) if action else ()
+    return [record for record in action.arcstride_bakes if record.slot in slots] if action else []
+
+
+def stands_for(launcher: bpy.types.Object, baked_by: bpy.types.Object | None) -> bool:
+    """An override takes over what its linked original baked."""
+    return launcher == baked_by or bool(launcher.override_library and launcher.override_library.reference == baked_by)
+
+
 def bake_record(launcher: bpy.types.Object) -> Any:
-    prop = launcher.arcstride_throw.projectile
-    return next((record for record in (prop.arcstride_bakes if prop else ()) if record.launcher == launcher), None)
+    records = bake_records(launcher.arcstride_throw.projectile)
+    return next((record for record in records if stands_for(launcher, record.launcher)), None)
 
 
 def release_of(launcher: bpy.types.Object) -> tuple[Vector, Quaternion]:

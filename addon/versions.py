@@ -1,5 +1,8 @@
 """Everything that differs between Blender 4.2 and 5.x."""
 
+import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, cast
 
 import bpy
@@ -58,10 +61,24 @@ def assign_action(owner: Any, action: bpy.types.Action | None) -> None:
         animation.action_slot = animation.action_suitable_slots[0]
 
 
+def slot_number(owner: Any) -> int:
+    return owner.animation_data.action_slot_handle if _HAS_SLOTS else 0
+
+
 def is_shared(action: bpy.types.Action, owner: Any) -> bool:
     """Return whether the curves that animate the owner animate anything else too."""
     slot = owner.animation_data.action_slot if _HAS_SLOTS else None
     return len(slot.users()) > 1 if slot else action.users - action.use_fake_user > 1
+
+
+@contextmanager
+def temporary_data() -> Iterator[bpy.types.BlendData]:
+    """Yield a `bpy.data` that is apart from the file's, and is freed afterwards."""
+    with cast(Any, bpy.data.temp_data()) as data:
+        if bpy.app.version < (5, 2, 0):
+            # These hand it out without counting the reference, so that Python would free it twice.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(data))
+        yield data
 
 
 def import_fbx(path: str) -> None:

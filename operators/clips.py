@@ -159,7 +159,10 @@ class RemoveRow(CharacterButton):
     def run(self, context: bpy.types.Context) -> None:
         character, active = subjects.list_owner(self.rig(context), self.of), f"active_{self.of}"
         rows = getattr(character, self.of)
-        rows.remove(getattr(character, active))
+        try:
+            rows.remove(getattr(character, active))
+        except TypeError as error:
+            raise Refusal("that row comes from a linked file; turn it off, or remove it there") from error
         setattr(character, active, min(getattr(character, active), len(rows) - 1))
 
 

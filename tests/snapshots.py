@@ -4,7 +4,7 @@ import bpy
 import checkout
 from stage import contents
 
-GROUPS = ("arcstride_throw", "arcstride_collider", "arcstride_bakes", "arcstride_character")
+GROUPS = ("arcstride_throw", "arcstride_collider", "arcstride_character")
 
 
 def plain(value):
@@ -41,7 +41,10 @@ def snapshot():
         "scene": bpy.context.scene.name,
         "selection": [plain(bpy.context.view_layer.objects.active), sorted(plain(bpy.context.selected_objects))],
         "settings": settings(),
-        "actions": {action.name: (action.use_fake_user, keys_of(action)) for action in bpy.data.actions},
+        "actions": {
+            action.name: (action.use_fake_user, plain(action.arcstride_bakes), keys_of(action))
+            for action in bpy.data.actions
+        },
         "objects": {item.name: (plain(item.matrix_basis), animation_of(item)) for item in bpy.data.objects},
     }
 

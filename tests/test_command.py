@@ -77,7 +77,7 @@ def test_named_throws_alone_are_aimed_and_saved_elsewhere(command, tmp_path):
     status, _ = command('투구 "[1]"', "--aim", "--output", tmp_path / "out.blend", opens="out.blend")
     assert status == 0
     assert distance_to_line(np.array([6, 2, 1]), line(bpy.data.objects["Throw"]))[0] < 0.01
-    assert [item.name for item in bpy.data.objects if item.arcstride_bakes] == ['투구 "[1]"']
+    assert [item.name for item in bpy.data.objects if item.animation_data] == ['투구 "[1]"']
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
     assert not bpy.data.actions
 

@@ -53,7 +53,12 @@ def test_disabling_leaves_nothing_behind():
     assert hooks()
     checkout.disable_addon()
     assert not hooks()
-    assert not [name for name in bpy.types.Object.bl_rna.properties.keys() if "arcstride" in name]  # noqa: SIM118
+    assert not [
+        field
+        for kind in bpy.types.ID.__subclasses__()
+        for field in kind.bl_rna.properties
+        if field.is_runtime and "arcstride" in field.identifier
+    ]
     assert not [name for name in dir(bpy.types) if "ARCSTRIDE" in name]
     checkout.enable_addon()
 

@@ -14,7 +14,8 @@ def amend(stubs: str) -> str:
     settings = (ROOT / "addon/settings/__init__.py").read_text(encoding="utf-8")
     ours = "".join(f"    {name}: typing.Any\n" for name in re.findall(r'"(arcstride_\w+)"', settings))
     # An object's data is whatever its type says, which a union cannot express.
-    stubs = re.sub(r"    data: \(\n +Armature\n[^)]*\)\n", f"{ours}    data: typing.Any\n", stubs)
+    stubs = re.sub(r"    data: \(\n +Armature\n[^)]*\)\n", "    data: typing.Any\n", stubs)
+    stubs = re.sub(r"(?m)^class (Object|Action)\(.*\):\n", lambda found: found[0] + ours, stubs)
     # The stubs call every pointer optional, even the scene; and these classes are only ever seen as subclasses.
     stubs = re.sub(r"(?m)^(    \w+: [\w.]+|    def \w+\(self\) -> [\w.]+) \| None", r"\1", stubs)
     stubs = re.sub(r"(    (?:fill_mode|engine): )typing.Literal\[[^]]*\]", r"\1str", stubs)

@@ -12,6 +12,7 @@ from ...core.flight.flight import Ending
 from ...core.flight.key_fitting import fit_keys, spaced
 from ...core.quaternions import Array
 from .. import Job, keys, scene, timeline
+from ..subjects import bake_records, stands_for
 from . import bodies, key_layers, lines, shots
 from .key_layers import Layer
 from .shots import Prediction
@@ -52,20 +53,23 @@ def bake_all(context: bpy.types.Context, launchers: list[bpy.types.Object]) -> J
 def _is_another(layer: Layer, launcher: bpy.types.Object) -> bool:
     """A deleted launcher's keys stay, unless this throw starts with them and so stands in for it."""
     if layer.launcher and layer.launcher.users_collection:
-        return layer.launcher != launcher
+        return not stands_for(launcher, layer.launcher)
     return layer.release != launcher.arcstride_throw.start_frame
 
 
 def clear(launcher: bpy.types.Object) -> None:
     for item in (items := baked_objects(launcher)):
         key_layers.keep(item)
-        key_layers.lay_all(item, [layer for layer in key_layers.lift_all(item) if layer.launcher != launcher])
+        key_layers.lay_all(
+            item, [layer for layer in key_layers.lift_all(item) if not stands_for(launcher, layer.launcher)]
+        )
     for item in items:
         key_layers.drop_empty_action(item)
 
 
 def baked_objects(launcher: bpy.types.Object) -> list[bpy.types.Object]:
-    return [item for item in bpy.data.objects if any(record.launcher == launcher for record in item.arcstride_bakes)]
+    local = (item for item in bpy.data.objects if not item.library)
+    return [item for item in local if any(stands_for(launcher, record.launcher) for record in bake_records(item))]
 
 
 def checked_projectile(context: bpy.types.Context, launcher: bpy.types.Object) -> bpy.types.Object:
@@ -146,7 +150,7 @@ def _story(
     release, end = shot.clock.frame(np.array([0, flight.duration])).tolist()
     # Holding reaches to the scene's ends, or to the artist's nearest keys, or back to an earlier throw.
     first = max(context.scene.frame_start, np.floor(own_keys[own_keys < release].max(initial=-np.inf)) + 1)
-    first = release if settings.projectile.arcstride_bakes else first
+    first = release if bake_records(settings.projectile) else first
     last = min(context.scene.frame_end, np.ceil(own_keys[own_keys > end].min(initial=np.inf)) - 1)
 
     def flying(frames: Array) -> tuple[Array, Array]:

@@ -13,6 +13,7 @@ import numpy as np
 from .. import keys, rollback, versions
 from ..formats import FORMAT, require_known
 from ..keys import KeyTable
+from ..subjects import bake_records
 
 _OURS = "arcstride_throw"  # on an action that was made for a bake
 _GROUP = "Object Transforms"
@@ -46,11 +47,11 @@ def transform_key_frames(item: bpy.types.Object) -> np.ndarray:
 
 def lift_all(item: bpy.types.Object) -> list[Layer]:
     """Take every throw's keys off, leaving the object as it was before any, and return them in order."""
-    require_known(item, *(record.format for record in item.arcstride_bakes))
-    if item.arcstride_bakes:
+    require_known(item, *(record.format for record in bake_records(item)))
+    if bake_records(item):
         _own_action(item)
-    layers = [_lift(item, record) for record in reversed(item.arcstride_bakes)]
-    item.arcstride_bakes.clear()
+    layers = [_lift(item, record) for record in reversed(bake_records(item))]
+    _set_records(item, [])
     item.update_tag(refresh={"OBJECT", "TIME"})
     return layers[::-1]
 
@@ -74,7 +75,7 @@ def keep(item: bpy.types.Object) -> None:
     """Have all that lifting and laying can change put back, if the work fails."""
     had_data, action = bool(item.animation_data), item.animation_data and item.animation_data.action
     tables = {channel: keys.read_table(curve) for channel, curve in _curves(item).items() if channel[0] in _PATHS}
-    records = [{name: getattr(record, name) for name in _RECORDED} for record in item.arcstride_bakes]
+    records = _records(item)
 
     def put_back() -> None:
         if item.animation_data and item.animation_data.action != action:
@@ -85,14 +86,25 @@ def keep(item: bpy.types.Object) -> None:
                 curves.remove(existing[channel])
             for channel, table in tables.items():
                 keys.write_table(existing.get(channel) or versions.new_curve(curves, *channel, _GROUP), table)
-        item.arcstride_bakes.clear()
-        for fields in records:
-            record = item.arcstride_bakes.add()
-            for name, value in fields.items():
-                setattr(record, name, value)
+            _set_records(item, records)
 
     rollback.keep(item, *_PATHS)
     rollback.on_failure(put_back)
+
+
+def _records(item: bpy.types.Object) -> list[dict[str, Any]]:
+    return [{name: getattr(record, name) for name in _RECORDED} for record in bake_records(item)]
+
+
+def _set_records(item: bpy.types.Object, records: list[dict[str, Any]]) -> None:
+    while old := bake_records(item):
+        stored = item.animation_data.action.arcstride_bakes
+        stored.remove(list(stored).index(old[0]))
+    for fields in records:
+        record = item.animation_data.action.arcstride_bakes.add()
+        record.slot = versions.slot_number(item)
+        for name, value in fields.items():
+            setattr(record, name, value)
 
 
 def _own_action(item: bpy.types.Object) -> None:
@@ -110,7 +122,7 @@ def _lay(item: bpy.types.Object, layer: Layer) -> None:
     collection, existing = versions.writable_curves(item.animation_data.action, item), _curves(item)
     frames = np.concatenate([table["co"][:, 0] for table in layer.channels.values()])
     first, last = float(frames.min()), float(frames.max())
-    earlier_end = max((record.last for record in item.arcstride_bakes), default=last)
+    earlier_end = max((record.last for record in bake_records(item)), default=last)
     displaced = []
     for (path, index), ours in layer.channels.items():
         curve = existing.get((path, index)) or versions.new_curve(collection, path, index, _GROUP)
@@ -134,9 +146,8 @@ def _lay(item: bpy.types.Object, layer: Layer) -> None:
         for side in keys.HANDLE_TYPES:
             table[side][neighbours] = keys.FREE
         keys.write_table(curve, keys.merged(keys.rows(table, ~gone), ours))
-    record = item.arcstride_bakes.add()
-    record.format, record.launcher, record.release, record.flight = FORMAT, layer.launcher, layer.release, layer.flight
-    record.first, record.last, record.displaced = first, last, json.dumps(displaced)
+    fields = FORMAT, layer.launcher, layer.release, first, last, layer.flight, json.dumps(displaced)
+    _set_records(item, [*_records(item), dict(zip(_RECORDED, fields, strict=True))])
 
 
 def _lift(item: bpy.types.Object, record: Any) -> Layer:
@@ -148,7 +159,7 @@ def _lift(item: bpy.types.Object, record: Any) -> Layer:
             at = table["co"][:, 0]
             ours = table["type"] == keys.GENERATED
             # The lowest layer also takes keys of ours that were dragged out of its range.
-            if record != item.arcstride_bakes[0] or saved["value"] is None:
+            if record != bake_records(item)[0] or saved["value"] is None:
                 ours &= (at > record.first - 0.01) & (at < record.last + 0.01)
             channels[path, index] = keys.rows(table, ours)
             for frame, *types in saved["handles"]:

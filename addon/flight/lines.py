@@ -43,8 +43,11 @@ def show(context: bpy.types.Context, launcher: bpy.types.Object, prediction: Pre
 def _line(context: bpy.types.Context, launcher: bpy.types.Object) -> bpy.types.Object:
     """Return the launcher's own line. A curve that is someone else's, or was deleted, is left alone."""
     line = launcher.arcstride_throw.curve
-    if line and line.arcstride_collider.line_of == launcher and line.users_collection and line.data.users == 1:
-        return line
+    if line and line.arcstride_collider.line_of == launcher and line.users_collection and not line.library:
+        if line.data.library or line.data.override_library:
+            line.data = line.data.copy().make_local(clear_liboverride=True)
+        if line.data.users == 1:
+            return line
     curve = bpy.data.curves.new(f"{launcher.name} Line", "CURVE")
     curve.dimensions, curve.use_fill_caps, curve.twist_mode = "3D", True, "Z_UP"
     curve.materials.append(props.material("Arcstride Line", (1.0, 0.45, 0.05), glow=1.0))

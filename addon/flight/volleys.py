@@ -20,7 +20,7 @@ def bake_volley(context: bpy.types.Context, launcher: bpy.types.Object) -> Job[N
     bake.checked_projectile(context, launcher)
     chance = random.Random(settings.seed)
     collection = bpy.data.collections.new(f"{launcher.name} Volley")
-    launcher.users_collection[0].children.link(collection)
+    scene.home(context, launcher).children.link(collection)
     copies = [_vary(_copy(launcher, collection), index, chance) for index in range(1, settings.volley_count)]
     yield from bake.bake_all(context, [*copies, launcher])
     _remove(earlier)

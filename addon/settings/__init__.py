@@ -1,5 +1,7 @@
 """What Arcstride stores in a .blend. These modules load with the add-on, so they import no numpy."""
 
+from typing import Any
+
 import bpy
 from bpy.props import CollectionProperty, PointerProperty
 
@@ -9,23 +11,25 @@ from .collider import BakeRecord, Collider
 from .throw import Throw
 
 _CLASSES = (BoneMap, Clip, ClipSet, Choice, Channel, Waypoint, Block, Character, BakeRecord, Collider, Throw)
-_ON_OBJECTS = {
-    "arcstride_throw": PointerProperty(type=Throw),
-    "arcstride_collider": PointerProperty(type=Collider),
-    "arcstride_bakes": CollectionProperty(type=BakeRecord),
-    "arcstride_character": PointerProperty(type=Character),
+_OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}
+_ATTACHED = {
+    (bpy.types.Object, "arcstride_throw"): PointerProperty(type=Throw, override=_OVERRIDABLE),
+    (bpy.types.Object, "arcstride_collider"): PointerProperty(type=Collider, override=_OVERRIDABLE),
+    (bpy.types.Object, "arcstride_character"): PointerProperty(type=Character, override=_OVERRIDABLE),
+    # An action that is baked into is always local, where an overridden object's lists can only grow.
+    (bpy.types.Action, "arcstride_bakes"): CollectionProperty(type=BakeRecord),
 }
 
 
 def register() -> None:
     for group in _CLASSES:
         bpy.utils.register_class(group)
-    for name, definition in _ON_OBJECTS.items():
-        setattr(bpy.types.Object, name, definition)
+    for (owner, name), definition in _ATTACHED.items():
+        setattr(owner, name, definition)
 
 
 def unregister() -> None:
-    for name in _ON_OBJECTS:
-        delattr(bpy.types.Object, name)
+    for owner, name in _ATTACHED:
+        delattr(owner, name)
     for group in reversed(_CLASSES):
         bpy.utils.unregister_class(group)

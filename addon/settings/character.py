@@ -47,7 +47,9 @@ class Character(bpy.types.PropertyGroup):
     schema: _rows(Channel, "Schema", "What is compared when matching; with no channels, the default")
     waypoints: _rows(Waypoint, "Waypoints", "What happens along the path")
     blocks: _rows(Block, "Blocks", "Clips that are kept off stretches of the path")
-    bones: PointerProperty(type=BoneMap, name="Bones", description="Which bone is which part of the body")
+    bones: PointerProperty(
+        type=BoneMap, name="Bones", description="Which bone is which part of the body", override={"LIBRARY_OVERRIDABLE"}
+    )
     library: link(
         "Clips From",
         "Another character whose clips and databases this one uses, instead of its own",

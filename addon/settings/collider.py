@@ -1,9 +1,9 @@
-"""What any object may hold: how it collides, and what throws have done to its keys."""
+"""How any object collides, and what throws have done to an action's keys."""
 
 import bpy
 from bpy.props import FloatProperty, IntProperty, PointerProperty, StringProperty
 
-from .fields import choice, number, scene_changed, switch
+from .fields import choice, link, number, scene_changed, switch
 
 
 class Collider(bpy.types.PropertyGroup):
@@ -29,13 +29,14 @@ class Collider(bpy.types.PropertyGroup):
         subtype="FACTOR",
         update=scene_changed,
     )
-    line_of: PointerProperty(type=bpy.types.Object, description="The launcher whose flight this curve shows")
+    line_of: link("Line Of", "The launcher whose flight this curve shows")
 
 
 class BakeRecord(bpy.types.PropertyGroup):
     """One throw's keys on a projectile, and what they displaced."""
 
     format: IntProperty()
+    slot: IntProperty(description="The part of the action that the keys are in; zero where actions have no parts")
     launcher: PointerProperty(type=bpy.types.Object)
     release: FloatProperty()
     first: FloatProperty()

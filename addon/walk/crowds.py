@@ -54,10 +54,11 @@ def _on_splines(
     collection = next((rig.users_collection[0] for rig in earlier), None)
     for spline in (spline for spline in range(2, count + 1) if spline not in crowd):
         if collection is None:
-            leader.users_collection[0].children.link(collection := bpy.data.collections.new(f"{leader.name} Crowd"))
+            scene.home(context, leader).children.link(collection := bpy.data.collections.new(f"{leader.name} Crowd"))
         rig = crowd[spline] = scene.copy_tree(leader, collection)
         own = rig.arcstride_character
-        own.clips.clear()
+        if not rig.override_library:
+            own.clips.clear()
         own.library, own.crowd_of, own.spline, own.plan = rigs.holder(leader), leader, spline, ""
         if rig.animation_data:
             rig.animation_data.action = None  # pyright: ignore[reportAttributeAccessIssue]

@@ -1,14 +1,12 @@
 """A character's path: reading any curve's centre line, and starting a freehand one."""
 
-from typing import Any, cast
-
 import bpy
 import numpy as np
 
 from ...core import quaternions as quat
 from ...core.errors import Refusal
 from ...core.quaternions import Array
-from .. import scene
+from .. import scene, versions
 from ..colliders.solids import moved, vertices_of
 
 _SAMPLES_PER_SEGMENT = 32
@@ -21,7 +19,7 @@ def read_splines(context: bpy.types.Context, path: bpy.types.Object) -> list[Arr
     depsgraph = context.evaluated_depsgraph_get()
     shown = path.evaluated_get(depsgraph)
     # Removing data from the file's own would make Blender rebuild the whole dependency graph.
-    with cast(Any, bpy.data.temp_data()) as scratch:
+    with versions.temporary_data() as scratch:
         bare = scratch.curves.new("Centre Line", "CURVE")
         bare.dimensions = "3D"
         for spline in shown.to_curve(depsgraph, apply_modifiers=True).splines:
