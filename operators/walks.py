@@ -34,6 +34,8 @@ class DrawPath(CharacterButton):
 
 class _Baking(CharacterButton):
     def outcome(self, baked: Any) -> str:
+        if self.options.is_invoke:  # a script may still hold the last walk, but from clicks they would pile up
+            baked.tidy()
         self.warn(*baked.remarks)
         first, last = baked.action.frame_range
         return "" if baked.remarks else f"Baked '{baked.action.name}', frames {first:g} to {last:g}"

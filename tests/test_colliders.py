@@ -223,3 +223,11 @@ def test_something_moving_far_away_changes_nothing():
     alone = flight().states[-1].position
     animate(box("Cart", 1), "location", {1: (50, 0, 0), 200: (50, 90, 0)})
     assert flight().states[-1].position == alone
+
+
+def test_hiding_a_moving_collider_takes_it_out_of_the_way():
+    animate(wall := box("Wall", (0.1, 2, 2)), "location", {1: (3, 0, 1), 30: (2, 0, 1)})
+    launcher(duration=1)
+    for hidden in (False, True, False):
+        wall.hide_set(hidden)
+        assert bool(flight().contacts) != hidden

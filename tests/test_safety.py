@@ -11,6 +11,7 @@ from stage import (
     box,
     configure,
     curve,
+    curves,
     distance_to_line,
     flight,
     go,
@@ -79,6 +80,11 @@ def edit_a_bone(rig, chance):
     bpy.ops.object.mode_set(mode="OBJECT")
 
 
+def shift_keys(item):
+    for channel in curves(item) if item.animation_data else ():
+        channel.keyframe_points[-1].co.x += 5
+
+
 def another_scene():
     window().scene = bpy.context.scene.copy()
 
@@ -101,9 +107,12 @@ def undo(step):
 def test_random_edits_between_our_operators(seed, tmp_path):
     chance = np.random.default_rng(seed)
     plane(half=30)
-    box("Block", 0.6, location=(5, 0, 0.4))
+    block = box("Block", 0.6, location=(5, 0, 0.4))
+    if seed % 2:
+        animate(block, "location", {1: (6, 0, 0.4), 30: (4.5, 0, 0.4)})
     launcher(duration=2)
-    mannequin().arcstride_character.path = curve(straight(9, 4) + np.array([0, 6, 0]))
+    rig = mannequin()
+    rig.location.y, rig.arcstride_character.path = 6, curve(straight(9, 4) + np.array([0, 6, 0]))
     bpy.ops.ed.undo_push()
     ours = bpy.ops.arcstride
     steps = [
@@ -112,6 +121,11 @@ def test_random_edits_between_our_operators(seed, tmp_path):
         ("Block", lambda item: animate(item, "location", {1: (5, 0, 0.4), 30: (chance.uniform(3, 7), 0, 0.4)})),
         ("Block", lambda item: item.modifiers.new("Bevel", "BEVEL")),
         ("Block", lambda item: item.hide_set(not item.hide_get())),
+        ("Block", lambda item: setattr(item, "hide_viewport", not item.hide_viewport)),
+        ("Block", lambda item: shift_keys(item)),
+        ("Block", lambda item: setattr(item, "parent", None if item.parent else named("Floor"))),
+        ("Floor", lambda item: setattr(item, "location", (0, 0, chance.uniform(-0.3, 0)))),
+        ("Floor", lambda _: setattr(bpy.context.scene.render, "fps", int(chance.choice([24, 30, 50])))),
         ("Floor", lambda item: edit_mesh(item, chance)),
         *(
             (name, lambda item: (select(item), bpy.ops.object.duplicate()))
@@ -143,7 +157,7 @@ def test_random_edits_between_our_operators(seed, tmp_path):
     ]
     for index in chance.integers(len(steps), size=30):
         name, step = steps[index]
-        if (item := named(name)) and (item.visible_get() or index == 4):
+        if (item := named(name)) and (item.visible_get() or index in (4, 5)):
             step(item)
         if (made := named("Throw")) and attempt(made, ours.predict):
             cached = line(made)

@@ -16,6 +16,7 @@ sys.path[:0] = [str(Path(__file__).parent), str(Path(__file__).parent.parent / "
 import bpy
 import checkout
 import numpy as np
+import snapshots
 import stage
 import walking
 from bpy_extras.view3d_utils import location_3d_to_region_2d
@@ -30,6 +31,12 @@ view, sidebar = (next(region for region in area.regions if region.type == kind) 
 
 def event(kind, value, at):
     window.event_simulate(type=kind, value=value, x=int(at[0]), y=int(at[1]))
+
+
+def key(kind, at):
+    event(kind, "PRESS", at)
+    event(kind, "RELEASE", at)
+    yield 0.1
 
 
 def click(at):
@@ -74,6 +81,8 @@ def press(operator, across=0.3):
             yield from click(at)
             break
     assert found, f"no button for {operator}"
+    while window.modal_operators:
+        yield 0.1
 
 
 def shot(name):
@@ -90,6 +99,10 @@ def look_at(centre, distance):
 
 def active():
     return bpy.context.view_layer.objects.active
+
+
+def is_previewed(rig):
+    return checkout.module("addon.subjects").is_previewed(rig)
 
 
 def clear():
@@ -150,18 +163,59 @@ def a_walk():
     yield from press("add_mannequin")
     rig = active()
     yield from press("build_database")
-    while window.modal_operators:
-        yield 0.1
     yield from press("draw_path")
     assert bpy.context.mode == "EDIT_CURVE"
     stroke = [(x, 1.5 * np.sin(x), 0) for x in np.linspace(-2, 5, 30)]
     yield from drag([on_screen(point) for point in stroke])
+    yield 0.5
+    assert is_previewed(rig), "the walk shows as soon as its path is drawn"
+    assert not rig.animation_data
     yield from press("match_path")
+    assert not is_previewed(rig)
     hips = walking.joints(rig, ["hips"])[:, 0] * [1, 1, 0]
     assert stage.distance_to_line(hips, np.array(stroke)).max() < 0.25
     assert np.linalg.norm(hips[-1] - stroke[-1]) < 0.25
     stage.go(120)
     yield from shot("walk")
+
+    path, action = rig.arcstride_character.path, rig.animation_data.action
+    for index, point in enumerate(points := path.data.splines[0].bezier_points):
+        point.select_control_point = point.select_left_handle = point.select_right_handle = index == len(points) - 1
+    end = on_screen(stroke[-1])
+    event("MOUSEMOVE", "NOTHING", end)
+    yield 0.1
+    yield from key("G", end)
+    for step in range(1, 9):
+        event("MOUSEMOVE", "NOTHING", end + Vector((10 * step, -10 * step)))
+        yield 0.1
+    yield 0.3
+    assert window.modal_operators
+    assert np.linalg.norm(walking.review(rig).walk.places[-1] - stroke[-1]) > 0.5, "the preview follows the drag"
+    yield from shot("walk_preview")
+    yield from key("ESC", end)
+    yield 0.5
+    assert not is_previewed(rig), "cancelling the drag brings back the baked walk"
+    assert rig.animation_data.action == action
+    assert not bpy.app.timers.is_registered(checkout.module("addon.live")._catch_up), "and then it rests"
+    yield from press("match_path")
+    assert [action.name for action in bpy.data.actions if "Mannequin" in action.name] == ["Mannequin Walk"]
+
+
+def long_jobs():
+    """Each shows its progress, and Esc stops it with the scene as it was."""
+    clear()
+    stage.launcher(volley_count=400)
+    rig = walking.mannequin()
+    rig.arcstride_character.path, rig.arcstride_character.live = stage.curve(walking.straight(900)), False
+    for name, operator in (("Throw", bpy.ops.arcstride.bake_volley), (rig.name, bpy.ops.arcstride.match_path)):
+        stage.select(bpy.data.objects[name])
+        before = snapshots.snapshot()
+        assert operator("INVOKE_DEFAULT") == {"RUNNING_MODAL"}
+        yield from shot(f"progress_{name.lower()}")
+        yield from key("ESC", (500, 500))
+        while window.modal_operators:
+            yield 0.1
+        assert not snapshots.differences(before, snapshots.snapshot())
 
 
 def an_import():
@@ -179,8 +233,7 @@ def an_import():
             assert bpy.ops.arcstride.import_clips("INVOKE_DEFAULT", directory=folder) == {"RUNNING_MODAL"}
             yield 0.1
             if stopped:
-                event("ESC", "PRESS", (500, 500))
-                event("ESC", "RELEASE", (500, 500))
+                yield from key("ESC", (500, 500))
             else:
                 yield from shot("importing")
             while window.modal_operators:
@@ -252,12 +305,11 @@ def script():
     SHOTS.mkdir(parents=True, exist_ok=True)
     checkout.enable_addon()
     area.spaces[0].show_region_ui = True
-    event("ESC", "PRESS", (5, 5))
-    event("ESC", "RELEASE", (5, 5))
+    yield from key("ESC", (5, 5))
     yield 0.5
     sidebar.active_panel_category = "Arcstride"
     yield 0.3
-    parts = (a_throw, a_disc, a_walk, an_import, the_demo, every_panel)
+    parts = (a_throw, a_disc, a_walk, long_jobs, an_import, the_demo, every_panel)
     for part in parts:
         yield from part()
     print(f"window: {len(parts)} passed, 0 failed", flush=True)

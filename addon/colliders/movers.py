@@ -146,13 +146,15 @@ class Timeline:
 
 def sample(context: bpy.types.Context, scene: survey.Survey, owners: frozenset[int], first: int, last: int) -> Timeline:
     """Return the pieces that belong to the owners, from the first frame to the last."""
-    key = ("movers", context.evaluated_depsgraph_get().as_pointer(), owners, scene.unit)
+    rigid = {piece.identity: piece.geometry for piece in scene.pieces if piece.identity[0] in owners}
+    # Hiding an object is not reported as a change to it.
+    hidden = frozenset(item.session_uid for item in context.view_layer.objects if item.hide_get()) & owners
+    key = ("movers", context.evaluated_depsgraph_get().as_pointer(), owners, frozenset(rigid), hidden, scene.unit)
     known = caches.samples.get(key)
     if known and known.frames[0] <= first and known.frames[-1] >= last:
         return known
     if known and last - first > max(known.frames[0] - last, first - known.frames[-1]):
         first, last = min(first, int(known.frames[0])), max(last, int(known.frames[-1]))
-    rigid = {piece.identity: piece.geometry for piece in scene.pieces if piece.identity[0] in owners}
     found: dict[tuple, _Samples] = {}
     with timeline.travelling(context) as go:
         simulation = context.scene.rigidbody_world

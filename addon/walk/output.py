@@ -50,7 +50,7 @@ def write(
         _key_object(rig, action, frames, places, turns)
     for curve in versions.action_curves(action) if loops else ():
         curve.modifiers.new("CYCLES")
-    if previous := _previous(rig):
+    if previous := replaced(rig):
         _carry_over(previous, action, rig)
     action[_OURS] = str(actions.fingerprint(action, rig))
     return action
@@ -88,19 +88,19 @@ def _layered(rig: bpy.types.Object) -> tuple[Any, Any]:
     return _our_strip(rig) if data and not (data.action and _OURS in data.action) else (None, None)
 
 
-def _previous(rig: bpy.types.Object) -> bpy.types.Action | None:
+def replaced(rig: bpy.types.Object) -> bpy.types.Action | None:
     """Return the action that a new walk takes the place of."""
     strip = _layered(rig)[1]
     return strip.action if strip else rig.animation_data and rig.animation_data.action
 
 
 def holds_work(rig: bpy.types.Object) -> bool:
-    previous = _previous(rig)
+    previous = replaced(rig)
     return bool(previous) and previous.get(_OURS) != str(actions.fingerprint(previous, rig))
 
 
 def play(rig: bpy.types.Object, action: bpy.types.Action, keep_previous: bool) -> None:
-    if keep_previous and (previous := _previous(rig)):
+    if keep_previous and (previous := replaced(rig)):
         # Blender drops an unused action on saving, and this one may be hours of work.
         previous.use_fake_user = True
     track, strip = _layered(rig)
@@ -111,6 +111,14 @@ def play(rig: bpy.types.Object, action: bpy.types.Action, keep_previous: bool) -
         versions.assign_action(rig, action)
         if rig.arcstride_character.use_strip:
             push_down(rig)
+
+
+def drop_if_unused(old: bpy.types.Action | None, new: bpy.types.Action) -> None:
+    """Remove an untouched walk that nothing plays any more, and pass its name on."""
+    if old and not old.users and not old.library:
+        name = old.name
+        bpy.data.actions.remove(old)
+        new.name = name
 
 
 def _carry_over(old: bpy.types.Action, new: bpy.types.Action, rig: bpy.types.Object) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from ...core import quaternions as quat
 from ...core.errors import Refusal
 from ...core.quaternions import Array
-from .. import scene, versions
+from .. import caches, scene, versions
 from ..colliders.solids import moved, vertices_of
 
 _SAMPLES_PER_SEGMENT = 32
@@ -15,7 +15,10 @@ _SAMPLES_PER_SEGMENT = 32
 def read_splines(context: bpy.types.Context, path: bpy.types.Object) -> list[Array]:
     """Return each spline's centre line, with hooks and modifiers, as rows of world x, y, z and radius."""
     if path.mode == "EDIT":
-        path.update_from_editmode()
+        context.view_layer.update()
+        with caches.muted():  # or a preview would set off the next
+            path.update_from_editmode()
+            context.view_layer.update()
     depsgraph = context.evaluated_depsgraph_get()
     shown = path.evaluated_get(depsgraph)
     # Removing data from the file's own would make Blender rebuild the whole dependency graph.

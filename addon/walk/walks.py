@@ -25,13 +25,17 @@ class Baked:
     plan: str
     review: Review
     remarks: list[str]
-    replaces_work: bool  # whether the action that it takes over from is anything but an untouched walk
+    replaces: bpy.types.Action | None
+    replaces_work: bool  # whether that is anything but an untouched walk
 
     def play(self) -> "Baked":
         output.play(self.rig, self.action, self.replaces_work)
         self.rig.arcstride_character.format, self.rig.arcstride_character.plan = FORMAT, self.plan
         caches.reviews[self.rig.session_uid] = caches.baked_reviews[self.rig.session_uid] = self.review
         return self
+
+    def tidy(self) -> None:
+        output.drop_if_unused(self.replaces, self.action)
 
 
 def match_path(context: bpy.types.Context, rig: bpy.types.Object, afresh: bool = False) -> Job[Baked]:
@@ -70,7 +74,9 @@ def keyed(rig: bpy.types.Object, match: Match) -> Baked:
         bool(route.lap),
     )
     plan = plans.written(brief, match.rows, match.course, match.retakes)
-    return Baked(rig, action, plan, review, brief.remarks + remarks_on(review), output.holds_work(rig))
+    return Baked(
+        rig, action, plan, review, brief.remarks + remarks_on(review), output.replaced(rig), output.holds_work(rig)
+    )
 
 
 def preview(context: bpy.types.Context, rig: bpy.types.Object) -> None:

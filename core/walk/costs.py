@@ -79,7 +79,8 @@ class Costs:
             (route.line.points, route.roots, route.times, route.penalties) for route in (self.route, other.route)
         )
         return (self.database, self.matching) == (other.database, other.matching) and all(
-            map(np.array_equal, ours, theirs)
+            one.shape == another.shape and np.abs(one - another).max() < 1e-4
+            for one, another in zip(ours, theirs, strict=True)
         )
 
     def bias(self, frame: int) -> Bias:

@@ -1,0 +1,49 @@
+"""What each released format stored, in Blender 4.2, opens whole and can be worked on."""
+
+import json
+
+import bpy
+import checkout
+import numpy as np
+import pytest
+from snapshots import settings
+from stage import places, select
+from stored_shot import FILES, FRAMES, played
+
+
+@pytest.fixture(params=range(1, checkout.module("addon.formats").FORMAT + 1))
+def expected(request):
+    bpy.ops.wm.open_mainfile(filepath=str(FILES / f"format-{request.param}.blend"))
+    return json.loads(bpy.data.texts["Expected"].as_string())
+
+
+def holds(now, then):
+    """Later versions may add settings."""
+    if isinstance(then, dict):
+        return all(holds(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == (pytest.approx(then, abs=1e-5) if isinstance(then, float) else then)
+
+
+def plays_as(expected, within):
+    for name, poses in played().items():
+        assert poses == pytest.approx(np.array(expected["played"][name]), abs=within), name
+
+
+def test_its_settings_and_keys_are_whole(expected):
+    assert holds(settings(), expected["settings"])
+    plays_as(expected, 1e-4)
+
+
+def test_its_throws_and_its_approved_take_bake_again_the_same(expected):
+    for name, operator in (("Throw", "bake_throw"), ("Disc Throw", "bake_throw"), ("Mannequin", "match_path")):
+        select(bpy.data.objects[name])
+        assert getattr(bpy.ops.arcstride, operator)() == {"FINISHED"}
+    plays_as(expected, 2e-3)
+
+
+def test_the_keys_that_its_bake_displaced_come_back(expected):
+    select(bpy.data.objects["Throw"])
+    bpy.ops.arcstride.clear_bake()
+    assert places(bpy.data.objects["Crate"], FRAMES) == pytest.approx(np.array(expected["unbaked"]), abs=1e-4)
