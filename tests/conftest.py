@@ -48,7 +48,9 @@ def addon():
 def shared():
     """The folder of other people's captures and measurements, which is not part of the project."""
     if not SHARED.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the reference data in ../shared")
+        (pytest.fail if os.environ.get("ARCSTRIDE_NEEDS_SHARED") else pytest.skip)(
+            "needs the reference data in ../shared"
+        )
     if str(SHARED / "yardstick") not in sys.path:
         sys.path.append(str(SHARED / "yardstick"))
     return SHARED

@@ -59,7 +59,7 @@ def test_names_with_spaces_quotes_and_any_script_are_kept_and_animate(walk_file,
     text = walk_file[0]
     for old, new in names.items():
         text = text.replace(old, new)
-    (tmp_path / "odd.bvh").write_text(text, encoding="utf-8")
+    (tmp_path / "odd.bvh").write_text(text, encoding="utf-8", newline="")
     rig = captured(tmp_path, "odd.bvh")
     play(rig, "odd")
     assert joints(rig, [names.get(name, name) for name in MANNEQUIN]) == pytest.approx(walk_file[1], abs=1e-3)
