@@ -98,6 +98,7 @@ class LongButton(Button):
             context.window_manager.event_timer_add(0.001, window=context.window),
         )
         context.window_manager.progress_begin(0, 100)
+        context.workspace.status_text_set(f"{self.bl_label}. Esc stops.")
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
@@ -122,6 +123,8 @@ class LongButton(Button):
             raise
         if status != "RUNNING_MODAL":
             self.cancel(context)
+        elif event.type == "TIMER":
+            return {"PASS_THROUGH"}  # it may be another's, such as the one that slides panels into place
         return {status}
 
     def cancel(self, context: bpy.types.Context) -> None:

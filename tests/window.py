@@ -204,14 +204,16 @@ def a_walk():
 def long_jobs():
     """Each shows its progress, and Esc stops it with the scene as it was."""
     clear()
-    stage.launcher(volley_count=400)
+    stage.launcher((0, 3, 1), volley_count=1500)
     rig = walking.mannequin()
-    rig.arcstride_character.path, rig.arcstride_character.live = stage.curve(walking.straight(900)), False
+    rig.arcstride_character.path, rig.arcstride_character.live = stage.curve(walking.straight(3000)), False
     for name, operator in (("Throw", bpy.ops.arcstride.bake_volley), (rig.name, bpy.ops.arcstride.match_path)):
         stage.select(bpy.data.objects[name])
         before = snapshots.snapshot()
         assert operator("INVOKE_DEFAULT") == {"RUNNING_MODAL"}
+        yield 0.5
         yield from shot(f"progress_{name.lower()}")
+        assert window.modal_operators, "it is still at work"
         yield from key("ESC", (500, 500))
         while window.modal_operators:
             yield 0.1
@@ -294,7 +296,7 @@ def every_panel():
         stage.launcher(kind=kind, disc="LINEAR")
         yield from show_open(kind.lower(), [panel for panel in throws if kind in panel.kinds])
     rig = walking.mannequin()
-    walking.match(rig, walking.BEND)
+    walking.match(rig, walking.BEND, live=False)
     for name in ("waypoints", "databases", "chooser", "schema"):
         bpy.ops.arcstride.add_row(to=name)
     stage.go(100)

@@ -21,7 +21,10 @@ def bake_volley(context: bpy.types.Context, launcher: bpy.types.Object) -> Job[N
     chance = random.Random(settings.seed)
     collection = bpy.data.collections.new(f"{launcher.name} Volley")
     scene.home(context, launcher).children.link(collection)
-    copies = [_vary(_copy(launcher, collection), index, chance) for index in range(1, settings.volley_count)]
+    copies = []
+    for index in range(1, settings.volley_count):
+        yield 0, f"Making copy {index}"
+        copies.append(_vary(_copy(launcher, collection), index, chance))
     yield from bake.bake_all(context, [*copies, launcher])
     _remove(earlier)
 
