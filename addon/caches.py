@@ -8,8 +8,8 @@ import bpy
 
 # Keys are session_uids unless they say otherwise.
 databases: dict[int, Any] = {}
-baked_reviews: dict[int, Any] = {}  # of each character's last walk
-reviews: dict[int, Any] = {}  # the same, or of a preview since
+reviews: dict[int, Any] = {}  # of each character's last walk, or of a preview since
+previews: set[int] = set()  # the characters whose review is not of what is baked
 predictions: dict[int, Any] = {}
 shapes: dict[tuple, Any] = {}  # of projectiles; each knows its `owners`
 geometry: dict[tuple, Any] = {}  # meshes and their trees; each knows its `owners`
@@ -69,7 +69,7 @@ def _forget(uid: int, reshaped: bool) -> None:
 @bpy.app.handlers.persistent
 def forget_scene(*_: object) -> None:
     """Databases stay, because they check their own sources."""
-    for cache in (reviews, baked_reviews, predictions, shapes, geometry, surveys, animated, samples):
+    for cache in (reviews, previews, predictions, shapes, geometry, surveys, animated, samples):
         cache.clear()
     announce(None)
 

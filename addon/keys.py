@@ -141,6 +141,19 @@ def write_table(curve: bpy.types.FCurve, table: KeyTable) -> None:
     curve.keyframe_points.handles_recalc()
 
 
+def copy_curve(source: bpy.types.FCurve, to: bpy.types.FCurve) -> None:
+    write_table(to, read_table(source))
+    to.extrapolation, to.mute = source.extrapolation, source.mute
+    for modifier in source.modifiers:
+        copy: Any = to.modifiers.new(modifier.type)
+        for field in modifier.bl_rna.properties:
+            if not field.is_readonly:
+                setattr(copy, field.identifier, getattr(modifier, field.identifier))
+        for point in getattr(modifier, "control_points", ()):
+            added = copy.control_points.add(point.frame)
+            added.min, added.max = point.min, point.max
+
+
 def rows(table: KeyTable, chosen: Array) -> KeyTable:
     return {field: column[chosen] for field, column in table.items()}
 

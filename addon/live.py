@@ -6,7 +6,7 @@ from time import perf_counter
 import bpy
 
 from ..core.errors import Refusal
-from . import caches, subjects
+from . import caches, subjects, unhiding
 
 _SLICE = 0.03  # s of work before the window gets a turn
 _SLOW_FLIGHT = 0.1  # s; during a drag, a slower one is drawn only to its first contact
@@ -52,6 +52,11 @@ def _catch_up() -> float | None:
     _stale.update(uids if _all_stale else ())
     _stale.intersection_update(uids)
     _all_stale = False
+    for uid in (caches.previews | problems.keys()) - uids:
+        problems.pop(uid, None)
+        if uid in caches.previews:
+            caches.previews.discard(uid)
+            caches.reviews.pop(uid, None)
     running = [operator for window in windows for operator in window.modal_operators]
     if any(getattr(operator, "holds_the_scene", False) for operator in running):
         return 0.2
@@ -61,7 +66,12 @@ def _catch_up() -> float | None:
     for item in sorted(followed, key=lambda item: item != active):
         if item.session_uid in _stale and perf_counter() - began < _SLICE:
             _refresh(context, item, item == active or item.type == "ARMATURE", dragging, busy)
-    for area in (area for window in windows for area in window.screen.areas if area.type == "VIEW_3D" and followed):
+    for area in (
+        area
+        for window in windows
+        for area in window.screen.areas
+        if area.type == "VIEW_3D" and (followed or caches.databases)
+    ):
         area.tag_redraw()
     return (0.05 if busy else 0.0) if _stale else None
 
@@ -77,7 +87,7 @@ def _refresh(context: bpy.types.Context, item: bpy.types.Object, active: bool, d
     rough, waits = dragging and cost > _SLOW_FLIGHT and not is_walk, cost > _SLOW_SCENE and not active
     problems.pop(uid, None)
     try:
-        with timeline.staying() if busy or waits else nullcontext():
+        with timeline.staying() if busy or waits else nullcontext(), unhiding.evaluated(context, [item]):
             _show(context, item, rough)
         with caches.muted():
             context.view_layer.update()

@@ -48,7 +48,7 @@ def require_editable(item: bpy.types.Object) -> None:
 
 def is_previewed(rig: bpy.types.Object) -> bool:
     """Return whether the walk that the overlay shows is not the one that was last baked."""
-    return caches.reviews.get(rig.session_uid) is not caches.baked_reviews.get(rig.session_uid)
+    return rig.session_uid in caches.previews
 
 
 def bake_records(item: bpy.types.Object | None) -> list[Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 
-from ..addon import Job, Refusal, finish, rollback, subjects
+from ..addon import Job, Refusal, finish, rollback, subjects, unhiding
 
 
 def sentence(cause: object) -> str:
@@ -20,9 +20,13 @@ class Button(bpy.types.Operator):
         """Do the work, and return what to tell the artist."""
         raise NotImplementedError
 
+    def involved(self, context: bpy.types.Context) -> list[bpy.types.Object]:
+        """Return the launchers and characters that it works on."""
+        return []
+
     def execute(self, context: bpy.types.Context) -> set[Any]:
         try:
-            with rollback.guarded(context):
+            with unhiding.evaluated(context, self.involved(context)), rollback.guarded(context):
                 outcome = self.run(context)
         except Refusal as refusal:
             self.report({"ERROR"}, sentence(refusal))
@@ -62,6 +66,9 @@ class ThrowButton(Button):
     def launcher(context: bpy.types.Context) -> Any:
         return subjects.launcher(context)
 
+    def involved(self, context: bpy.types.Context) -> list[bpy.types.Object]:
+        return [self.launcher(context)]
+
 
 class CharacterButton(Button):
     @classmethod
@@ -71,6 +78,9 @@ class CharacterButton(Button):
     @staticmethod
     def rig(context: bpy.types.Context) -> Any:
         return subjects.character(context)
+
+    def involved(self, context: bpy.types.Context) -> list[bpy.types.Object]:
+        return [self.rig(context)]
 
 
 class LongButton(Button):
@@ -86,15 +96,21 @@ class LongButton(Button):
     def run(self, context: bpy.types.Context) -> str | None:
         return finish(self.job(context))
 
+    def guarded_job(self, context: bpy.types.Context) -> Job[str | None]:
+        with unhiding.evaluated(context, self.involved(context)):
+            return (yield from rollback.guarded_job(context, self.job(context)))
+
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
         self._clicked = True
         return self.execute(context)
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        if not self._clicked or bpy.app.background:
+        # Adjust Last Operation and Repeat Last execute this same operator again, and must not find it modal.
+        clicked, self._clicked = self._clicked, False
+        if not clicked or bpy.app.background:
             return super().execute(context)
         self._job, self._timer = (
-            rollback.guarded_job(bpy.context, self.job(bpy.context)),
+            self.guarded_job(bpy.context),
             context.window_manager.event_timer_add(0.001, window=context.window),
         )
         context.window_manager.progress_begin(0, 100)
@@ -129,6 +145,7 @@ class LongButton(Button):
 
     def cancel(self, context: bpy.types.Context) -> None:
         if timer := getattr(self, "_timer", None):
+            self._timer = None
             self._job.close()
             context.window_manager.event_timer_remove(timer)
             context.window_manager.progress_end()

@@ -9,7 +9,7 @@ from typing import Any
 
 import bpy
 
-from ..addon import Refusal
+from ..addon import Refusal, scene
 from .base import sentence
 
 _handles: list[Any] = []
@@ -20,11 +20,12 @@ def _parser() -> Any:
 
     parser = argparse.ArgumentParser(
         prog="blender --background FILE.blend --command arcstride",
-        description="Bake the scene's walks and throws again, save the file, and print a JSON report.",
+        description="Bake the file's walks and throws again, save the file, and print a JSON report.",
         epilog="If anything fails, nothing is saved and the exit status is 1. A misused option gives 2.",
     )
     parser.add_argument("names", nargs="*", metavar="NAME", help="launchers, projectiles or characters; all by default")
     parser.add_argument("--only", choices=("throws", "walks"), help="leave the other kind alone")
+    parser.add_argument("--scene", metavar="NAME", help="leave the other scenes alone")
     parser.add_argument("--aim", action="store_true", help="first aim each throw that has a target")
     parser.add_argument(
         "--afresh", action="store_true", help="search each walk anew instead of keeping its stored take"
@@ -42,40 +43,49 @@ def execute(arguments: list[str]) -> int:
         options = _parser().parse_args(arguments)
     except SystemExit as leaving:
         return int(leaving.code or 0)
-    began = perf_counter()
-    report = {"file": bpy.data.filepath, "scene": bpy.context.scene.name, "saved": None, "errors": [], "results": []}
+    began, report_file = perf_counter(), None
+    report = {"file": bpy.data.filepath, "saved": None, "errors": [], "results": []}
     try:
+        report_file = options.report and _emptied(options.report)
         _run(options, report)
     except Refusal as refusal:
         report["errors"].append(sentence(refusal))
     text = json.dumps({"ok": not report["errors"], **report, "seconds": round(perf_counter() - began, 3)}, indent=2)
     print(text, flush=True)
-    try:
-        if options.report:
-            options.report.write_text(text + "\n", encoding="utf-8")
-    except OSError as error:
-        report["errors"].append(f"The report '{options.report}' cannot be written ({error.strerror})")
+    if report_file:
+        report_file.write_text(text + "\n", encoding="utf-8")
     for error in report["errors"]:
         print(f"arcstride: {error}", file=sys.stderr)
     return int(bool(report["errors"]))
+
+
+def _emptied(report: Path) -> Path:
+    """That proves that it can be written, and leaves no earlier run's report to be mistaken for this one's."""
+    if report.suffix.lower().startswith(".blend"):
+        raise Refusal(f"the report would overwrite '{report}'; give it a name such as report.json")
+    try:
+        report.write_text("")
+    except OSError as error:
+        raise Refusal(f"the report '{report}' cannot be written ({error.strerror})") from error
+    return report
 
 
 def _run(options: Any, report: dict[str, Any]) -> None:
     from ..addon import rebake
 
     target = None if options.dry_run or options.list else _target(options.output)
-    if options.report and not options.report.parent.is_dir():
-        raise Refusal(f"there is no folder '{options.report.parent}' for the report")
-    items = rebake.chosen(bpy.context.scene, options.names)
-    items = [item for item in items if options.only in (None, rebake.described(item).kind + "s")]
-    if not items and not options.list:
-        raise Refusal(f"the scene '{bpy.context.scene.name}' has no {options.only or 'throws or walks'} to bake")
-    results = (
-        map(rebake.described, items) if options.list else rebake.rebake(bpy.context, items, options.afresh, options.aim)
-    )
-    for result in results:
-        report["results"].append(asdict(result))
-        report["errors"] += [f"{result.name}: {result.error}"] * bool(result.error)
+    scenes = sorted((each for each in bpy.data.scenes if not each.library), key=lambda each: each != bpy.context.scene)
+    if not (scenes := [each for each in scenes if options.scene in (None, each.name)]):
+        raise Refusal(f"there is no scene named '{options.scene}'")
+    results = rebake.chosen(scenes, options.names, options.only and options.only.removesuffix("s"))
+    if not options.list:
+        if not results:
+            raise Refusal(f"there are no {options.only or 'throws or walks'} to bake")
+        if missing := next((block for block in scene.all_data() if block.is_missing and block.library), None):
+            raise Refusal(f"'{missing.name}' is missing from the library '{missing.library.filepath}'")
+        rebake.rebake(bpy.context, results, options.afresh, options.aim)
+    report["results"] = [asdict(result) for result in results.values()]
+    report["errors"] = [f"{result.name}: {result.error}" for result in results.values() if result.error]
     if target and not report["errors"]:
         try:
             bpy.ops.wm.save_as_mainfile(filepath=str(target), copy=True)
@@ -88,9 +98,12 @@ def _target(output: Path | None) -> Path:
     """Return where to save, having refused what would fail or lose data before any time is spent."""
     if not bpy.data.filepath:
         raise Refusal("no .blend is open; name one before --command")
-    if not output and tuple(bpy.data.version) > tuple(bpy.app.version_file):
-        raise Refusal("the file is from a newer Blender, and saving over it could lose data; give an --output")
-    target = (output or Path(bpy.data.filepath)).absolute()
+    opened = Path(bpy.data.filepath)
+    target = (output or opened).absolute()
+    if target.resolve() == opened.resolve() and tuple(bpy.data.version) > tuple(bpy.app.version_file):
+        raise Refusal("the file is from a newer Blender, and saving over it could lose data; give another --output")
+    if output and (target.is_dir() or target.suffix.lower() != ".blend"):
+        raise Refusal(f"the output '{output}' is not the name of a .blend file")
     if not target.parent.is_dir():
         raise Refusal(f"there is no folder '{target.parent}' to save in")
     return target

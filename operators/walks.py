@@ -1,11 +1,12 @@
 """The buttons for paths and walks."""
 
+from contextlib import suppress
 from typing import Any
 
 import bpy
 from bpy.props import BoolProperty
 
-from ..addon import Job
+from ..addon import Job, Refusal
 from .base import Button, CharacterButton, LongButton
 
 
@@ -26,8 +27,10 @@ class DrawPath(CharacterButton):
     bl_idname, bl_label = "arcstride.draw_path", "Draw Path"
 
     def run(self, context: bpy.types.Context) -> str:
-        from ..addon.walk import paths
+        from ..addon.walk import databases, paths
 
+        with suppress(Refusal):  # the preview needs it, but a path can be drawn without
+            databases.current(self.rig(context))
         paths.start_drawing(context, self.rig(context))
         return "Drag in the viewport to draw the path, then click Match Path"
 
@@ -116,15 +119,18 @@ class AddPolishLayer(CharacterButton):
     bl_idname, bl_label = "arcstride.add_polish_layer", "Add Polish Layer"
 
     def run(self, context: bpy.types.Context) -> None:
-        from ..addon.walk import output
+        from ..addon.walk import layers
 
-        output.add_polish_layer(self.rig(context))
+        layers.add_polish_layer(self.rig(context))
 
 
 class MatchCrowd(LongButton, CharacterButton):
     """Walk all selected characters on their paths; or, with one selected, a copy on each spline of its path"""
 
     bl_idname, bl_label = "arcstride.match_crowd", "Match Crowd"
+
+    def involved(self, context: bpy.types.Context) -> list[bpy.types.Object]:
+        return [self.rig(context), *context.view_layer.objects.selected]
 
     def job(self, context: bpy.types.Context) -> Job[None]:
         from ..addon.walk import crowds

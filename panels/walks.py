@@ -49,6 +49,8 @@ class ARCSTRIDE_PT_walk(Sidebar):
         layout.operator("arcstride.build_database", icon="FILE_REFRESH")
         if built := caches.databases.get(rig.session_uid):
             layout.label(text=f"{len(built.database.take):,} poses from {len(built.database.clips)} clips")
+        elif character.live and character.path:
+            layout.label(text="Build it for a live preview")
         layout.operator("arcstride.draw_path", icon="GREASEPENCIL")
         fields(
             layout,

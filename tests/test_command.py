@@ -8,8 +8,8 @@ import bpy
 import checkout
 import numpy as np
 import pytest
-from stage import box, curve, distance_to_line, launcher, line, link, places, plane
-from walking import BEND, joints, mannequin, match, straight
+from stage import box, curve, distance_to_line, launcher, line, link, places, plane, select
+from walking import BEND, facing, joints, mannequin, match, straight
 
 
 @pytest.fixture
@@ -104,6 +104,10 @@ def test_one_failure_is_named_and_nothing_is_saved(command):
         (["Nobody"], 1, "named 'Nobody'"),
         (["--only", "walks"], 1, "no walks to bake"),
         (["--output", "nowhere/out.blend"], 1, "no folder"),
+        (["--output", "tests"], 1, "not the name of a .blend"),
+        (["--report", "nowhere/shot.blend"], 1, "would overwrite"),
+        (["--report", "tests"], 1, "cannot be written"),
+        (["--scene", "Other"], 1, "no scene named"),
     ],
 )
 def test_these_leave_the_file_alone(command, arguments, status, says):
@@ -111,3 +115,62 @@ def test_these_leave_the_file_alone(command, arguments, status, says):
     got, printed = command(*arguments)
     assert (got, says in printed, "Traceback" in printed) == (status, True, False)
     assert not bpy.data.actions
+
+
+def test_hidden_things_and_other_scenes_are_baked_where_they_are(command):
+    plane()
+    made = launcher((3, 0, 1), duration=3, speed=12, target=link("Target", location=(9, 2, 1)))
+    rig = mannequin()
+    path = rig.arcstride_character.path = curve(straight(3))
+    path.location, shut = (10, 5, 0), bpy.data.collections.new("Shut")
+    bpy.context.scene.collection.children.link(shut)
+    for item in (made, path):
+        item.users_collection[0].objects.unlink(item)
+        shut.objects.link(item)
+    bpy.context.view_layer.layer_collection.children["Shut"].exclude = True
+    made.arcstride_throw.target.hide_viewport = made.arcstride_throw.projectile.hide_viewport = True
+    checkout.module("addon.scene").window_of(bpy.context).scene = bpy.data.scenes.new("Empty")
+
+    assert command("--aim")[0] == 0
+    assert bpy.context.scene.name == "Empty"
+    checkout.module("addon.scene").window_of(bpy.context).scene = bpy.data.scenes["Scene"]
+    bpy.context.view_layer.update()
+    assert not any(bpy.data.objects[name].visible_get() for name in ("Throw", "Path", "Target", "Ball"))
+    assert joints(bpy.data.objects["Mannequin"], ["hips"])[-1, 0, :2] == pytest.approx([13, 5], abs=0.02)
+    bpy.data.objects["Ball"].hide_viewport = False
+    flown = places(bpy.data.objects["Ball"], np.arange(1, 30, 0.25))
+    assert flown[0] == pytest.approx([3, 0, 1], abs=1e-4)
+    assert distance_to_line(np.array([9, 2, 1]), flown)[0] < 0.01
+
+
+def test_one_run_settles_those_who_watch_and_catch(command):
+    plane()
+    watcher, catcher = mannequin(), mannequin()
+    watcher.name, catcher.name = "A", "B"
+    match(catcher, straight(3) + np.array([6, 0, 0]))
+    made = launcher(target=catcher, target_bone="hand.L", aim_mode="FRAME", arrival_frame=50, duration=3)
+    match(catcher, facing="OBJECT", facing_object=made.arcstride_throw.projectile)
+    match(watcher, straight(2) + np.array([0, 4, 0]), facing="OBJECT", facing_object=link("Hat", parent=catcher))
+    catcher.arcstride_character.path.location.y, catcher.arcstride_character.travel = 4.5, "OBJECT"
+    select(catcher)
+    bpy.ops.object.mode_set(mode="EDIT")
+
+    assert command("--aim")[0] == 0
+    assert bpy.context.mode == "EDIT_ARMATURE"
+    bpy.ops.object.mode_set(mode="OBJECT")
+    watcher, catcher, ball = (bpy.data.objects[name] for name in ("A", "B", "Ball"))
+    assert np.linalg.norm(places(ball, [70])[0] - joints(catcher, ["hand.L"], [70])[0, 0]) < 0.2
+    assert facing(joints(watcher, frames=range(30, 70))).mean() == pytest.approx(0.07, abs=0.1)
+    assert watcher.animation_data.action.name == "A Walk"
+
+
+def test_a_missing_library_is_not_baked_around(command, tmp_path):
+    bpy.data.libraries.write(str(tmp_path / "set.blend"), {plane()})
+    checkout.empty_file()
+    with bpy.data.libraries.load(str(tmp_path / "set.blend"), link=True) as (_, wanted):
+        wanted.objects = ["Floor"]
+    bpy.context.scene.collection.objects.link(wanted.objects[0])
+    launcher(duration=1)
+    (tmp_path / "set.blend").unlink()
+    status, printed = command()
+    assert (status, "'Floor' is missing" in printed, len(bpy.data.actions)) == (1, True, 0)

@@ -4,8 +4,20 @@ import bpy
 import checkout
 import numpy as np
 import pytest
-from stage import animate, go, matrices, refused, select
-from walking import BEND, MANNEQUIN, TOES, bvh_text, captured, joints, mannequin, match, straight, waypoint
+from stage import animate, curves, go, matrices, refused, select
+from walking import (
+    BEND,
+    MANNEQUIN,
+    TOES,
+    bvh_text,
+    captured,
+    joints,
+    mannequin,
+    match,
+    speeds,
+    straight,
+    waypoint,
+)
 
 RAISED = (0.5, -0.86, 0, 0)
 
@@ -140,3 +152,45 @@ def test_the_mannequins_nose_and_thumbs_point_forward(bone, reach):
         if vertex.groups[0].group == group
     ]
     assert max(ahead) > reach > -min(ahead)
+
+
+def test_what_the_artist_set_on_the_walk_s_strip_stays():
+    rig = mannequin()
+    match(rig, straight(4), use_strip=True)
+    strip = rig.animation_data.nla_tracks[0].strips[0]
+    settings = {"scale": 1.5, "frame_start_ui": 50, "blend_in": 10, "extrapolation": "NOTHING"}
+    for name, value in settings.items():
+        setattr(strip, name, value)
+    strip.use_animated_influence = True
+    for frame, value in ((60, 0.2), (120, 1)):
+        strip.influence = value
+        strip.keyframe_insert("influence", frame=frame)
+    before = joints(rig, frames=range(1, 300, 7))
+    match(rig)
+    assert joints(rig, frames=range(1, 300, 7)) == pytest.approx(before, abs=1e-5)
+
+
+def test_other_keys_go_on_as_they_were_and_do_not_lengthen_a_lap():
+    rig = mannequin()
+    for frame, value in ((1, 0.0), (400, 1.0)):
+        rig["blink"] = value
+        rig.keyframe_insert('["blink"]', frame=frame)
+    curves(rig)[0].modifiers.new("CYCLES").mode_after = "MIRROR"
+    angles = np.linspace(0, 2 * np.pi, 60)
+    match(rig, 1.5 * np.c_[np.cos(angles), np.sin(angles), 0 * angles], loop=True)
+    go(799)
+    assert rig["blink"] == pytest.approx(0, abs=1e-4)
+    bpy.context.scene.frame_end = 700
+    match(rig, use_strip=True)
+    assert speeds(joints(rig, frames=range(1, 700))).max() < 2
+
+
+def test_a_strip_below_that_moves_the_object_does_not_carry_the_walk_off():
+    rig = mannequin()
+    animate(rig, "location", {1: (0, 0, 0), 60: (0, 5, 0)})
+    action = rig.animation_data.action
+    rig.animation_data.action = None
+    rig.animation_data.nla_tracks.new().strips.new("Blocking", 1, action)
+    go(1)
+    match(rig, straight(4))
+    assert joints(rig)[-1, 0, :2] == pytest.approx([4, 0], abs=0.02)

@@ -211,16 +211,19 @@ def test_after_moving_a_point_the_rest_of_the_take_stays(move, tmp_path):
     points = a_long_walk(rig)
     go(150)
     bpy.ops.arcstride.another_take()
-    before, jolt = review(rig).rows, np.abs(np.diff(joints(rig), 2, axis=0)).max()
+    before, was = review(rig).rows, joints(rig)
     points[9].co += Vector(move)
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
     match(rig)
     seen, poses = review(rig), joints(rig)
     assert np.array_equal(seen.rows[:400], before[:400])
+    assert poses[:400] == pytest.approx(was[:400], abs=3e-3), "so polish before the edit still fits"
     assert np.array_equal(seen.rows[-100:], before[-100:])
     assert np.linalg.norm(poses[:, 0, :2] - points[9].co[:2], axis=1).min() < 0.08
     assert slide(poses[:, TOES]) < 0.005
-    assert np.abs(np.diff(poses, 2, axis=0)).max() < 1.2 * jolt, "the joins do not jolt"
+    assert np.abs(np.diff(poses, 2, axis=0)).max() < 1.2 * np.abs(np.diff(was, 2, axis=0)).max(), (
+        "the joins do not jolt"
+    )
 
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
     match(rig := bpy.data.objects["Mannequin"])

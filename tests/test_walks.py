@@ -5,7 +5,7 @@ import checkout
 import numpy as np
 import pytest
 from stage import curve, distance_to_line, link, refused, select
-from walking import BEND, TOES, blemishes, captured, joints, mannequin, match, slide, speeds, wander
+from walking import BEND, TOES, blemishes, captured, joints, mannequin, match, slide, speeds, straight, wander
 
 
 def follows(rig, points, tolerance=0.06):
@@ -117,6 +117,8 @@ def test_what_is_missing_gets_one_sentence_and_changes_nothing():
     rig.arcstride_character.path = curve([(1, 1, 0), (1, 1, 0)])
     refused(bpy.ops.arcstride.match_path, "shorter than a step")
     rig.arcstride_character.path, rig.arcstride_character.speed = curve(BEND), 0
+    refused(bpy.ops.arcstride.match_path, "speed is below")
+    rig.arcstride_character.path, rig.arcstride_character.speed = curve(straight(500)), 0.1
     refused(bpy.ops.arcstride.match_path, "more than an hour")
     rig.scale.x = 2
     refused(bpy.ops.arcstride.match_path, "scale")

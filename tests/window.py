@@ -162,7 +162,6 @@ def a_walk():
     look_at((3, 0, 0.5), 12)
     yield from press("add_mannequin")
     rig = active()
-    yield from press("build_database")
     yield from press("draw_path")
     assert bpy.context.mode == "EDIT_CURVE"
     stroke = [(x, 1.5 * np.sin(x), 0) for x in np.linspace(-2, 5, 30)]
@@ -199,6 +198,18 @@ def a_walk():
     assert not bpy.app.timers.is_registered(checkout.module("addon.live")._catch_up), "and then it rests"
     yield from press("match_path")
     assert [action.name for action in bpy.data.actions if "Mannequin" in action.name] == ["Mannequin Walk"]
+
+    bpy.ops.object.mode_set(mode="OBJECT")
+    yield from press("match_path")
+    with bpy.context.temp_override(window=window, area=area, region=view):
+        bpy.ops.screen.repeat_last()
+    yield 0.5
+    assert not window.modal_operators, "repeating a long job finishes it at once"
+    bpy.ops.ed.undo_push()
+    bpy.ops.ed.undo()
+    yield 1.0
+    rig = bpy.data.objects["Mannequin"]
+    assert walking.review(rig) and not is_previewed(rig), "after an undo, the baked walk is shown as baked"
 
 
 def long_jobs():

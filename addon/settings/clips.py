@@ -24,7 +24,7 @@ class Clip(bpy.types.PropertyGroup):
             ("LEVEL", "Level", "At one height throughout"),
         ],
     )
-    fps: number("Frame Rate", "How many of the action's frames make a second", 24, 0.01, 10_000)
+    fps: number("Frame Rate", "How many of the action's frames make a second", 24, 1, 10_000)
     enabled: switch("Use", "Search this clip", True)
     mirror: switch("Mirror", "Also search this clip with left and right swapped", True)
     loop: choice(

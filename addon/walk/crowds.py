@@ -8,6 +8,12 @@ from ...core.errors import Refusal
 from .. import Job, finish, rollback, scene
 from . import databases, matches, paths, rigs, walks
 
+# What copies from the last time take from their leader again.
+_DIRECTION = (
+    *("path", "start_frame", "pace", "speed", "arrival_frame", "starts_standing", "stops_standing", "loop"),
+    *("smoothing", "facing", "facing_object", "facing_angle", "use_ground", "ground", "entry", "exit", "travel"),
+)
+
 
 def match_crowd(context: bpy.types.Context, leader: bpy.types.Object) -> Job[list[str]]:
     """None gets its walk until all are keyed. Returns remarks."""
@@ -64,4 +70,8 @@ def _on_splines(
             rig.animation_data.action = None  # pyright: ignore[reportAttributeAccessIssue]
             for track in list(rig.animation_data.nla_tracks):
                 rig.animation_data.nla_tracks.remove(track)
+    for own in (rig.arcstride_character for rig in earlier):
+        rollback.keep(own, *_DIRECTION)
+        for name in _DIRECTION:
+            setattr(own, name, getattr(leader.arcstride_character, name))
     return [crowd[spline] for spline in range(1, count + 1)]

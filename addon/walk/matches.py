@@ -33,6 +33,7 @@ class Match:
     rows: Array
     course: Array
     retakes: int
+    remarks: Sequence[str] = ()
 
     def performed(self) -> Review:
         brief, matching = self.brief, self.brief.matching
@@ -57,8 +58,12 @@ def search(rig: bpy.types.Object, brief: Brief, afresh: bool = False) -> Job[Mat
         while True:
             yield next(searching) / len(brief.route.times), "Matching"
     except StopIteration as done:
-        course = revision.course if revision else course_of(costs)
-        return Match(brief, costs, done.value, course, stored.retakes if stored else 0)
+        rows = done.value
+    if stored and revision:
+        return Match(brief, costs, rows, revision.course, stored.retakes)
+    lost = bool(stored and stored.retakes and not afresh)
+    remarks = ["So much has changed that the whole path was matched again, without its retakes"] * lost
+    return Match(brief, costs, rows, course_of(costs), 0, remarks)
 
 
 def after_path_edit(context: bpy.types.Context, rig: bpy.types.Object) -> Match | None:
@@ -119,6 +124,8 @@ def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> tu
     else:
         extra = favour(database, character.seed + before.retakes + 1)
         extra[rows[first:last]] += _ALREADY_SEEN
+        # Another lap of the same cycle would look just the same.
+        extra[np.isin(database.clip, database.clip[rows[first:last]])] += _ALREADY_SEEN / 4
         costs, searched = before.costs, costs_for(rig, brief, extra)
     rows = finish(planner.plan_again(searched, rows, start, stop))
     if route.lap:

@@ -21,13 +21,14 @@ class Plan:
     pieces: list[tuple[int, bool, int, int]]  # a clip's key, whether it is mirrored, its first frame, and how many
     course: list[list[int]]  # see `revision.course_of`
     retakes: int
+    outline: list[float]  # of where and when it was baked
 
 
 def load(character: Any) -> Plan | None:
     return Plan(**json.loads(character.plan)) if character.plan else None
 
 
-def written(brief: Brief, rows: Array, course: Array, retakes: int) -> str:
+def written(character: Any, brief: Brief, rows: Array, course: Array, retakes: int) -> str:
     database = brief.database
     starts = np.r_[0, cuts_in(database, rows)]
     pieces = [
@@ -39,8 +40,20 @@ def written(brief: Brief, rows: Array, course: Array, retakes: int) -> str:
         )
         for first, count in zip(rows[starts], np.diff(starts, append=len(rows)).tolist(), strict=True)
     ]
-    plan = Plan(asked(brief), brief.route.gaits, pieces, course.tolist(), retakes)
+    plan = Plan(asked(brief), brief.route.gaits, pieces, course.tolist(), retakes, _outline(character, brief))
     return json.dumps(vars(plan), separators=(",", ":"))
+
+
+def is_baked(character: Any, brief: Brief) -> bool:
+    """Return whether the brief asks for the walk that was last baked."""
+    plan = load(character)
+    return bool(plan and plan.asked == asked(brief) and np.allclose(plan.outline, _outline(character, brief), 0, 1e-3))
+
+
+def _outline(character: Any, brief: Brief) -> list[float]:
+    route = brief.route
+    totals = *route.line.place(route.along).mean(axis=0), route.headings.mean(), route.penalties.mean(dtype=float)
+    return np.round([character.first_frame, route.duration, *totals], 4).tolist()
 
 
 def asked(brief: Brief) -> int:

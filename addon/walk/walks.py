@@ -10,7 +10,7 @@ from ...core.walk.review import Review
 from ...core.walk.signals import RATE
 from .. import Job, caches, finish
 from ..formats import FORMAT
-from . import briefs, databases, matches, output, plans
+from . import briefs, databases, layers, matches, output, plans
 from .matches import Match
 
 _LONGEST_PREVIEW = 180 * RATE  # frames of a route that may be searched afresh between two redraws
@@ -29,13 +29,14 @@ class Baked:
     replaces_work: bool  # whether that is anything but an untouched walk
 
     def play(self) -> "Baked":
-        output.play(self.rig, self.action, self.replaces_work)
+        layers.play(self.rig, self.action, self.replaces_work)
         self.rig.arcstride_character.format, self.rig.arcstride_character.plan = FORMAT, self.plan
-        caches.reviews[self.rig.session_uid] = caches.baked_reviews[self.rig.session_uid] = self.review
+        caches.reviews[self.rig.session_uid] = self.review
+        caches.previews.discard(self.rig.session_uid)
         return self
 
     def tidy(self) -> None:
-        output.drop_if_unused(self.replaces, self.action)
+        layers.drop_if_unused(self.replaces, self.action)
 
 
 def match_path(context: bpy.types.Context, rig: bpy.types.Object, afresh: bool = False) -> Job[Baked]:
@@ -73,9 +74,15 @@ def keyed(rig: bpy.types.Object, match: Match) -> Baked:
         first,
         bool(route.lap),
     )
-    plan = plans.written(brief, match.rows, match.course, match.retakes)
+    plan = plans.written(character, brief, match.rows, match.course, match.retakes)
     return Baked(
-        rig, action, plan, review, brief.remarks + remarks_on(review), output.replaced(rig), output.holds_work(rig)
+        rig,
+        action,
+        plan,
+        review,
+        [*brief.remarks, *match.remarks, *remarks_on(review)],
+        layers.replaced(rig),
+        layers.holds_work(rig),
     )
 
 
@@ -87,10 +94,12 @@ def preview(context: bpy.types.Context, rig: bpy.types.Object) -> None:
         caches.reviews.pop(rig.session_uid, None)
         return
     uid, brief = rig.session_uid, briefs.read(context, rig, database)
-    costs, known = matches.costs_for(rig, brief), (caches.baked_reviews.get(uid), caches.reviews.get(uid))
-    if same := next((review for review in known if review and review.costs.equals(costs)), None):
-        caches.reviews[uid] = same
-    elif len(brief.route.times) > _LONGEST_PREVIEW:
+    caches.previews.discard(uid)
+    if not plans.is_baked(rig.arcstride_character, brief):
+        caches.previews.add(uid)
+    if (shown := caches.reviews.get(uid)) and shown.costs.equals(matches.costs_for(rig, brief)):
+        return
+    if len(brief.route.times) > _LONGEST_PREVIEW:
         caches.reviews.pop(uid, None)
     else:
         caches.reviews[uid] = finish(matches.search(rig, brief)).performed()

@@ -48,7 +48,8 @@ def footsteps(
     down = fixed & (raised < 0.01)
     held = down[1:] & down[:-1]
     # A runner's foot is already on its way in the last moment that it is down.
-    held &= ~((planted[1:] & ~np.r_[planted[2:], True]) & np.r_[False, held[:-1]] & (quat.length(moves) * RATE > 0.6))
+    leaving = planted[1:] & ~np.r_[planted[2:], True] & np.r_[False, held[:-1]] & (quat.length(moves) * RATE > 0.6)
+    held &= ~leaving
     # A foot comes to rest and sets off at a pace that a leg can manage, even where a cut says otherwise.
     braking = np.interp(quat.length(steps[:, :2]) * RATE, (1.2, 3.0), _BRAKING)
     braking *= np.where(np.convolve(held, np.ones(4))[: len(held)] > 0, 1.5, 1)  # setting off is quicker
@@ -56,7 +57,7 @@ def footsteps(
     moves = blur(moves, SOFTENING)
     moves *= np.minimum(most / (quat.length(moves) + 1e-9), 1)[:, None]
     stiffness = np.where(held, 1e7, 0.02 / (quat.length(moves) + 1e-4))
-    pull = np.where(fixed, 1.0, 0.004)
+    pull = np.where(fixed & ~np.r_[False, leaving], 1.0, 0.004)
     # With shorter or longer strides, the feet reach less or more far along the way that the root goes.
     way = blur(np.r_[steps, steps[-1:]][:, :2], 0.2) * RATE
     way /= np.maximum(quat.length(way), 0.3)[:, None]

@@ -19,6 +19,7 @@ from .timing import Timing, slope_stride
 UNWANTED, _TAG_NOT_ASKED_FOR = 40.0, 2.0
 _EASING_OFF = 0.1  # of the speed, for each radian a second of turning
 _CRABBING = 0.15  # rad; how far from its own direction a clip can be made to travel
+_SLACK = 4.0  # s
 Gaits = dict[str, float]
 
 
@@ -52,8 +53,9 @@ def schedule(
 ) -> Route:
     duration = max(round(timing.times[-1] * fps), 2) / fps
     times = np.linspace(0, duration, max(round(duration * RATE), 8) + 1)
-    # Rounding to whole frames stretches a loop evenly, and otherwise only the time after the last deadline.
-    knots = [0.0, *([] if direction.loop else sorted(timing.pins))]
+    # Rounding to whole frames and steps stretches a loop evenly, but otherwise only the last seconds,
+    # so that an edit to the path changes nothing before it.
+    knots = [0.0, *([] if direction.loop else [max([duration - _SLACK, 0, *timing.pins])])]
     own = np.interp(times, [*knots, duration], [*knots, timing.times[-1]])
     along, cruise = (np.interp(own, timing.times, values) for values in (timing.along, timing.cruise))
     facing = line.heading(along) if direction.facing is None else np.unwrap(direction.facing(times, line.place(along)))
@@ -74,7 +76,10 @@ def schedule(
     played = accumulate(np.diff(times) * RATE * (cadence[1:] + cadence[:-1]) / 2)
     count = max(round(played[-1] / step), 2) * step
     # Each row is a frame of clip; `at` says where it falls among the even times.
-    at = np.interp(np.linspace(0, played[-1], count + 1), played, np.arange(len(times)))
+    exact = 0 if direction.loop else max(count - _SLACK * RATE, 0)
+    at = np.interp(
+        np.interp(np.arange(count + 1), [0, exact, count], [0, exact, played[-1]]), played, np.arange(len(times))
+    )
 
     def rows(values: Array, gain: float | None = None) -> Array:
         picked = np.interp(at, np.arange(len(values)), values)

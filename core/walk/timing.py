@@ -14,6 +14,7 @@ from .signals import accumulate
 
 LONGEST_WALK = 3600.0  # s
 FASTEST = 12.0  # m/s
+_SLOWEST = 0.02  # m/s
 _STAND_BEFORE = 0.5  # s
 # From the body's stopping to the last foot's coming down beside the other. A stop's time is when it is done.
 _SETTLE, _SETTLE_AT_END = 0.35, 0.9  # s
@@ -41,6 +42,10 @@ def timing(line: Line, direction: Direction) -> Timing:
     waypoints = direction.waypoints
     marks = [int(np.abs(line.along - line.at_share(waypoint.place)).argmin()) for waypoint in waypoints]
     first, last = (int(np.abs(line.along - end).argmin()) for end in line.span)
+    if min(direction.speed, *(waypoint.speed or np.inf for waypoint in waypoints), np.inf) < _SLOWEST:
+        raise Refusal(
+            f"a speed is below the {_SLOWEST:g} m/s that an adult can walk at; to stand, use a waypoint's Wait"
+        )
     cruise = np.full(len(line.along), direction.speed)
     if direction.paces is not None:
         period = line.span[1] - line.span[0] if direction.loop else None
@@ -125,4 +130,4 @@ def _following(line: Line, times: Array) -> Timing:
     speeds = np.gradient(line.drawn, times)
     # Slowing for a moment is a manoeuvre within a gait, not another gait.
     cruise = maximum_filter1d(speeds, int(2.0 * len(times) / times[-1]) + 1)
-    return Timing(times, line.drawn, np.maximum(cruise, 0.8), np.arange(1, times[-1] - 1).tolist(), [])
+    return Timing(times, line.drawn, np.maximum(cruise, 0.8), np.arange(0.5, times[-1] - 0.5, 0.75).tolist(), [])

@@ -1,0 +1,60 @@
+"""Blender does not evaluate what is disabled or excluded, so what a throw or a walk needs is shown for the while."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import bpy
+
+from . import caches
+
+
+@contextmanager
+def evaluated(context: bpy.types.Context, subjects: Iterable[bpy.types.Object]) -> Iterator[None]:
+    """Have Blender evaluate all that these launchers and characters depend on. Nothing new collides."""
+    needed = {item: seen for subject in subjects for item, seen in _needs(subject) if item and not item.visible_get()}
+    enabled = set(_enabled(context.view_layer.layer_collection)) if needed else set()
+    hidden = [
+        item for item, seen in needed.items() if seen or item.hide_viewport or not enabled & {*item.users_collection}
+    ]
+    if not hidden:
+        yield
+        return
+    layer, top = context.view_layer, context.scene.collection.objects
+    with ExitStack() as back:
+        layer.update()
+        back.callback(_update, layer)
+        for item in hidden:
+            if item not in top.values():
+                top.link(item)
+                back.callback(top.unlink, item)
+            back.callback(setattr, item, "hide_viewport", item.hide_viewport)
+            item.hide_viewport = False
+        _update(layer)
+        for item in hidden:
+            back.callback(item.hide_set, item.hide_get(), view_layer=layer)
+            item.hide_set(not needed[item])
+        _update(layer)
+        yield
+
+
+def _needs(subject: bpy.types.Object) -> Iterator[tuple[bpy.types.Object | None, bool]]:
+    """Yield each object, and whether its surface must be seen too. Blender sees to their parents."""
+    throw, character = subject.arcstride_throw, subject.arcstride_character
+    others = (throw.target,) if throw.is_launcher else (character.path, character.facing_object)
+    yield from ((item, False) for item in (subject, *others))
+    if throw.is_launcher and (prop := throw.projectile) and not prop.visible_get():
+        yield from ((item, True) for item in (prop, *prop.children_recursive))
+
+
+def _enabled(branch: bpy.types.LayerCollection) -> Iterator[bpy.types.Collection]:
+    if not branch.collection.hide_viewport:
+        if not branch.exclude:
+            yield branch.collection
+        for child in branch.children:
+            yield from _enabled(child)
+
+
+def _update(layer: bpy.types.ViewLayer) -> None:
+    with caches.muted():
+        layer.update()
+    caches.surveys.clear()
