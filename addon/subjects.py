@@ -33,10 +33,14 @@ def character(context: bpy.types.Context) -> bpy.types.Object | None:
     return next((rig for rig in rigs if rig.arcstride_character.path == active), None)
 
 
+def holder(rig: bpy.types.Object) -> bpy.types.Object:
+    """Return the character whose list of clips this one uses."""
+    return rig.arcstride_character.library or rig
+
+
 def list_owner(rig: bpy.types.Object, name: str) -> Any:
     """Return the settings that hold one of a character's lists: clips and databases may be a library's."""
-    library = rig.arcstride_character.library
-    return (library if library and name in ("clips", "databases") else rig).arcstride_character
+    return (holder(rig) if name in ("clips", "databases") else rig).arcstride_character
 
 
 def require_editable(item: bpy.types.Object) -> None:

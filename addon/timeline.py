@@ -168,3 +168,10 @@ def over_frames(context: bpy.types.Context, frames: Array, read: Callable[[], Ar
             go(frame)
             values.append(read())
     return np.array(values)
+
+
+def parent_space(item: bpy.types.Object) -> Array:
+    """Return the matrix from an object's own transform channels to the world, on the present frame."""
+    if not (item.parent or item.constraints):
+        return np.eye(4)
+    return np.array(item.matrix_world, float) @ np.array(item.matrix_basis.inverted_safe(), float)

@@ -1,6 +1,7 @@
 """Keys a projectile: in the hand, along its flight, and with whatever catches it."""
 
 from collections.abc import Callable
+from functools import partial
 
 import bpy
 import numpy as np
@@ -195,13 +196,7 @@ def _channels(
     every_frame = spaced(corners, _whole_frames(corners.min(), corners.max()))
     moves = bool(prop.parent) and prop.parent.session_uid in shot.survey.animated
 
-    def parent_space() -> Array:
-        return (
-            np.array(prop.matrix_world, float) @ np.array(prop.matrix_basis.inverted_safe(), float)
-            if prop.parent
-            else np.eye(4)
-        )
-
+    parent_space = partial(timeline.parent_space, prop)
     parents = _interpolated(
         every_frame, timeline.over_frames(context, every_frame, parent_space) if moves else parent_space()[None]
     )

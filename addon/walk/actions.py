@@ -95,7 +95,7 @@ def read_motion(
     if rotation is None and "location" not in channels.curves:
         return motion
     # Travel keyed on the object moves onto the root bones.
-    parent = np.array(rig.matrix_world @ rig.matrix_basis.inverted_safe(), float)[:3, :3]
+    parent = timeline.parent_space(rig)[:3, :3]
     size = np.cbrt(np.linalg.det(parent))
     unturn = quat.about(2, -turn)
     placed = quat.about(2, turn)

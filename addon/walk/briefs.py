@@ -119,7 +119,7 @@ def check(rig: bpy.types.Object) -> None:
 def _ball_height(database: Database) -> float:
     """A character modelled standing on its origin shows how high the ball of its foot belongs."""
     skeleton, leg = database.indexed[0].motion.skeleton, database.body.legs[0]
-    height = float(skeleton.rest.point(leg.ankle, leg.ball(skeleton))[0, 2])
+    height = float(leg.track(skeleton.rest)[0, 2])
     return max(height, 0) if -0.01 < height < 0.2 else 0.02
 
 
@@ -220,7 +220,7 @@ def _joins(rig: bpy.types.Object, database: Database, fps: float) -> Joins:
     def on_the_floor(action: bpy.types.Action) -> Motion:
         """Measured from the height of a planted ball of the foot, as the walk is."""
         motion = played(action)
-        lowest = min(motion.point(leg.ankle, leg.ball(motion.skeleton))[0, 2] for leg in database.body.legs)
+        lowest = min(leg.track(motion)[0, 2] for leg in database.body.legs)
         return motion.transformed(shift=np.array([0, 0, -lowest]))
 
     gestures = []

@@ -17,6 +17,7 @@ from ...core.walk.skeleton import Motion
 from ...core.walk.transfer import is_same_rig, transfer
 from .. import Job, scene
 from ..formats import FORMAT
+from ..subjects import holder
 from . import actions, clip_files, rigs
 
 
@@ -68,7 +69,7 @@ def _usable(motions: dict[str, Motion], overrides: Overrides, outcome: Outcome) 
 def _adopt(context: bpy.types.Context, rig: bpy.types.Object | None, loaded: list[tuple[str, Upright]]) -> Job[None]:
     """Nothing is listed until all is written."""
     batch, entries = [clip for _, clip in loaded], []
-    owner = rigs.holder(rig) if rig else rigs.create_rig(context, "Character", figure_from(batch))
+    owner = holder(rig) if rig else rigs.create_rig(context, "Character", figure_from(batch))
     homes = {
         home: rigs.placed_figure(home)
         for home in (owner, *(clip.source for clip in owner.arcstride_character.clips if clip.source))
@@ -96,7 +97,7 @@ def write_clip(context: bpy.types.Context, rig: bpy.types.Object, name: str, mot
 
 def add_action(context: bpy.types.Context, rig: bpy.types.Object, action: bpy.types.Action) -> None:
     """List an action. One that plays on another armature is copied, so that it does not depend on that one."""
-    owner = rigs.holder(rig)
+    owner = holder(rig)
     if any(clip.action == action for clip in owner.arcstride_character.clips):
         raise Refusal(f"'{action.name}' is already a clip of '{owner.name}'")
     armatures = (item for item in bpy.data.objects if item.type == "ARMATURE")

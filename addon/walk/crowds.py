@@ -6,7 +6,8 @@ import bpy
 
 from ...core.errors import Refusal
 from .. import Job, finish, rollback, scene
-from . import databases, matches, paths, rigs, walks
+from ..subjects import holder
+from . import databases, matches, paths, walks
 
 # What copies from the last time take from their leader again.
 _DIRECTION = (
@@ -33,7 +34,7 @@ def match_crowd(context: bpy.types.Context, leader: bpy.types.Object) -> Job[lis
         own = rig.arcstride_character
         own.pace_factor = 1 + chance.uniform(-1, 1) * settings.crowd_pace
         own.delay, own.variety = chance.randint(0, settings.crowd_delay), chance.randint(1, 1_000_000)
-        own.library = own.library or (rigs.holder(leader) if rig != leader and not own.clips else None)
+        own.library = own.library or (holder(leader) if rig != leader and not own.clips else None)
     # New keys make Blender rebuild its dependency graph before the next look at the scene, so they come last.
     matched, bakes = [], []
     for rig in crowd:
@@ -65,7 +66,7 @@ def _on_splines(
         own = rig.arcstride_character
         if not rig.override_library:
             own.clips.clear()
-        own.library, own.crowd_of, own.spline, own.plan = rigs.holder(leader), leader, spline, ""
+        own.library, own.crowd_of, own.spline, own.plan = holder(leader), leader, spline, ""
         if rig.animation_data:
             rig.animation_data.action = None  # pyright: ignore[reportAttributeAccessIssue]
             for track in list(rig.animation_data.nla_tracks):

@@ -18,6 +18,7 @@ from ...core.walk.signals import RATE
 from ...core.walk.skeleton import Motion
 from .. import Job, caches, finish
 from ..settings import fields
+from ..subjects import holder
 from . import actions, rigs
 
 _NUMBER = r"\s*(-?\d+(?:\.\d*)?)\s*"
@@ -56,7 +57,7 @@ class Shared:
 
 
 def clips_in_use(rig: bpy.types.Object) -> list[Any]:
-    character = rigs.holder(rig).arcstride_character
+    character = holder(rig).arcstride_character
     switched_off = {group.name for group in character.databases if not group.enabled}
     return [clip for clip in character.clips if clip.action and clip.enabled and clip.database not in switched_off]
 
@@ -79,7 +80,7 @@ def _figure(rig: bpy.types.Object) -> int:
 
 def _source(rig: bpy.types.Object, fingerprints: dict[int, int]) -> _Source:
     """The keys of clips that are not among the `fingerprints` are read, and added to them."""
-    owner, listed = rigs.holder(rig), clips_in_use(rig)
+    owner, listed = holder(rig), clips_in_use(rig)
     if not listed:
         raise Refusal(f"the database is empty, because '{owner.name}' has no clips in use")
     for group in (*listed, *owner.arcstride_character.databases, *rig.arcstride_character.schema):
@@ -114,7 +115,7 @@ def _building(rig: bpy.types.Object, source: _Source, before: _Built | None) -> 
     for index, (key, clip) in enumerate(zip(source.prints, clips_in_use(rig), strict=True)):
         if key not in motions:
             yield index / len(source.prints), f"Indexing {clip.action.name}"
-            if (home := clip.source or rigs.holder(rig)) not in readers:
+            if (home := clip.source or holder(rig)) not in readers:
                 readers[home] = _reader(home, rig, key.home != key.rig)
             motions[key] = readers[home](clip)
     clips = [Clip(name, motions[key], *rules) for key, (name, *rules) in zip(source.prints, source.rules, strict=True)]
@@ -135,7 +136,7 @@ def are_unedited(rig: bpy.types.Object, clips: list[int]) -> bool:
     """Return whether some of the clips of `last_built` have the keys that it was made from."""
     prints, listed = caches.databases[rig.session_uid].source.prints, clips_in_use(rig)
     return all(
-        prints[index].keys == actions.fingerprint(listed[index].action, listed[index].source or rigs.holder(rig))
+        prints[index].keys == actions.fingerprint(listed[index].action, listed[index].source or holder(rig))
         for index in clips
     )
 
@@ -212,7 +213,7 @@ def fill_schema(character: Any) -> None:
 
 def fill_mapping(rig: bpy.types.Object) -> None:
     """Write out the bones that are found for each part, to be checked and edited."""
-    has_own = any(not clip.source for clip in clips_in_use(rig)) and rigs.holder(rig) == rig
+    has_own = any(not clip.source for clip in clips_in_use(rig)) and holder(rig) == rig
     body, names = current(rig).body if has_own else rigs.body_of(rig), rigs.read_figure(rig).skeleton.names
     for role, bone in body.roles.items():
         setattr(rig.arcstride_character.bones, role, "" if bone is None else names[bone])

@@ -9,7 +9,7 @@ from ...core.quaternions import Array
 from ...core.walk.anatomy import Body, heading
 from ...core.walk.signals import turned
 from ...core.walk.skeleton import Motion
-from .. import keys, versions
+from .. import keys, timeline, versions
 from ..colliders.solids import moved
 from . import actions, layers, rigs
 
@@ -61,7 +61,7 @@ def _roots_back(rig: bpy.types.Object, motion: Motion, body: Body, moves_root: b
 
 
 def _key_object(rig: bpy.types.Object, action: bpy.types.Action, frames: Array, places: Array, turns: Array) -> None:
-    back = np.linalg.inv(np.array(rig.matrix_world @ rig.matrix_basis.inverted_safe(), float))
+    back = np.linalg.inv(timeline.parent_space(rig))
     unparent = quat.from_matrix(back[:3, :3] / np.cbrt(np.linalg.det(back[:3, :3])))
     rotations = quat.multiply(unparent, quat.multiply(quat.about(2, turns), quat.unit(rigs.stance(rig)[0])))
     curves, mode = versions.action_curves(action), rig.rotation_mode

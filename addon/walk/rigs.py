@@ -41,11 +41,6 @@ def _hierarchy(rig: bpy.types.Object) -> dict[str, str | None]:
     return ordered
 
 
-def holder(rig: bpy.types.Object) -> bpy.types.Object:
-    """Return the character whose list of clips this one uses."""
-    return rig.arcstride_character.library or rig
-
-
 def mapping(rig: bpy.types.Object) -> dict[str, str]:
     bones = rig.arcstride_character.bones
     return {role: name for role in ROLES if (name := getattr(bones, role))}

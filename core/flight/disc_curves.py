@@ -7,6 +7,7 @@ from math import pi
 import numpy as np
 
 from ..quaternions import Array
+from ..sampling import interpolated
 
 ANGLES = np.linspace(-90, 90, 721)  # degrees
 _PER_RADIAN = (len(ANGLES) - 1) / pi
@@ -36,7 +37,7 @@ def smooth_through(knots: Array | Sequence[Sequence[float]]) -> Array:
 
 
 def straight_through(table: Array) -> Array:
-    return np.stack([np.interp(ANGLES, table[:, 0], column) for column in table[:, 1:].T], axis=1)
+    return interpolated(ANGLES, table[:, 0], table[:, 1:])
 
 
 def linear(lift: Sequence[float], drag: Sequence[float], least_drag_at: float, moment: Sequence[float]) -> Array:

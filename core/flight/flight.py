@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import quaternions as quat
 from ..quaternions import Array
+from ..sampling import interpolated
 from .surroundings import Near
 from .vectors import ZERO, Quaternion, Vector
 
@@ -187,4 +188,4 @@ class Track:
         return Track(finer, CubicSpline(times, points)(finer))
 
     def at(self, times: Array | float) -> Array:
-        return np.stack([np.interp(times, self.times, axis) for axis in self.points.T], axis=-1)
+        return interpolated(times, self.times, self.points)

@@ -32,6 +32,10 @@ class Leg:
         """Return the point that the foot rolls over, in the ankle's axes."""
         return skeleton.tips[self.ankle] if self.toe is None else skeleton.offsets[self.toe]
 
+    def track(self, motion: Motion) -> Array:
+        """Return where that point is on each frame."""
+        return motion.point(self.ankle, self.ball(motion.skeleton))
+
 
 @dataclass(frozen=True)
 class Arm:
@@ -146,7 +150,7 @@ def _lead(poses: Motion, legs: tuple[Leg, Leg]) -> float:
     ahead = np.zeros((poses.frames, 3))
     for leg in legs:
         thigh, knee, ankle = (poses.world(bone)[0] for bone in (leg.thigh, leg.knee, leg.ankle))
-        ahead += knee - (thigh + ankle) / 2 + poses.point(leg.ankle, leg.ball(poses.skeleton)) - ankle
+        ahead += knee - (thigh + ankle) / 2 + leg.track(poses) - ankle
     return float(turned(ahead, -heading(poses, legs))[:, 0].mean())
 
 

@@ -43,7 +43,7 @@ def with_travel(motion: Motion, body: Body) -> Motion:
     hips = motion.world(body.hips)[0]
     if motion.frames < 8 or np.ptp(hips[:, :2], axis=0).max() > 0.3:
         return motion
-    balls = np.stack([motion.point(leg.ankle, leg.ball(motion.skeleton)) for leg in body.legs], axis=1)
+    balls = np.stack([leg.track(motion) for leg in body.legs], axis=1)
     heights = np.maximum(balls[1:, :, 2], balls[:-1, :, 2]) - np.percentile(balls[..., 2], 5)
     lower, frames = heights.argmin(axis=1), np.arange(motion.frames - 1)
     slips, down = np.diff(balls, axis=0)[frames, lower] * [1, 1, 0], heights[frames, lower] < 0.02

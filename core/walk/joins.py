@@ -108,7 +108,7 @@ def _stepped(one: Motion, other: Motion, body: Body, progress: Array, standing: 
         return faded
     balls, soles = [], []
     for leg, share in zip(body.legs, (smoothstep(2 * progress), smoothstep(2 * progress - 1)), strict=True):
-        start, end = (motion.point(leg.ankle, leg.ball(one.skeleton)) for motion in (one, other))
+        start, end = (leg.track(motion) for motion in (one, other))
         lift = np.minimum(quat.length(end - start), 0.04) * np.sqrt(4 * share * (1 - share))
         balls.append(_between(start, end, share) + lift[:, None] * [0, 0, 1])
         soles.append(_between(one.world(leg.ankle)[1], other.world(leg.ankle)[1], share))

@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 from .. import quaternions as quat
 from ..errors import Refusal
 from ..quaternions import Array
+from ..sampling import blurred_through_ends, interpolated
 from .direction import Direction
 from .ground import Ground, drape
 from .signals import accumulate
@@ -28,7 +29,7 @@ class Line:
     span: tuple[float, float]
 
     def place(self, along: Array) -> Array:
-        return np.stack([np.interp(along, self.along, axis) for axis in self.points.T], axis=-1)
+        return interpolated(along, self.along, self.points)
 
     def heading(self, along: Array) -> Array:
         return np.interp(along, self.along, self.headings)
@@ -57,8 +58,7 @@ def trace(direction: Direction, ground: Ground | None) -> Line:
     if direction.loop:
         smooth = gaussian_filter1d(even[:-1], reach / 4, axis=0, mode="wrap")[np.r_[: len(even) - 1, 0]]
     else:
-        padded = np.pad(even, ((reach, reach), (0, 0)), "reflect", reflect_type="odd")
-        smooth = gaussian_filter1d(padded, reach / 4, axis=0)[reach:-reach]
+        smooth = blurred_through_ends(even, reach / 4)
     lengths = lengths_along(smooth)
     if lengths[-1] < 0.1:
         raise Refusal("the path is shorter than a step")
@@ -84,4 +84,4 @@ def _count(lengths: Array) -> int:
 
 
 def resampled(points: Array, lengths: Array, count: int) -> Array:
-    return np.stack([np.interp(np.linspace(0, lengths[-1], count), lengths, axis) for axis in points.T], axis=1)
+    return interpolated(np.linspace(0, lengths[-1], count), lengths, points)

@@ -144,7 +144,7 @@ def _planted(result: Motion, motion: Motion, theirs: _Stance, ours: _Stance) -> 
         wider = (quat.length(np.diff(our_thighs[0], axis=0)) - quat.length(np.diff(their_thighs[0], axis=0)))[0] / 2
         longer = ours.ball(leg)[0] - theirs.ball(source)[0]
         beside = turned(np.array([longer, 0.8 * side * wider, 0]), _steadied(facing, motion, source))
-        balls.append(motion.point(source.ankle, source.ball(motion.skeleton)) + beside)
+        balls.append(source.track(motion) + beside)
     soles = [result.world(leg.ankle)[1] for leg in ours.body.legs]
     hinges = [quat.rotate(quat.inverse(ours.rotation(leg.thigh)), _LEFT) for leg in ours.body.legs]
     low = np.stack([ball[:, 2] for ball in balls], axis=1)
@@ -156,5 +156,5 @@ def _steadied(facing: Array, motion: Motion, leg: Leg) -> Array:
     """Return the body's heading, catching up only while a foot moves, so that an offset by it does not slide."""
     if motion.frames < 3:
         return facing
-    moved = quat.length(np.diff(motion.point(leg.ankle, leg.ball(motion.skeleton)), axis=0))
+    moved = quat.length(np.diff(leg.track(motion), axis=0))
     return follow(np.zeros(len(moved)), 0.002 / (moved**2 + 1e-8), facing, np.ones(motion.frames))

@@ -72,9 +72,7 @@ class Review:
     def slide(self) -> float:
         """The mean speed of the ball of a foot, once it is down."""
         motion = self.walk.motion
-        balls = np.stack(
-            [motion.point(leg.ankle, leg.ball(motion.skeleton)) for leg in self.database.body.legs], axis=1
-        )
+        balls = np.stack([leg.track(motion) for leg in self.database.body.legs], axis=1)
         down = binary_erosion(self.walk.planted[1:] & self.walk.planted[:-1], np.ones((3, 1), bool)).astype(bool)
         return float(quat.length(np.diff(balls[..., :2], axis=0))[down].mean() * motion.rate) if down.any() else 0.0
 

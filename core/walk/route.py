@@ -8,6 +8,7 @@ from scipy.ndimage import convolve1d
 from .. import quaternions as quat
 from ..errors import Refusal
 from ..quaternions import Array
+from ..sampling import blurred_through_ends
 from .database import Database
 from .direction import Direction
 from .line import Line
@@ -19,6 +20,7 @@ from .timing import Timing, slope_stride
 UNWANTED, _TAG_NOT_ASKED_FOR = 40.0, 2.0
 _EASING_OFF = 0.1  # of the speed, for each radian a second of turning
 _CRABBING = 0.15  # rad; how far from its own direction a clip can be made to travel
+_ROUNDING = TRAVEL_BLUR / 2 * RATE  # frames
 _SLACK = 4.0  # s
 Gaits = dict[str, float]
 
@@ -94,12 +96,12 @@ def schedule(
     )
     if not direction.loop:
         # Blurring flattens both ends of a walk that enters or leaves in stride.
-        along = np.clip(_through_ends(rows(np.interp(own, timing.times, timing.along))), *line.span)
+        along = np.clip(blurred_through_ends(rows(np.interp(own, timing.times, timing.along)), _ROUNDING), *line.span)
     if direction.first_heading is not None:
         turn = (direction.first_heading - headings[0] + np.pi) % (2 * np.pi) - np.pi
         headings = headings + turn * (1 - smoothstep((times - 0.4) / (0.5 + 0.3 * abs(turn))))
     stride = blur(rows(stride * hill, 0), 0.1)
-    places = _through_ends(line.place(along)[:, :2])
+    places = blurred_through_ends(line.place(along)[:, :2], _ROUNDING)
     roots = np.c_[accumulate(np.diff(places, axis=0) / stride[1:, None]), headings]
     style = style[np.round(rows(np.arange(len(style)), 0)).astype(int)]
     pins = np.unique([0, len(times) - 1, *(np.abs(times - pin).argmin() for pin in timing.pins)])
@@ -135,13 +137,6 @@ def _giving_way(database: Database, bearing: Array) -> Array:
     apart = (bearing[:, None] - (edges[:-1] + np.pi / 36)[plenty] + np.pi) % (2 * np.pi) - np.pi
     nearest = apart[np.arange(len(bearing)), np.abs(apart).argmin(axis=1)]
     return nearest - nearest.clip(-_CRABBING, _CRABBING)
-
-
-def _through_ends(values: Array) -> Array:
-    """Blur a little, keeping the first and last values and slopes."""
-    reach = min(len(values) - 1, int(2 * TRAVEL_BLUR * RATE))
-    padded = np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), "reflect", reflect_type="odd")
-    return blur(padded, TRAVEL_BLUR / 2)[reach:-reach]
 
 
 def _styles(

@@ -7,6 +7,7 @@ from scipy.interpolate import PchipInterpolator
 
 from .. import quaternions as quat
 from ..quaternions import Array
+from ..sampling import interpolated
 from . import mannequin
 from .legs import stand_on
 from .signals import RATE, accumulate, blur, rate_of, smoothstep, turned
@@ -83,7 +84,7 @@ def _foot(phase: Array, speed: Array, running: Array, root: Array, heading: Arra
     under = np.r_[0, (0.6 * lands[:-1] + 0.4 * lifts[1:]), frames[-1]][: len(lifts) + 1]
 
     def beside(at: Array) -> Array:
-        place = np.stack([np.interp(at, frames, axis) for axis in root.T], axis=1)
+        place = interpolated(at, frames, root)
         width = np.interp(at, frames, 0.1 - 0.02 * np.minimum(speed, 2))
         return place + turned(np.c_[np.full(len(at), -0.03), side * width, 0 * at], np.interp(at, frames, heading))
 

@@ -52,7 +52,7 @@ def study(motion: Motion, body: Body, turn: float = 0.0, level: bool = False) ->
 
     `turn` is added to the way that the pelvis faces; `level` takes the floor as one height throughout.
     """
-    balls = [motion.point(leg.ankle, leg.ball(motion.skeleton)) for leg in body.legs]
+    balls = [leg.track(motion) for leg in body.legs]
     others = motion.positions([body.hips, *(leg.ankle for leg in body.legs), *body.hands, body.head])
     joints = np.concatenate([others[:, :1], np.stack(balls, axis=1), others[:, 1:]], axis=1)
     facing = heading(motion, body.legs) + turn

@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from .. import quaternions as quat
 from ..quaternions import Array
+from ..sampling import interpolated
 from .database import Database
 from .footsteps import SOFTENING, Root, footsteps
 from .ground import Ground
@@ -50,7 +51,7 @@ def perform(
     hinges = [knee_hinge(motion, leg, np.array([0.0, 1.0, 0.0])) for leg in body.legs]
     feet = [
         footsteps(
-            motion.point(leg.ankle, leg.ball(motion.skeleton)),
+            leg.track(motion),
             motion.world(leg.ankle)[0],
             fixed,
             low,
@@ -90,7 +91,7 @@ def perform(
     motion = stand_on(motion, body.legs, tracks, soles, hinges, bearing, tiptoe)
 
     kept = spare + np.arange(count)
-    planted = np.stack([np.interp(times[kept], route.times, foot) > 0.99 for foot in spliced.contacts.T], axis=1)
+    planted = interpolated(times[kept], route.times, spliced.contacts) > 0.99
     return Walk(
         motion.pick(np.r_[kept[:-1], kept[0]] if route.lap else kept),
         smoothly(places)[kept],

@@ -6,10 +6,10 @@ Each correction looks only a few metres either way, so matching one stretch agai
 from itertools import pairwise
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from .. import quaternions as quat
 from ..quaternions import Array
+from ..sampling import blurred_through_ends, interpolated
 from .route import Route
 from .signals import accumulate, blur, turned
 
@@ -46,11 +46,7 @@ def _corrected(
     free = accumulate(steps)
     errors = (targets - free).reshape(len(free), -1)
     grid = np.linspace(0, effort[-1], int(effort[-1] / _GRID) + 2)
-    margin = min(len(grid) - 1, int(3 * reach / _GRID))
-    even = np.stack([np.interp(grid, effort, column) for column in errors.T], axis=1)
-    padded = np.pad(even, ((margin, margin), (0, 0)), "reflect", reflect_type="odd")
-    smooth = gaussian_filter1d(padded, reach / _GRID, axis=0, mode="nearest", truncate=3)[margin:-margin]
-    result = np.stack([np.interp(effort, grid, column) for column in smooth.T], axis=1)
+    result = interpolated(effort, grid, blurred_through_ends(interpolated(grid, effort, errors), reach / _GRID, 3))
     if pins is not None:
         # A bump on each pin, as wide as the blur but not reaching its neighbours, makes up what is left.
         left, apart = errors[pins] + at_pins - result[pins], np.diff(effort[pins])
