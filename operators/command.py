@@ -83,7 +83,9 @@ def _run(options: Any, report: dict[str, Any]) -> None:
             raise Refusal(f"there are no {options.only or 'throws or walks'} to bake")
         if missing := next((block for block in scene.all_data() if block.is_missing and block.library), None):
             raise Refusal(f"'{missing.name}' is missing from the library '{missing.library.filepath}'")
-        rebake.rebake(bpy.context, results, options.afresh, options.aim)
+        # A command starts without a window, and Blender then takes every object to be in Object Mode.
+        with bpy.context.temp_override(window=scene.window_of(bpy.context)):
+            rebake.rebake(bpy.context, results, options.afresh, options.aim)
     report["results"] = [asdict(result) for result in results.values()]
     report["errors"] = [f"{result.name}: {result.error}" for result in results.values() if result.error]
     if target and not report["errors"]:
