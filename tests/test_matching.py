@@ -285,3 +285,13 @@ def test_a_pose_query_finds_what_a_scan_of_every_pose_finds(shared):
         query = costs.queries(frame, wanted, np.array([source]))[0]
         same.append(scan[database.table.cells.best(query, bias, range(source - 6, source + 7))] < scan.min() + 1e-3)
     assert np.mean(same) >= 0.99
+
+
+@pytest.mark.parametrize(("before", "after"), [(3.2, 1.3), (1.3, 3.2), (1.25, 0.8), (1.2, 1.23)])
+def test_a_take_made_at_another_speed_is_no_worse_than_a_fresh_one(before, after):
+    rig = mannequin()
+    match(rig, straight(10 * before), speed=before)
+    match(rig, straight(10 * after), speed=after)
+    revised = review(rig).frame_costs.mean()
+    bpy.ops.arcstride.match_path(afresh=True)
+    assert revised < 1.2 * review(rig).frame_costs.mean() + 0.05

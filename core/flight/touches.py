@@ -12,6 +12,8 @@ from .shapes import Shape
 from .surroundings import Near, Surroundings
 from .vectors import Vector, axes, dot, plus, triple
 
+_MANY = 10  # probes awake
+
 
 class Touch(NamedTuple):
     gap: float
@@ -26,12 +28,22 @@ class Feelers:
         self.shape, self.world = shape, world
         self.slack = np.zeros(len(shape.probes))
 
-    def feel(self, state: State, moved: float, ahead: float) -> list[Touch]:
-        """Return the touches with gaps under `ahead`, given how far any point has moved since the last call."""
+    def feel(self, state: State, moved: float, ahead: float, away: Vector) -> list[Touch]:
+        """Return the touches with gaps under `ahead`, given how far any point has moved since the last call.
+
+        `away` leads from the nearest surface.
+        """
         shape, centre, time = self.shape, state.position, state.time
         rotation = np.array(axes(state.attitude))
         self.slack -= moved
         awake = np.flatnonzero(self.slack < ahead)
+        if len(awake) > _MANY:
+            # One look from out in the open vouches for every probe that lies well inside the clear space around it.
+            far = 8 * shape.radius
+            near = self.world.nearest(plus(centre, away, far), time, 2 * far)
+            room = (near.distance if near else 2 * far) - quat.length(shape.probes[awake] - far * (rotation @ away))
+            self.slack[awake] = room - shape.spacing
+            awake = awake[self.slack[awake] < ahead]
         limit = shape.spacing + ahead + shape.radius
         probes, tips = (shape.probes[awake] @ rotation).tolist(), (shape.tips[awake] @ rotation).tolist()
         touches, faces, slack = [], {}, []

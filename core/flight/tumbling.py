@@ -56,7 +56,7 @@ def tumble(body: Body, air: Air, world: Surroundings, log: Log) -> None:
         if world.moves and world.next_stir(state.position, 2 * shape.radius, state.time, state.time + span) < inf:
             span = min(span, world.safe_time(state.position, state.velocity, state.time, shape.depth))
             moved = inf
-        touches = feelers.feel(state, moved, speed * span + 2 * _CONTACT)
+        touches = feelers.feel(state, moved, speed * span + 2 * _CONTACT, centre.normal)
         if touches:
             span = _collide(body, touches, rotation.T @ inverse @ rotation, axis, span, air, log)
             if log.ending:

@@ -8,7 +8,7 @@ import numpy as np
 from ..quaternions import Array, unit
 
 _CELL = 32  # rows
-_PROBES = 48  # cells in which a query looks
+_PROBES = 52  # the fewest cells in which a query looks
 
 
 def squares(rows: Array) -> Array:
@@ -67,12 +67,15 @@ class Cells:
         if bias is not self._bias:
             self._bias, self._biases = bias, bias[self._members]
             self._least_biases = self._biases.min(axis=1)
-        cells = least(query @ self._centres + self._least_biases, _PROBES)
-        rows = self._members.take(cells, axis=0).ravel()
-        costs = self._rows.take(cells, axis=0).reshape(len(rows), -1) @ query
-        costs += self._biases.take(cells, axis=0).ravel()
+        scores = query @ self._centres + self._least_biases
+        # The best of each eight gives a threshold in half the time that ranking all would take.
+        leaders = scores[: len(scores) // 8 * 8].reshape(8, -1).min(axis=0)
+        limit = np.partition(leaders, _PROBES)[_PROBES] if len(leaders) > _PROBES else np.inf
+        (cells,) = (scores <= limit).nonzero()
+        rows, costs = self._members.take(cells, axis=0), self._rows.take(cells, axis=0) @ query
+        costs += self._biases.take(cells, axis=0)
         costs[(rows >= barred.start) & (rows < barred.stop)] += 1e6
-        return int(rows[costs.argmin()])
+        return int(rows.flat[costs.argmin()])
 
 
 def _halved(points: Array, rows: Array) -> Iterator[Array]:

@@ -15,8 +15,9 @@ from .signals import RATE, planar, runs, without_short_runs
 _AHEAD = int(0.8 * RATE)
 _MARGIN = 1.0  # s either side of a change in which to find a way out of the old plan and back
 _SHORTEST_KEPT = 2.0  # s; less between two changes is not worth the cuts into and out of it
-# For each number of a course, what the warp makes up unseen: cm ahead, cm aside, centiradians, and no other clips.
-_UNNOTICED = np.array([10, 7, 12, 0.5])
+# For each number of a course, what the warp makes up unseen: cm ahead and aside, centiradians,
+# percent of the gait's speed, and no change in which clips are wanted.
+_UNNOTICED = np.array([10, 7, 12, 6, 0.5])
 
 
 def course_of(costs: Costs) -> Array:
@@ -28,7 +29,11 @@ def course_of(costs: Costs) -> Array:
     # A runner covers more ground in that time, and can be further out.
     way /= np.maximum(costs.route.gait[now] / 1.3, 1)
     style = [zlib.crc32(penalties) % 997 for penalties in costs.route.penalties[now]]
-    return np.c_[100 * np.c_[way.real, way.imag, roots[soon, 2] - roots[now, 2]], style].round().astype(int)
+    return (
+        np.c_[100 * np.c_[way.real, way.imag, roots[soon, 2] - roots[now, 2], np.log(costs.route.gait[now])], style]
+        .round()
+        .astype(int)
+    )
 
 
 @dataclass(frozen=True, eq=False)

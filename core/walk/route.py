@@ -139,6 +139,13 @@ def _giving_way(database: Database, bearing: Array) -> Array:
     return nearest - nearest.clip(-_CRABBING, _CRABBING)
 
 
+def _distinct(rows: Array) -> tuple[Array, Array]:
+    """Return the distinct rows, and which each is. Most repeat the one before, which makes this quick."""
+    changes = np.r_[True, np.diff(rows, axis=0).any(axis=1)]
+    distinct, which = np.unique(rows[changes], axis=0, return_inverse=True)
+    return distinct, which.ravel()[np.cumsum(changes) - 1]
+
+
 def _styles(
     database: Database, direction: Direction, times: Array, cruise: Array, shares: Array
 ) -> tuple[Array, Array]:
@@ -152,7 +159,7 @@ def _styles(
     for index, row in reversed(list(enumerate(direction.rules))):
         holds = (cruise >= row.speeds[0]) & (cruise <= row.speeds[1]) & (row.holds(times) if row.holds else True)
         rule[holds & np.array([row.tag in ("", name) for name in tags])[tag]] = index
-    pairs, style = np.unique(np.c_[tag, rule], axis=0, return_inverse=True)
+    pairs, style = _distinct(np.c_[tag, rule])
     own = direction.tags or (frozenset(),) * len(database.clips)
     styles = np.zeros((len(pairs), len(own)), np.float32)
     for penalties, (name, chosen) in zip(
@@ -166,7 +173,7 @@ def _styles(
             penalties[[name not in each for each in own]] += UNWANTED
         elif not chosen:
             penalties[[bool(each) for each in own]] = _TAG_NOT_ASKED_FOR
-    return styles, style.ravel()
+    return styles, style
 
 
 def _gaits(database: Database, chosen: Gaits, styles: Array, style: Array, cruise: Array, bearing: Array) -> Array:
@@ -180,7 +187,7 @@ def _gaits(database: Database, chosen: Gaits, styles: Array, style: Array, cruis
     if not len(speeds):
         raise Refusal("none of the clips travels at a steady pace")
     cases = np.c_[style, np.round(np.log(cruise) / 0.02), np.round(bearing / (np.pi / 4)) % 8].astype(int)
-    cases, which = np.unique(cases, axis=0, return_inverse=True)
+    cases, which = _distinct(cases)
     for index, pace, octant in cases.tolist():
         if (key := f"{index} {pace} {octant}") not in chosen:
             wanted = (styles[index] <= styles[index].min() + _TAG_NOT_ASKED_FOR)[clips] & (
@@ -189,7 +196,7 @@ def _gaits(database: Database, chosen: Gaits, styles: Array, style: Array, cruis
             that_way = velocities @ [np.cos(octant * np.pi / 4), np.sin(octant * np.pi / 4)] > 0.9 * speeds
             options = next(speeds[rows] for rows in (wanted & that_way, wanted, speeds > 0) if rows.any())
             chosen[key] = _nearest(np.sort(options), np.exp(0.02 * pace))
-    return np.array([chosen[" ".join(map(str, case))] for case in cases.tolist()])[which.ravel()]
+    return np.array([chosen[" ".join(map(str, case))] for case in cases.tolist()])[which]
 
 
 def _nearest(speeds: Array, wanted: float) -> float:

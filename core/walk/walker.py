@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator, make_interp_spline
+from scipy.interpolate import PchipInterpolator
 from scipy.ndimage import gaussian_filter1d
 
 from .. import quaternions as quat
 from ..quaternions import Array
-from ..sampling import interpolated
+from ..sampling import cubic_resampling, interpolated
 from .database import Database
 from .footsteps import SOFTENING, Root, footsteps
 from .ground import Ground
@@ -72,9 +72,7 @@ def perform(
         # After a stop, the last of the sway eases into the hold that follows the last key.
         times -= np.maximum(times - times[-1] + _HOLD, 0) ** 2 / (2 * _HOLD)
 
-    def smoothly(track: Array) -> Array:
-        return make_interp_spline(route.times, track, check_finite=False)(times)
-
+    smoothly = cubic_resampling(times, route.times).dot
     motion = replace(motion.filtered(smoothly), rate=fps)
     # This interpolation never overshoots, so a planted foot stays exactly still.
     tracks = [PchipInterpolator(route.times, foot.track)(times) for foot in feet]
