@@ -106,6 +106,11 @@ class Costs:
         weights = float(self.travel_weight[frame]), self.pose_weight * pose_share
         return self.database.table.queries(travels, sources, *weights)
 
+    def roughness(self, frames: Array, sources: Array, targets: Array) -> Array:
+        """Return how much cuts on those frames would show; a faster gait hides more."""
+        pose = self.database.pose
+        return squares(pose[sources] - pose[targets]) / (1 + (self.route.gait[frames] / 2.5) ** 2)
+
     def suitable(self, frame: int, count: int) -> Array:
         """Return, in order, about so many rows that suit the route best, whatever their pose."""
         costs = self.database.table.travel_costs(self.wanted.features[frame], float(self.travel_weight[frame]))

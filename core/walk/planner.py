@@ -34,12 +34,13 @@ _QUICK, _USUAL, _UNWARPED = _Effort(32, 16, 400, 0.035), _Effort(400, 128, 700, 
 _GREEDY = _Effort(1, 1, 0, np.inf)
 _GREEDY_STRAY = 0.25  # m off the path at which it cares half as much for the pose, so that it never gets lost
 _TRIES = (_Gains(0.25, 1), _Gains(0.6, 1.3), _Gains(0, 0))  # the last does not steer at all
-_ROUGHEST = 10.0  # pose cost a second; steering is not worth more than this in cuts
+_ROUGHEST, _ROUGHEST_CUT = 10.0, 17.0  # pose cost a second, and at once; steering is not worth more
 _LOST, _LOST_ON_AVERAGE = 1.0, 0.12  # m off the path
 _CHECK = int(6 * RATE)  # frames between looks at whether steering works
 _NEAR = int(0.2 * RATE)  # frames; no cut lands this near to where it left
 _LEASH, _TURN_LEASH = 2.0, 1.0  # m, rad; as in a game, a character that strays further is dragged along
 _HOMING, _HOMING_WEIGHT = int(2 * RATE), 0.1  # frames before a pinned row, and the pull toward its poses
+_ROUGHEST_JOIN, _WIDENING = 11.0, int(0.7 * RATE)  # pose cost, frames
 _AROUND = 24  # frames of the route either side in which the nearest root is sought
 
 
@@ -82,9 +83,23 @@ def plan(
 
 
 def plan_again(costs: Costs, rows: Array, start: int, stop: int) -> Generator[int, None, Array]:
-    """Return the rows with a stretch searched again. What plays into it still can, and what follows is pinned."""
-    first, last = int(rows[start - 1]) + 1 if start else None, int(rows[stop]) if stop < len(rows) - 1 else None
-    return np.r_[rows[:start], (yield from plan(costs, start, stop, first, last)), rows[stop + 1 :]]
+    """Return the rows with a stretch searched again. What plays into it still can, and what follows is pinned.
+
+    Where that forces a rough cut at either end, the stretch is widened there, except in a loop.
+    """
+    tries, end, wider = [], len(rows) - 1, -(-_WIDENING // costs.step) * costs.step
+    for _ in range(1 if costs.route.lap else 3):
+        first, last = int(rows[start - 1]) + 1 if start else None, int(rows[stop]) if stop < end else None
+        new = np.r_[rows[:start], (yield from plan(costs, start, stop, first, last)), rows[stop + 1 :]]
+        frames = np.arange(start + costs.step * (not start), stop + 1, costs.step)
+        jumps = costs.roughness(frames, new[frames - 1] + 1, new[frames])
+        leaving, joining = jumps[:3].max(initial=0) * (start > 0), jumps[-3:].max(initial=0) * (stop < end)
+        tries.append((max(leaving, joining), new))
+        if tries[-1][0] < _ROUGHEST_JOIN:
+            break
+        start = max(start - wider, 0) if leaving >= _ROUGHEST_JOIN else start
+        stop = min(stop + wider, end) if joining >= _ROUGHEST_JOIN else stop
+    return min(tries, key=lambda tried: tried[0])[1]
 
 
 def plan_route(costs: Costs) -> Generator[int, None, Array]:
@@ -237,7 +252,7 @@ class _Search:
         rows, sides = self.best_plan(beam, since)
         if sides.mean() > _LOST_ON_AVERAGE:
             return attempt + 1
-        pose, gait = costs.database.pose, costs.route.gait[since.frame :: costs.step][: len(rows) - 1]
-        jumps = squares(pose[rows[:-1] + costs.step] - pose[rows[1:]]) / (1 + (gait / 2.5) ** 2)
+        jumps = costs.roughness(since.frame + costs.step * np.arange(len(rows) - 1), rows[:-1] + costs.step, rows[1:])
         span = max(beam.frame - since.frame, min(2 * _CHECK, self.stop - since.frame), 5 * RATE)
-        return last if costs.warps and jumps.sum() * RATE > _ROUGHEST * span else attempt
+        rough = jumps.sum() * RATE > _ROUGHEST * span or jumps.max(initial=0) > _ROUGHEST_CUT
+        return last if costs.warps and rough else attempt
