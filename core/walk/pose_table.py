@@ -8,7 +8,7 @@ import numpy as np
 from ..quaternions import Array, unit
 
 _CELL = 32  # rows
-_PROBES = 52  # the fewest cells in which a query looks
+_PROBES = 48  # the fewest cells in which a query looks
 
 
 def squares(rows: Array) -> Array:
@@ -70,11 +70,12 @@ class Cells:
         scores = query @ self._centres + self._least_biases
         # The best of each eight gives a threshold in half the time that ranking all would take.
         leaders = scores[: len(scores) // 8 * 8].reshape(8, -1).min(axis=0)
-        limit = np.partition(leaders, _PROBES)[_PROBES] if len(leaders) > _PROBES else np.inf
+        limit = leaders[leaders.argpartition(_PROBES)[_PROBES]] if len(leaders) > _PROBES else np.inf
         (cells,) = (scores <= limit).nonzero()
         rows, costs = self._members.take(cells, axis=0), self._rows.take(cells, axis=0) @ query
         costs += self._biases.take(cells, axis=0)
-        costs[(rows >= barred.start) & (rows < barred.stop)] += 1e6
+        # Unsigned, the rows before the range come out as far beyond it.
+        np.putmask(costs, (rows - barred.start).view(np.uint32) < len(barred), 1e30)
         return int(rows.flat[costs.argmin()])
 
 
