@@ -12,7 +12,7 @@ from . import versions
 
 # Blender's numbers for interpolations, a handle type and a key type.
 LINEAR, BEZIER, FREE, GENERATED = 1, 2, 0, 5
-
+DENSE = 1.01  # frames between the keys of a capture, at most
 
 # The start of Blender's BezTriple, which the .blend format fixes. `foreach_get` goes through a
 # function for each key, which is ten times slower than this on the millions of keys in a clip library.
@@ -28,35 +28,39 @@ _MEMORY = ctypes.c_char * (2**31 - 1)
 
 
 def _records(curve: bpy.types.FCurve) -> Array:
-    """Return the keys in place, with frame and value as one complex number. Use it at once, and never keep it."""
     points = curve.keyframe_points
     count = len(points)
     memory: Any = _MEMORY.from_address(points[0].as_pointer()) if count else b""
     return np.frombuffer(memory, _RECORD, count)
 
 
+def in_place(curve: bpy.types.FCurve) -> Array:
+    """Return each key as frame + value j, in Blender's own memory. Use it at once, and never keep it."""
+    return _records(curve)["co"]
+
+
 def key_points(curve: bpy.types.FCurve) -> Array:
     """Return (frame, value) for each key."""
-    return _records(curve)["co"].copy().view(np.float32).reshape(-1, 2)
+    return in_place(curve).copy().view(np.float32).reshape(-1, 2)
 
 
 def _is_polyline(curve: bpy.types.FCurve, records: Array, spacing: float) -> bool:
     """Between keys as dense as a capture's, a line is as good as a Bézier."""
     if curve.modifiers or not len(records):
         return False
-    if curve.extrapolation == "CONSTANT" and records["interpolation"].tobytes().count(LINEAR) == len(records):
+    if curve.extrapolation == "CONSTANT" and records["interpolation"].copy().tobytes().count(LINEAR) == len(records):
         return True
-    return bool(np.diff(records["co"].real).max(initial=0) < 1.01 * max(spacing, 1.0))
+    return bool(np.diff(records["co"].real).max(initial=0) < DENSE * max(spacing, 1.0))
 
 
-def shape_of(curve: bpy.types.FCurve) -> bytes:
-    """Return bytes that change whenever the curve's values do."""
+def shape_of(curve: bpy.types.FCurve) -> Array:
+    """Return numbers that change whenever the curve's values do."""
     records = _records(curve)
     if _is_polyline(curve, records, 1.0):
-        return records["co"].tobytes()
+        return records["co"].copy()
     first, last = curve.range()
     frames = np.linspace(first, last, 3 * (len(records) or len(curve.sampled_points)) + 2)
-    return records["co"].tobytes() + sample(curve, frames).tobytes()
+    return np.concatenate([records["co"], sample(curve, frames)])
 
 
 def sample(curve: bpy.types.FCurve, frames: Array) -> Array:

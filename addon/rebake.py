@@ -96,7 +96,7 @@ class _Baking:
 
     def _walk(self, batch: Objects) -> None:
         for rig in batch:
-            baked = walks.keyed(rig, finish(matches.match(self.context, rig, self.shared, self.afresh))).play()
+            baked = walks.keyed(rig, finish(matches.match(self.context, rig, self.afresh, self.shared))).play()
             remarks = baked.remarks
             if baked.replaces and baked.replaces_work:
                 remarks = [*remarks, f"It replaces '{baked.replaces.name}', which is kept in the file"]

@@ -10,7 +10,7 @@ from typing import Any
 
 import bpy
 
-from . import Job, scene
+from . import scene
 
 _steps: list[list[Callable[[], None]]] = []
 
@@ -35,11 +35,6 @@ def guarded(context: bpy.types.Context) -> Iterator[None]:
         raise
     finally:
         _steps[:] = [others for others in _steps if others is not steps]
-
-
-def guarded_job(context: bpy.types.Context, job: Job[Any]) -> Job[Any]:
-    with guarded(context):
-        return (yield from job)
 
 
 def on_failure(step: Callable[[], None]) -> None:

@@ -12,8 +12,17 @@ Array = np.ndarray
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 
 
+def dot(one: Array, other: Array) -> Array:
+    """A sum along a short last axis would take four times as long."""
+    return np.einsum("...i,...i->...", one, other)
+
+
+def squares(vectors: Array) -> Array:
+    return dot(vectors, vectors)
+
+
 def length(vectors: Array) -> Array:
-    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+    return np.sqrt(squares(vectors))
 
 
 def unit(vectors: Array) -> Array:
@@ -57,8 +66,8 @@ def about(axis: int, angles: Array | float) -> Array:
 
 
 def from_rotation_vector(vectors: Array) -> Array:
-    half = length(vectors)[..., None] / 2
-    return np.concatenate([np.cos(half), vectors / 2 * np.sinc(half / np.pi)], axis=-1)
+    angles = np.maximum(length(vectors), 1e-30)[..., None]
+    return np.concatenate([np.cos(angles / 2), vectors * (np.sin(angles / 2) / angles)], axis=-1)
 
 
 def to_rotation_vector(rotations: Array) -> Array:
@@ -69,16 +78,15 @@ def to_rotation_vector(rotations: Array) -> Array:
 
 def mix(one: Array, other: Array, shares: Array) -> Array:
     """Return rotations part of the shorter way from one to the other."""
-    return unit(one + shares[:, None] * (other * np.copysign(1, (one * other).sum(axis=-1))[:, None] - one))
+    return unit(one + shares[:, None] * (other * np.copysign(1, dot(one, other))[:, None] - one))
 
 
 def between(start: Array, end: Array) -> Array:
     """Return the shortest turns from one direction to another."""
     start, end = np.broadcast_arrays(unit(start), unit(end))
-    cosine = (start * end).sum(axis=-1, keepdims=True)
-    # Opposite directions: half a turn about any perpendicular.
-    perpendicular = np.cross(start, np.eye(3)[np.abs(start).argmin(axis=-1)])
-    axis = np.where(cosine < -1 + 1e-12, perpendicular, np.cross(start, end))
+    cosine, axis = dot(start, end)[..., None], np.cross(start, end)
+    if (opposite := cosine < -1 + 1e-12).any():  # half a turn about any perpendicular
+        axis = np.where(opposite, np.cross(start, np.eye(3)[np.abs(start).argmin(axis=-1)]), axis)
     return unit(np.concatenate([1 + cosine, axis], axis=-1))
 
 
@@ -117,7 +125,7 @@ def to_matrix(rotations: Array) -> Array:
 
 def continuous(rotations: Array) -> Array:
     """Return the same rotations with no change of sign along the first axis."""
-    flips = np.einsum("...i,...i->...", rotations[1:], rotations[:-1]) < 0
+    flips = dot(rotations[1:], rotations[:-1]) < 0
     if not flips.any():
         return rotations
     result = rotations.copy()

@@ -13,10 +13,7 @@ def interpolated(at: Array | float, known: Array, rows: Array) -> Array:
 
 
 def cubic_resampling(at: Array, known: Array) -> csr_array:
-    """Return the matrix that takes rows at the known times to others, by a cubic through the nearest four.
-
-    A spline is no closer on motion at 30 frames a second, and takes five times as long.
-    """
+    """Return the matrix that takes rows at the known times to others, by a cubic through the nearest four."""
     near = np.clip(np.searchsorted(known, at) - 2, 0, len(known) - 4)[:, None] + np.arange(4)
     times, weights = known[near], np.ones(near.shape)
     for others in (np.roll(times, shift, axis=1) for shift in (1, 2, 3)):

@@ -1,5 +1,7 @@
 """What all buttons share: one undo step, a reason when disabled, and refusals as one sentence."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from time import perf_counter
 from typing import Any
 
@@ -24,9 +26,14 @@ class Button(bpy.types.Operator):
         """Return the launchers and characters that it works on."""
         return []
 
+    @contextmanager
+    def working(self, context: bpy.types.Context) -> Iterator[None]:
+        with unhiding.evaluated(context, self.involved(context)), rollback.guarded(context):
+            yield
+
     def execute(self, context: bpy.types.Context) -> set[Any]:
         try:
-            with unhiding.evaluated(context, self.involved(context)), rollback.guarded(context):
+            with self.working(context):
                 outcome = self.run(context)
         except Refusal as refusal:
             self.report({"ERROR"}, sentence(refusal))
@@ -97,8 +104,8 @@ class LongButton(Button):
         return finish(self.job(context))
 
     def guarded_job(self, context: bpy.types.Context) -> Job[str | None]:
-        with unhiding.evaluated(context, self.involved(context)):
-            return (yield from rollback.guarded_job(context, self.job(context)))
+        with self.working(context):
+            return (yield from self.job(context))
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
         self._clicked = True

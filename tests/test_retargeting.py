@@ -1,6 +1,6 @@
 """Any clips on any character, and crowds."""
 
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 
 import bpy
@@ -250,10 +250,9 @@ def test_a_stopped_import_leaves_nothing(tmp_path):
     clips, before = checkout.module("addon.walk.clips"), contents()
     for steps in (1, 5):
         job = clips.import_files(bpy.context, None, sorted(tmp_path.iterdir()), clips.Overrides())
-        job = checkout.module("addon.rollback").guarded_job(bpy.context, job)
-        for _ in range(steps):
-            next(job)
-        job.close()
+        with pytest.raises(GeneratorExit), checkout.module("addon.rollback").guarded(bpy.context):
+            list(islice(job, steps))
+            job.throw(GeneratorExit)
         assert contents() == before
 
 

@@ -24,10 +24,12 @@ class SceneGround:
         height = self.still.height_under(x * metres, y * metres, (z - self.lift) * metres)
         return None if height is None else height / metres + self.lift
 
-    def ceiling(self, points: Array) -> float:
-        lows, highs, places = self.still.lows, self.still.highs, points[:, :2].T * self.metres
+    def extent(self, points: Array) -> tuple[float, float]:
+        lows, highs, places = self.still.lows, self.still.highs, np.ascontiguousarray(points[:, :2].T) * self.metres
         near = (lows[:2] <= places.max(axis=1, keepdims=True)) & (highs[:2] >= places.min(axis=1, keepdims=True))
-        return highs[2, near.all(axis=0)].max(initial=-inf) / self.metres + self.lift
+        near = near.all(axis=0)
+        low, high = lows[2, near].min(initial=inf), highs[2, near].max(initial=-inf)
+        return low / self.metres + self.lift, high / self.metres + self.lift
 
 
 def of_scene(

@@ -18,6 +18,7 @@ class Still:
         self.pieces, self.matrices, self.begins = pieces, matrices, begins.tolist()
         self.lows, self.highs = boxes[:, 0].T.copy(), boxes[:, 1].T.copy()
         self._column: tuple[float, float, list] = inf, inf, []
+        self._region = _REGION if len(pieces) > 6 else inf  # a few may as well all be at hand for good
         self._centre, self._reach, self._at_hand = (0.0, 0.0, 0.0), -1.0, []
 
     def nearest(self, point: Vector, time: float, limit: float) -> Near | None:
@@ -41,15 +42,11 @@ class Still:
 
     def height_under(self, x: float, y: float, z: float) -> float | None:
         """Return the height of the first surface straight below a point."""
-        if not (-_REGION < x - self._column[0] < _REGION and -_REGION < y - self._column[1] < _REGION):
-            centre = np.array([[x], [y]])
-            close = np.flatnonzero(
-                ((self.lows[:2] < centre + _REGION) & (self.highs[:2] > centre - _REGION)).all(axis=0)
-            )
-            boxes = np.r_[self.lows[:, close] - 1e-4, self.highs[:, close] + 1e-4].T.tolist()
-            self._column = x, y, list(zip(boxes, close.tolist(), strict=True))
+        (cx, cy, column), reach = self._column, self._region
+        if not (-reach < x - cx < reach and -reach < y - cy < reach):
+            self._column = _, _, column = x, y, self._around((x, y), reach, 1e-4)
         best = -inf
-        for (lx, ly, lz, hx, hy, hz), index in self._column[2]:
+        for (lx, ly, lz, hx, hy, hz), index in column:
             if lx < x < hx and ly < y < hy and lz < z and hz > best:
                 solid = self.pieces[index].solid or self._solid(index)
                 if (height := solid.height_under(x, y, z if z < hz + 0.01 else hz + 0.01)) > best:
@@ -62,14 +59,15 @@ class Still:
         return piece.solid
 
     def _gather(self, point: Vector, limit: float) -> None:
-        # With only a few colliders, they may as well all be at hand for good.
-        self._centre, self._reach = point, _REGION + 2 * limit if len(self.pieces) > 6 else inf
-        close = np.flatnonzero((self.lows[0] < point[0] + self._reach) & (self.highs[0] > point[0] - self._reach))
-        centre = np.array(point)[:, None]
-        close = close[
-            ((self.lows[:, close] < centre + self._reach) & (self.highs[:, close] > centre - self._reach)).all(axis=0)
-        ]
-        boxes = np.r_[self.lows[:, close], self.highs[:, close]].T.tolist()
+        self._centre, self._reach = point, self._region + 2 * limit
         self._at_hand = [
-            [*box, self.begins[index], None, None, index] for box, index in zip(boxes, close.tolist(), strict=True)
+            [*box, self.begins[index], None, None, index] for box, index in self._around(point, self._reach)
         ]
+
+    def _around(self, centre: tuple[float, ...], reach: float, margin: float = 0.0) -> list[tuple[list[float], int]]:
+        """Return the box and index of each collider within reach, along as many axes as the centre has."""
+        close = np.flatnonzero((self.lows[0] < centre[0] + reach) & (self.highs[0] > centre[0] - reach))
+        for lows, highs, middle in zip(self.lows[1:], self.highs[1:], centre[1:], strict=False):
+            close = close[(lows[close] < middle + reach) & (highs[close] > middle - reach)]
+        boxes = np.concatenate([self.lows[:, close] - margin, self.highs[:, close] + margin])
+        return list(zip(boxes.T.tolist(), close.tolist(), strict=True))

@@ -1,6 +1,7 @@
 """Actions to motions and back, straight from the F-curves wherever the rig allows."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +17,7 @@ from .. import keys, timeline, versions
 from . import rigify, rigs
 
 LONGEST_CLIP = 4 * 3600.0  # s
+_AT_REST = 1e-4  # of a quaternion, and of the skeleton's size
 _ROTATION_MODES = ("QUATERNION", "XYZ", "AXIS_ANGLE")
 
 
@@ -182,16 +184,23 @@ def _bone_poses(
     rig: bpy.types.Object, motion: Motion, complete: int | None
 ) -> dict[str, tuple[Array | None, Array | None]]:
     skeleton, poses = motion.skeleton, {}
-    unturned, size = quat.inverse(skeleton.rotations), skeleton.reach.max()
+    unturned, needed = quat.inverse(skeleton.rotations), skeleton.chain(-1 if complete is None else complete)
+    least_move = _AT_REST * skeleton.reach.max()
+    # Most bones of a film rig only ever rest, which one look at them all shows.
+    first = motion.pick(np.zeros(1, int))
+    moved_at_first = np.abs(np.concatenate(first.offsets) - skeleton.offsets).max(axis=1) > least_move
+    turned_at_first = np.abs(quat.multiply(unturned, np.concatenate(first.rotations))[:, 1:]).max(axis=1) > _AT_REST
     for index, name in enumerate(skeleton.names):
-        needed = complete is not None and index in skeleton.chain(complete)
-        moved = motion.offsets[index] - skeleton.offsets[index]
-        rotation = quat.multiply(unturned[index], motion.rotations[index])
-        moves, turns = np.abs(moved).max() > 1e-4 * size, np.abs(rotation[:, 1:]).max() > 1e-4
-        location = None
-        if needed or moves:
-            location = quat.rotate(quat.inverse(_location_axes(rig.data.bones[name], skeleton, index)), moved)
-        poses[name] = location, rotation if needed or turns else None
+        location = rotation = None
+        if index in needed or moved_at_first[index] or len(motion.offsets[index]) > 1:
+            moved = motion.offsets[index] - skeleton.offsets[index]
+            if index in needed or np.abs(moved).max() > least_move:
+                location = quat.rotate(quat.inverse(_location_axes(rig.data.bones[name], skeleton, index)), moved)
+        if index in needed or turned_at_first[index] or len(motion.rotations[index]) > 1:
+            turned = quat.multiply(unturned[index], motion.rotations[index])
+            if index in needed or turned_at_first[index] or np.abs(turned[:, 1:]).max() > _AT_REST:
+                rotation = turned
+        poses[name] = location, rotation
     return poses
 
 
@@ -217,10 +226,10 @@ def pose_action(rig: bpy.types.Object, name: str) -> bpy.types.Action:
     return action
 
 
-def fingerprint(action: bpy.types.Action, rig: bpy.types.Object) -> int:
+def fingerprint(action: bpy.types.Action, rig: bpy.types.Object, shape_of: Callable[[Any], Any] = keys.shape_of) -> int:
     """Blender does not say when an unassigned action is edited, so read its keys."""
     total = zlib.crc32(repr(action.frame_range[:]).encode())
     for curve in versions.action_curves(action, rig):
         label = f"{curve.data_path}{curve.array_index}{curve.mute}"
-        total = zlib.crc32(keys.shape_of(curve), zlib.crc32(label.encode(), total))
+        total = zlib.crc32(shape_of(curve), zlib.crc32(label.encode(), total))
     return total

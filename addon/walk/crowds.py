@@ -39,7 +39,7 @@ def match_crowd(context: bpy.types.Context, leader: bpy.types.Object) -> Job[lis
     matched, bakes = [], []
     for rig in crowd:
         yield 0.6 * len(matched) / len(crowd), f"Matching {rig.name}"
-        matched.append(finish(matches.match(context, rig, known)))
+        matched.append(finish(matches.match(context, rig, shared=known)))
     for rig, match in zip(crowd, matched, strict=True):
         yield 0.6 + 0.4 * len(bakes) / len(crowd), f"Keying {rig.name}"
         bakes.append(walks.keyed(rig, match))

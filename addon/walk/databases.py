@@ -10,6 +10,7 @@ import numpy as np
 
 from ...core import quaternions as quat
 from ...core.errors import Refusal
+from ...core.quaternions import Array
 from ...core.walk import database
 from ...core.walk.database import Clip, Database, Spans
 from ...core.walk.retarget import retarget
@@ -20,6 +21,7 @@ from .. import Job, caches, finish
 from ..settings import fields
 from ..subjects import holder
 from . import actions, rigs
+from .watches import Watch
 
 _NUMBER = r"\s*(-?\d+(?:\.\d*)?)\s*"
 _FARTHEST_OFFSET = 5.0  # s
@@ -44,6 +46,7 @@ class _Source(NamedTuple):
 class _Built:
     source: _Source
     motions: dict[_Print, Motion]
+    watches: dict[_Print, Watch]
     database: Database
     fingerprints: dict[int, int]
 
@@ -68,14 +71,12 @@ def current(rig: bpy.types.Object) -> Database:
 
 def _figure(rig: bpy.types.Object) -> int:
     """Return a number that changes with anything about an armature that changes how its actions play."""
-    bones, (tilt, _, scale) = rig.data.bones, rigs.stance(rig)
-    rest = np.empty(16 * len(bones), np.float32)
-    bones.foreach_get("matrix_local", rest)
+    tilt, _, scale = rigs.stance(rig)
     links = tuple(
         (bone.name, bone.parent and bone.parent.name, bone.rotation_mode, bone.bone.use_connect)
         for bone in rig.pose.bones
     )
-    return hash((rest.tobytes(), links, tuple(tilt), scale, tuple(rigs.mapping(rig).items())))
+    return hash((rigs.rest_matrices(rig).tobytes(), links, tuple(tilt), scale, tuple(rigs.mapping(rig).items())))
 
 
 def _source(rig: bpy.types.Object, fingerprints: dict[int, int]) -> _Source:
@@ -111,19 +112,19 @@ def refreshing(rig: bpy.types.Object, shared: Shared) -> Job[Database]:
 
 def _building(rig: bpy.types.Object, source: _Source, before: _Built | None) -> Job[_Built]:
     motions = {key: before.motions[key] for key in source.prints if before and key in before.motions}
-    readers = {}
+    watches, readers = {key: before.watches[key] for key in motions if before}, {}
     for index, (key, clip) in enumerate(zip(source.prints, clips_in_use(rig), strict=True)):
         if key not in motions:
             yield index / len(source.prints), f"Indexing {clip.action.name}"
             if (home := clip.source or holder(rig)) not in readers:
                 readers[home] = _reader(home, rig, key.home != key.rig)
-            motions[key] = readers[home](clip)
+            motions[key], watches[key] = readers[home](clip), Watch(clip.action, home)
     clips = [Clip(name, motions[key], *rules) for key, (name, *rules) in zip(source.prints, source.rules, strict=True)]
     try:
         made = database.build(clips, source.schema, before and before.database, rigs.mapping(rig))
     except Refusal as cause:
         raise Refusal(f"no database was built for '{rig.name}': {cause}") from cause
-    return _Built(source, motions, made, {})
+    return _Built(source, motions, watches, made, {})
 
 
 def last_built(rig: bpy.types.Object) -> Database | None:
@@ -132,13 +133,17 @@ def last_built(rig: bpy.types.Object) -> Database | None:
     return built.database if built and built.source == _source(rig, dict(built.fingerprints)) else None
 
 
-def are_unedited(rig: bpy.types.Object, clips: list[int]) -> bool:
-    """Return whether some of the clips of `last_built` have the keys that it was made from."""
-    prints, listed = caches.databases[rig.session_uid].source.prints, clips_in_use(rig)
-    return all(
-        prints[index].keys == actions.fingerprint(listed[index].action, listed[index].source or holder(rig))
-        for index in clips
-    )
+def plays_unedited(rig: bpy.types.Object, rows: Array) -> bool:
+    """Return whether these rows of `last_built` still have the keys that they were made from."""
+    built, listed = caches.databases[rig.session_uid], clips_in_use(rig)
+    clips = built.database.clip[rows]
+    for index in np.unique(clips).tolist():
+        clip, key = listed[index], built.source.prints[index]
+        frames = built.database.frame[rows[clips == index]] % built.database.indexed[index].period
+        shares = (frames[:, None] + np.arange(-1, 2)) / max(built.motions[key].frames - 1, 1)
+        if not built.watches[key].is_unedited(clip.action, clip.source or holder(rig), shares.ravel()):
+            return False
+    return True
 
 
 def _reader(home: bpy.types.Object, rig: bpy.types.Object, differs: bool) -> Callable[[Any], Motion]:

@@ -41,55 +41,61 @@ class Match:
         return Review(self.costs, self.rows, walk)
 
 
+@dataclass(frozen=True, eq=False)
+class Search:
+    """Wherever nothing that it depends on has changed, the stored plan stands, with its retakes."""
+
+    brief: Brief
+    costs: Costs
+    stored: plans.Plan | None
+    revision: Revision | None
+    is_baked: bool  # whether the brief asks for just the walk that was last baked
+
+    @staticmethod
+    def of(rig: bpy.types.Object, brief: Brief, afresh: bool = False) -> "Search":
+        costs, stored = costs_for(rig, brief), None if afresh else plans.load(rig.arcstride_character)
+        if not stored or stored.asked != plans.asked(brief) or (rows := plans.rows_of(stored, brief.database)) is None:
+            return Search(brief, costs, stored, None, False)
+        is_baked = np.allclose(stored.outline, plans.outline(rig.arcstride_character, brief), 0, 1e-3)
+        return Search(brief, costs, stored, Revision.of(costs, rows, np.array(stored.course)), is_baked)
+
+    def run(self) -> Job[Match]:
+        costs, revision, retakes = self.costs, self.revision, self.stored.retakes if self.stored else 0
+        searching = revision.searched(costs) if revision else planner.plan_route(costs)
+        try:
+            while True:
+                yield next(searching) / len(costs.route.times), "Matching"
+        except StopIteration as done:
+            rows = done.value
+        if revision:
+            return Match(self.brief, costs, rows, revision.course, retakes)
+        remarks = ["So much has changed that the whole path was matched again, without its retakes"] * bool(retakes)
+        return Match(self.brief, costs, rows, course_of(costs), 0, remarks)
+
+
 def match(
-    context: bpy.types.Context, rig: bpy.types.Object, shared: databases.Shared, afresh: bool = False
+    context: bpy.types.Context, rig: bpy.types.Object, afresh: bool = False, shared: databases.Shared | None = None
 ) -> Job[Match]:
+    """After an edit to one path, reading every clip would take longer than the search, so only those played are."""
     briefs.check(rig)  # before the wait for a database
-    database = yield from databases.refreshing(rig, shared)
-    return (yield from search(rig, briefs.read(context, rig, database, shared=shared), afresh))
+    search = None if afresh or shared else _with_last_database(context, rig)
+    if search and search.revision and not search.is_baked:
+        found = yield from search.run()
+        if databases.plays_unedited(rig, found.rows):
+            return found
+    database = yield from databases.refreshing(rig, shared or databases.Shared())
+    if not search or search.brief.database is not database:
+        search = Search.of(rig, briefs.read(context, rig, database, shared=shared), afresh)
+    return (yield from search.run())
 
 
-def search(rig: bpy.types.Object, brief: Brief, afresh: bool = False) -> Job[Match]:
-    """Wherever nothing that the search depends on has changed, the stored plan stands, with its retakes."""
-    costs, stored = costs_for(rig, brief), plans.load(rig.arcstride_character)
-    revision = None if afresh else _revision(stored, brief, costs)
-    searching = revision.searched(costs) if revision else planner.plan_route(costs)
-    try:
-        while True:
-            yield next(searching) / len(brief.route.times), "Matching"
-    except StopIteration as done:
-        rows = done.value
-    if stored and revision:
-        return Match(brief, costs, rows, revision.course, stored.retakes)
-    lost = bool(stored and stored.retakes and not afresh)
-    remarks = ["So much has changed that the whole path was matched again, without its retakes"] * lost
-    return Match(brief, costs, rows, course_of(costs), 0, remarks)
-
-
-def after_path_edit(context: bpy.types.Context, rig: bpy.types.Object) -> Match | None:
-    """Return the stored plan with the changed stretches searched again, if that is all that is needed.
-
-    Reading every clip's keys would take longer than this search, so only those that it plays are checked.
-    """
-    stored, database = plans.load(rig.arcstride_character), databases.last_built(rig)
-    if not stored or not database:
+def _with_last_database(context: bpy.types.Context, rig: bpy.types.Object) -> Search | None:
+    if not rig.arcstride_character.plan or not (database := databases.last_built(rig)):
         return None
     try:
-        brief = briefs.read(context, rig, database)
+        return Search.of(rig, briefs.read(context, rig, database))
     except Refusal:  # the cause may lie in a clip that has since been mended
         return None
-    revision = _revision(stored, brief, costs := costs_for(rig, brief))
-    if not revision or not len(revision.stretches):
-        return None
-    rows = finish(revision.searched(costs))
-    fresh = databases.are_unedited(rig, np.unique(database.clip[rows]).tolist())
-    return Match(brief, costs, rows, revision.course, stored.retakes) if fresh else None
-
-
-def _revision(stored: plans.Plan | None, brief: Brief, costs: Costs) -> Revision | None:
-    if not stored or stored.asked != plans.asked(brief) or (rows := plans.rows_of(stored, brief.database)) is None:
-        return None
-    return Revision.of(costs, rows, np.array(stored.course))
 
 
 def stored_take(context: bpy.types.Context, rig: bpy.types.Object) -> Match:
@@ -129,7 +135,7 @@ def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> tu
         costs, searched = before.costs, costs_for(rig, brief, extra)
     rows = finish(planner.plan_again(searched, rows, start, stop))
     if route.lap:
-        rows = np.r_[np.tile(rows[low:high], 3), rows[low]]
+        rows = planner.as_laps(rows[low:high])
     if block and database.clip[rows[now]] == clip:
         raise Refusal(f"no other clip can stand in for '{database.clips[clip].name}' here")
     return Match(brief, costs, rows, course_of(costs), before.retakes + 1), stretch

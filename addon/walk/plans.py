@@ -40,17 +40,11 @@ def written(character: Any, brief: Brief, rows: Array, course: Array, retakes: i
         )
         for first, count in zip(rows[starts], np.diff(starts, append=len(rows)).tolist(), strict=True)
     ]
-    plan = Plan(asked(brief), brief.route.gaits, pieces, course.tolist(), retakes, _outline(character, brief))
+    plan = Plan(asked(brief), brief.route.gaits, pieces, course.tolist(), retakes, outline(character, brief))
     return json.dumps(vars(plan), separators=(",", ":"))
 
 
-def is_baked(character: Any, brief: Brief) -> bool:
-    """Return whether the brief asks for the walk that was last baked."""
-    plan = load(character)
-    return bool(plan and plan.asked == asked(brief) and np.allclose(plan.outline, _outline(character, brief), 0, 1e-3))
-
-
-def _outline(character: Any, brief: Brief) -> list[float]:
+def outline(character: Any, brief: Brief) -> list[float]:
     route = brief.route
     totals = *route.line.place(route.along).mean(axis=0), route.headings.mean(), route.penalties.mean(dtype=float)
     return np.round([character.first_frame, route.duration, *totals], 4).tolist()

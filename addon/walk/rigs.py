@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import bpy
 import numpy as np
-from mathutils import Matrix
 
 from ...core import quaternions as quat
 from ...core.errors import Refusal
@@ -69,19 +68,27 @@ def stance(rig: bpy.types.Object) -> tuple[Array, float, float]:
     return quat.multiply(quat.about(2, -turn), rotation).round(5), float(turn), float(f"{scales[1]:.6g}")
 
 
+def rest_matrices(rig: bpy.types.Object) -> Array:
+    """Return each bone's matrix in the armature's space, in Blender's order of bones."""
+    columns = np.empty(16 * len(rig.data.bones), np.float32)
+    rig.data.bones.foreach_get("matrix_local", columns)
+    return columns.reshape(-1, 4, 4).swapaxes(1, 2)
+
+
 def read_figure(rig: bpy.types.Object) -> Figure:
     """Return the rest pose in the armature's own space."""
     hierarchy = _hierarchy(rig)
-    bones = [rig.data.bones[name] for name in hierarchy]
+    listed = {bone.name: (place, bone) for place, bone in enumerate(rig.data.bones)}
+    bones = [listed[name][1] for name in hierarchy]
     if not bones:
         raise Refusal(f"'{rig.name}' has no bones")
-    places = {bone.name: place for place, bone in enumerate(bones)}
+    places = {name: place for place, name in enumerate(hierarchy)}
     parents = [places[parent] if parent else -1 for parent in hierarchy.values()]
-    matrices = np.array([*(bone.matrix_local for bone in bones), Matrix.Identity(4)], float)
+    matrices = np.concatenate([rest_matrices(rig)[[listed[name][0] for name in hierarchy]], [np.eye(4)]])
     local = np.linalg.inv(matrices[parents]) @ matrices[:-1]
     tips = np.array([(0, bone.length, 0) for bone in bones])
     skeleton = Skeleton(tuple(places), tuple(parents), local[:, :3, 3], quat.from_matrix(local[:, :3, :3]), tips)
-    return Figure(skeleton, np.array([tuple(bone.get(_JOINT_AXES, quat.IDENTITY)) for bone in bones]))
+    return Figure(skeleton, np.array([bone.get(_JOINT_AXES, (1.0, 0.0, 0.0, 0.0))[:] for bone in bones]))
 
 
 def placed_figure(rig: bpy.types.Object) -> Figure:

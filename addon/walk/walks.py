@@ -40,8 +40,7 @@ class Baked:
 
 
 def match_path(context: bpy.types.Context, rig: bpy.types.Object, afresh: bool = False) -> Job[Baked]:
-    revised = None if afresh else matches.after_path_edit(context, rig)
-    return keyed(rig, revised or (yield from matches.match(context, rig, databases.Shared(), afresh))).play()
+    return keyed(rig, (yield from matches.match(context, rig, afresh))).play()
 
 
 def bake_again(context: bpy.types.Context, rig: bpy.types.Object) -> Baked:
@@ -93,16 +92,16 @@ def preview(context: bpy.types.Context, rig: bpy.types.Object) -> None:
     if not drawn or not (database := databases.last_built(rig)):
         caches.reviews.pop(rig.session_uid, None)
         return
-    uid, brief = rig.session_uid, briefs.read(context, rig, database)
+    uid, search = rig.session_uid, matches.Search.of(rig, briefs.read(context, rig, database))
     caches.previews.discard(uid)
-    if not plans.is_baked(rig.arcstride_character, brief):
+    if not search.is_baked:
         caches.previews.add(uid)
-    if (shown := caches.reviews.get(uid)) and shown.costs.equals(matches.costs_for(rig, brief)):
+    if (shown := caches.reviews.get(uid)) and shown.costs.equals(search.costs):
         return
-    if len(brief.route.times) > _LONGEST_PREVIEW:
+    if len(search.brief.route.times) > _LONGEST_PREVIEW:
         caches.reviews.pop(uid, None)
     else:
-        caches.reviews[uid] = finish(matches.search(rig, brief)).performed()
+        caches.reviews[uid] = finish(search.run()).performed()
 
 
 def remarks_on(review: Review) -> list[str]:

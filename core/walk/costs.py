@@ -6,10 +6,9 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from ..errors import Refusal
-from ..quaternions import Array
+from ..quaternions import Array, squares
 from .database import Database
 from .features import Travel
-from .pose_table import squares
 from .route import Route
 from .signals import RATE, blur, rate_of
 
@@ -53,11 +52,10 @@ class Costs:
         self.wanted = Travel(route.roots, database.schema)
         # Costs are per unit of time; faster gaits differ more in everything, so their errors count for less.
         self.pace = matching.step / 4
-        self.travel_weight = self.pace * 4 ** (2 * matching.responsiveness - 1) / (1 + (route.gait / 2.5) ** 2)
-        self.reactive, self.quick = matching.reactive, matching.quick and matching.warps and not matching.reactive
-        self.warps = matching.warps
-        self.pose_weight = _POSE_WEIGHT * (_GREEDY_POSE if self.reactive else 1)
-        self.price = _CUT_PRICE * matching.continuing * (_GREEDY_PRICE if self.reactive else 1)
+        self._leniency = 1 + (route.gait / 2.5) ** 2
+        self.travel_weight = self.pace * 4 ** (2 * matching.responsiveness - 1) / self._leniency
+        self.pose_weight = _POSE_WEIGHT * (_GREEDY_POSE if matching.reactive else 1)
+        self.price = _CUT_PRICE * matching.continuing * (_GREEDY_PRICE if matching.reactive else 1)
         self.playable = database.remaining >= self.step
         self.enterable = self.playable & database.enterable
         if (every := round(RATE / matching.sample_rate)) > 1:
@@ -109,7 +107,7 @@ class Costs:
     def roughness(self, frames: Array, sources: Array, targets: Array) -> Array:
         """Return how much cuts on those frames would show; a faster gait hides more."""
         pose = self.database.pose
-        return squares(pose[sources] - pose[targets]) / (1 + (self.route.gait[frames] / 2.5) ** 2)
+        return squares(pose[sources] - pose[targets]) / self._leniency[frames]
 
     def suitable(self, frame: int, count: int) -> Array:
         """Return, in order, about so many rows that suit the route best, whatever their pose."""

@@ -95,6 +95,10 @@ class Database:
         return " ".join(f"{np.abs(part).sum(dtype=float):.4g}" for part in (self.pose, self.travel))
 
     @cached_property
+    def speeds(self) -> Array:
+        return quat.length(self.steps[:, :2]) * RATE
+
+    @cached_property
     def table(self) -> PoseTable:
         return PoseTable(self.travel, self.pose, self.oddness)
 

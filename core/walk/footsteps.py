@@ -61,7 +61,7 @@ def footsteps(
     # With shorter or longer strides, the feet reach less or more far along the way that the root goes.
     way = blur(np.r_[steps, steps[-1:]][:, :2], 0.2) * RATE
     way /= np.maximum(quat.length(way), 0.3)[:, None]
-    reach = ball[:, :2] + way * ((root.stride - 1) * (ball[:, :2] * way).sum(axis=1))[:, None]
+    reach = ball[:, :2] + way * ((root.stride - 1) * quat.dot(ball[:, :2], way))[:, None]
     track = follow(moves, stiffness, root.places[:, :2] + turned(reach, heading), pull)
     height = follow(
         own[:, 2] * ~held, np.where(held, 1.0, 3.0), np.where(planted, raised, ball[:, 2]), np.where(planted, 1e3, 0.1)
@@ -113,7 +113,7 @@ def _over_edges(
     probes += np.array([[1], [0], [-1]]) * way[:, None]
     above = np.zeros(probes.shape[:2])
     for part in (slice(start, start + _STRETCH) for start in range(0, len(probes), _STRETCH)):
-        if ground.ceiling(probes[part].reshape(-1, 3)) > probes[part, :, 2].min() + _UNFELT:
+        if ground.extent(probes[part].reshape(-1, 3))[1] > probes[part, :, 2].min() + _UNFELT:
             above[part] = heights(ground, probes[part]) - probes[part, :, 2]
     clear = np.c_[height, height, np.maximum(heel_height, 0)][swinging]
     needed[swinging] = np.where(above > _UNFELT, above + 0.015 - clear, 0).max(axis=1, initial=0)

@@ -11,6 +11,7 @@ _HIGHEST_STEP = 0.45  # m; anything more is overhead, or a wall
 HEEL, TIP = -0.18, 0.08  # m ahead of the ball of the foot
 _PROBE_SPACING = 0.02  # m
 _MOST_SHIFT = 0.16  # m
+_LEVEL = 1e-5  # m
 _DRAPE_EVERY = 5  # points; the feet look for themselves, so the line need only be near the ground
 
 
@@ -19,9 +20,14 @@ class Ground(Protocol):
         """Return the height of the first surface under a point, if there is one."""
         ...
 
-    def ceiling(self, points: Array) -> float:
-        """Return, at little cost, a height that no ground among the points exceeds."""
+    def extent(self, points: Array) -> tuple[float, float]:
+        """Return, at little cost, two heights between which all ground among the points lies."""
         ...
+
+
+def _are_level(*heights: Array | tuple[float, float]) -> bool:
+    """Where the ground is one level sheet, as most floors are, a look finds only what is expected."""
+    return all(np.ptp(each) < _LEVEL for each in heights)
 
 
 def drape(points: Array, ground: Ground) -> Array:
@@ -35,15 +41,17 @@ def drape(points: Array, ground: Ground) -> Array:
         if height is not None and (not offsets or height > z + offset - 2 * _HIGHEST_STEP):
             offset = height - z
         offsets.append(offset)
-    return points + np.interp(np.arange(len(points)), looks, offsets)[:, None] * [0, 0, 1]
+        if len(offsets) == 1 and height is not None and _are_level(points[:, 2], ground.extent(points)):
+            break
+    return points + np.interp(np.arange(len(points)), looks[: len(offsets)], offsets)[:, None] * [0, 0, 1]
 
 
 def heights(ground: Ground | None, points: Array) -> Array:
     """Return the ground's height at points that are about on it; with no ground there, their own."""
     flat = points.reshape(-1, 3)
-    found = np.array(
-        [ground.height_under(x, y, z + _HIGHEST_STEP) for x, y, z in flat.tolist()] if ground else flat[:, 2], float
-    )
+    if not ground or not len(flat) or _are_level(np.append(flat[:, 2], ground.extent(flat))):
+        return points[..., 2].copy()
+    found = np.array([ground.height_under(x, y, z + _HIGHEST_STEP) for x, y, z in flat.tolist()], float)
     return np.where(found > flat[:, 2] - 1.5 * _HIGHEST_STEP, found, flat[:, 2]).reshape(points.shape[:-1])
 
 

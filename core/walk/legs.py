@@ -78,20 +78,27 @@ def _plant(motion: Motion, leg: Leg, ball: Array, sole: Array, hinge: Array, bea
 
     across = quat.rotate(motion.world(leg.thigh)[1], hinge)
     nimble = min(0.17 / float(quat.length(heel[0]) + 1e-9), 1) ** 2  # a long foot must rock less
-    rock, gain, lever = np.zeros(motion.frames), np.zeros(motion.frames), heel
+    rising, axial = np.cross(across, heel), across * quat.dot(across, heel)[:, None]
+
+    def rocked(angles: Array) -> tuple[Array, Array]:
+        """Return the ankle's place from the ball, and how that changes with the angle."""
+        cosine, sine = np.cos(angles)[:, None], np.sin(angles)[:, None]
+        return axial + cosine * (heel - axial) + sine * rising, cosine * rising - sine * (heel - axial)
+
+    rock = gain = np.zeros(motion.frames)
     for _ in range(3):
+        lever, swing = rocked(rock)
         line = ball + lever - thigh
-        gain = (quat.unit(line) * np.cross(across, lever)).sum(axis=1)
+        gain = quat.dot(quat.unit(line), swing)
         rock = np.clip(
             rock + bearing * gain * (span - quat.length(line)) / (gain**2 + 0.04**2),
             -0.06 * nimble,
             (0.3 + 10 * tiptoe) * nimble,
         )
-        lever = quat.rotate(quat.from_rotation_vector(across * rock[:, None]), heel)
     # On tiptoe a foot can hardly change the leg's reach, and would thrash about in trying to.
     steady = gaussian_filter1d(rock, 0.04 * motion.rate, mode="nearest")
     rock = steady + smoothstep(np.abs(gain) / 0.05 - 1) * (rock - steady)
-    lever = quat.rotate(quat.from_rotation_vector(across * rock[:, None]), heel)
+    lever = rocked(rock)[0]
     exact = np.minimum(quat.length(ball + lever - thigh), 0.9999 * (a + b))
     sole = quat.multiply(quat.from_rotation_vector(across * rock[:, None]), sole)
     # In the air the foot itself may give a little, or as much as it takes to stay within reach.
@@ -110,8 +117,8 @@ def _reach(motion: Motion, leg: Leg, target: Array, span: Array, hinge: Array) -
     upper, lower = knee - thigh, motion.world(leg.ankle)[0] - knee
     a, b = quat.length(upper), quat.length(lower)
     axis = quat.rotate(thigh_rotation, hinge)
-    sideways = (upper * axis).sum(axis=1) * (lower * axis).sum(axis=1)
-    cosine, sine = (upper * lower).sum(axis=1) - sideways, (np.cross(upper, lower) * axis).sum(axis=1)
+    sideways = quat.dot(upper, axis) * quat.dot(lower, axis)
+    cosine, sine = quat.dot(upper, lower) - sideways, quat.dot(np.cross(upper, lower), axis)
     wanted = ((span**2 - a**2 - b**2) / 2 - sideways) / np.hypot(cosine, sine)
     change = np.arccos(np.clip(wanted, -1, 1)) - np.arctan2(sine, cosine)
     bend = quat.from_rotation_vector(axis * change[:, None])

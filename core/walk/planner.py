@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..quaternions import Array
+from ..quaternions import Array, squares
 from .costs import Costs
-from .pose_table import least, squares
+from .pose_table import least
 from .signals import RATE, planar
 
 
@@ -68,7 +68,8 @@ def plan(
     spoils them, so it goes back a little and leaves the steering to the warp from there on.
     """
     stop = len(costs.route.roots) - 1 if stop is None else stop
-    search, attempt = _Search(costs, stop, last), len(_TRIES) - 1 if costs.quick else 0
+    search = _Search(costs, stop, last)
+    attempt = len(_TRIES) - 1 if search.effort is _QUICK else 0
     checked = [beam := search.begin(start, first)]
     while beam.frame <= stop:
         beam = search.advance(beam, _TRIES[attempt])
@@ -109,13 +110,21 @@ def plan_route(costs: Costs) -> Generator[int, None, Array]:
     # Run in for a lap to find a good row to begin on, then make the next lap end there.
     row = int((yield from plan(costs, 0, 2 * lap))[lap])
     rows = yield from plan(costs, lap, 2 * lap, row, row)
-    return np.r_[np.tile(rows[:-1], 3), rows[0]]
+    return as_laps(rows[:-1])
+
+
+def as_laps(lap: Array) -> Array:
+    """Return a loop's rows for the three laps of its route."""
+    return np.r_[np.tile(lap, 3), lap[0]]
 
 
 class _Search:
     def __init__(self, costs: Costs, stop: int, last: int | None) -> None:
         self.costs, self.stop, self.last = costs, stop, last
-        self.effort = _GREEDY if costs.reactive else _QUICK if costs.quick else _USUAL if costs.warps else _UNWARPED
+        self.reactive, self.warps = costs.matching.reactive, costs.matching.warps
+        self.effort = (
+            _GREEDY if self.reactive else _UNWARPED if not self.warps else _QUICK if costs.matching.quick else _USUAL
+        )
         self.places, self.headings = planar(costs.route.roots), costs.route.roots[:, 2]
         self._unturns = np.exp(-1j * self.headings)
         self._owners = np.zeros(len(costs.database.take) // 2 + 1, np.int32)
@@ -135,18 +144,19 @@ class _Search:
         pinned = frame == self.stop and self.last is not None
         if pinned:
             onward[beam.rows != self.last] = np.inf
-        sources, options, cuts = self._cuts(beam, travels, pinned)
+        home = self._home(frame)
+        sources, options, cuts = self._cuts(beam, travels, pinned, home)
 
         # Rows that play on have yet to pay for their next cut, so a beam ranks them all before the price.
         cheapest = cuts.min(axis=0)
         rank, totals = np.concatenate([onward, cheapest]), np.concatenate([onward, cheapest + costs.price])
         rows = np.concatenate([beam.rows, options])
-        if (home := self._home(frame)) is not None:
+        if home is not None:
             # Falling into step with the pinned row takes a stride or two, and cannot be left to the last cut.
             pose = costs.database.pose
             apart = _HOMING_WEIGHT * costs.pace * squares(pose.take(rows, axis=0) - pose[home])
             rank, totals = rank + apart, totals + apart
-        keep = totals.argmin(keepdims=True) if costs.reactive else self._survivors(rows, totals, rank)
+        keep = totals.argmin(keepdims=True) if self.reactive else self._survivors(rows, totals, rank)
         parents, cut = keep.copy(), keep >= len(onward)
         parents[cut] = sources[cuts[:, keep[cut] - len(onward)].argmin(axis=0)]
         rows, totals = rows[keep], totals[keep]
@@ -166,12 +176,12 @@ class _Search:
         near = self.last is not None and 0 < lead <= min(_HOMING, self.last - database.starts[database.take[self.last]])
         return self.last - lead if self.last is not None and near else None
 
-    def _cuts(self, beam: _Beam, travels: Array, pinned: bool) -> tuple[Array, Array, Array]:
+    def _cuts(self, beam: _Beam, travels: Array, pinned: bool, home: int | None) -> tuple[Array, Array, Array]:
         """Return the plans that may cut, the rows that they may cut to, and each such cut's total before its price."""
         costs, frame, table = self.costs, beam.frame, self.costs.database.table
         sources = least(beam.totals, len(beam.totals) if pinned else self.effort.sources)
         rows, share = beam.rows[sources], float(beam.rows[0] >= 0)
-        if costs.reactive:
+        if self.reactive:
             share /= 1 + (beam.drift[0].imag / _GREEDY_STRAY) ** 2
         queries, bias = (
             costs.queries(frame, travels[sources] if len(travels) > 1 else travels, rows, share),
@@ -179,13 +189,13 @@ class _Search:
         )
         if pinned:
             options = np.array([self.last])
-        elif costs.reactive:
+        elif self.reactive:
             barred = range(rows[0] - _NEAR, rows[0] + _NEAR + 1) if share else range(0)
             options = np.array([table.cells.best(queries[0], bias.entering, barred)])
         else:
             options = costs.suitable(frame, self.effort.shortlist)
-            if (home := self._home(frame)) is not None:
-                options = np.union1d(options, [home])
+            if home is not None and home not in options:
+                options = np.insert(options, options.searchsorted(home), home)
         cuts = queries @ table.rows.take(options, axis=0).T
         cuts += beam.totals[sources, None].astype(np.float32)
         cuts += 0 if pinned else bias.entering[options]
@@ -243,7 +253,7 @@ class _Search:
     def better_try(self, beam: _Beam, since: _Beam, attempt: int, thorough: bool) -> int:
         """Return which of the tries to go on with."""
         costs, last = self.costs, len(_TRIES) - 1
-        if costs.reactive or attempt >= (last if costs.warps else last - 1):
+        if self.reactive or attempt >= (last if self.warps else last - 1):
             return attempt
         if abs(beam.drift[beam.totals.argmin()].imag) * costs.chasing[beam.frame - costs.step] > _LOST:
             return attempt + 1
@@ -255,4 +265,4 @@ class _Search:
         jumps = costs.roughness(since.frame + costs.step * np.arange(len(rows) - 1), rows[:-1] + costs.step, rows[1:])
         span = max(beam.frame - since.frame, min(2 * _CHECK, self.stop - since.frame), 5 * RATE)
         rough = jumps.sum() * RATE > _ROUGHEST * span or jumps.max(initial=0) > _ROUGHEST_CUT
-        return last if costs.warps and rough else attempt
+        return last if self.warps and rough else attempt

@@ -5,14 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..quaternions import Array, unit
+from ..quaternions import Array, squares, unit
 
 _CELL = 32  # rows
 _PROBES = 48  # the fewest cells in which a query looks
-
-
-def squares(rows: Array) -> Array:
-    return np.einsum("ij,ij->i", rows, rows)
 
 
 def least(values: Array, count: int) -> Array:

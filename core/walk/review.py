@@ -94,9 +94,7 @@ class Review:
             blur(self.frame_costs, 0.3) > _POOR_FIT,
             np.abs(np.log(route.cruise / route.gait)) > np.log(_PACE_STRETCH),
         )
-        can_stand = bool(
-            (quat.length(self.database.steps[:, :2]) * RATE < 0.08)[self.costs.playable].sum() > 0.5 * RATE
-        )
+        can_stand = np.count_nonzero((self.database.speeds < 0.08) & self.costs.playable) > 0.5 * RATE
         found = (
             []
             if can_stand

@@ -46,7 +46,7 @@ class Revision:
     def of(costs: Costs, rows: Array, old: Array) -> "Revision | None":
         """Return None if so much has changed, or so little can be left to a warp, that all should be searched."""
         new, step = course_of(costs), costs.step
-        if not costs.warps or costs.reactive or costs.route.lap:
+        if not costs.matching.warps or costs.matching.reactive or costs.route.lap:
             same = new.shape == old.shape and np.abs(new - old).max() <= 1
             return Revision(rows, old, np.zeros((0, 2), int)) if same else None
         sources, changed = _aligned(old, new)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import convolve1d
 
-from .. import quaternions as quat
 from ..errors import Refusal
 from ..quaternions import Array
 from ..sampling import blurred_through_ends
@@ -178,12 +177,9 @@ def _styles(
 
 def _gaits(database: Database, chosen: Gaits, styles: Array, style: Array, cruise: Array, bearing: Array) -> Array:
     """Return a speed near the cruising speed at which the clips have plenty of steady travel that way."""
-    velocities = database.steps[database.steady, :2] * RATE
-    speeds, clips, plain = (
-        quat.length(velocities),
-        database.clip[database.steady],
-        database.oddness[database.steady] < 0.5,
-    )
+    steady = np.flatnonzero(database.steady)
+    velocities, speeds = database.steps.take(steady, axis=0)[:, :2] * RATE, database.speeds[steady]
+    clips, plain = database.clip[steady], database.oddness[steady] < 0.5
     if not len(speeds):
         raise Refusal("none of the clips travels at a steady pace")
     cases = np.c_[style, np.round(np.log(cruise) / 0.02), np.round(bearing / (np.pi / 4)) % 8].astype(int)

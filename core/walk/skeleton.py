@@ -112,7 +112,8 @@ class Motion:
 
     def posed(self, bone: int, position: Array | None = None, rotation: Array | None = None) -> "Motion":
         """Return the motion with a bone at a world position or rotation; its children follow."""
-        origin, axes = self.world(self.skeleton.parents[bone])
+        parent = self.skeleton.parents[bone]
+        origin, axes = self.world(parent) if parent >= 0 else (0, quat.IDENTITY)
         offsets, rotations = list(self.offsets), list(self.rotations)
         if position is not None:
             offsets[bone] = quat.rotate(quat.inverse(axes), position - origin)
@@ -145,7 +146,9 @@ def joined(motions: Sequence[Motion]) -> Motion:
     """Return motions of one skeleton played one after another."""
 
     def join(tracks: Sequence[Array]) -> Array:
-        if all(len(track) == 1 for track in tracks) and len(collapsed(np.concatenate(tracks))) == 1:
+        if max(map(len, tracks)) == 1 and (
+            len({track.tobytes() for track in tracks}) == 1 or len(collapsed(np.concatenate(tracks))) == 1
+        ):
             return tracks[0]
         return np.concatenate(
             [t if len(t) == m.frames else t.repeat(m.frames, axis=0) for t, m in zip(tracks, motions, strict=True)]

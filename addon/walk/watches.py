@@ -1,0 +1,41 @@
+"""Tells whether stretches of a clip are as they were, without reading the millions of keys in between."""
+
+import bpy
+import numpy as np
+
+from ...core.quaternions import Array
+from .. import keys, versions
+from . import actions
+
+
+class Watch:
+    """Keeps the values of a capture's curves, which all have the same frames, and a fingerprint of the rest."""
+
+    def __init__(self, action: bpy.types.Action, rig: bpy.types.Object) -> None:
+        frames = [keys.in_place(curve).real for curve in versions.action_curves(action, rig)]
+        self._frames = max(frames, key=len, default=np.zeros(0)).copy()
+        is_dense = np.diff(self._frames).max(initial=0) < keys.DENSE
+        self._captured = [is_dense and np.array_equal(own, self._frames) for own in frames]
+        self._rest, points = self._read(action, rig, np.arange(len(self._frames)))
+        self._values = points.imag.copy()
+
+    def is_unedited(self, action: bpy.types.Action, rig: bpy.types.Object, shares: Array) -> bool:
+        """Return whether the action is as it was at these shares of its length."""
+        after = self._frames.searchsorted(np.interp(shares, (0, 1), action.frame_range[:]))
+        chosen = np.unique([after - 1, after])
+        chosen = chosen[(chosen >= 0) & (chosen < len(self._frames))]
+        rest, points = self._read(action, rig, chosen)
+        return rest == self._rest and np.array_equal(points, self._frames[chosen] + 1j * self._values[:, chosen])
+
+    def _read(self, action: bpy.types.Action, rig: bpy.types.Object, chosen: Array) -> tuple[int, Array]:
+        picked, captured = [], iter(self._captured)
+
+        def shape_of(curve: bpy.types.FCurve) -> Array | bytes:
+            points = keys.in_place(curve)
+            if not next(captured, False) or len(points) != len(self._frames) or curve.modifiers:
+                return keys.shape_of(curve)
+            picked.append(points[chosen])
+            return b""
+
+        rest = actions.fingerprint(action, rig, shape_of)
+        return rest, np.array(picked, np.complex64).reshape(len(picked), len(chosen))
