@@ -18,10 +18,10 @@ def new_curves():
 @given(VALUES, st.sampled_from(["LINEAR", "BEZIER", "CONSTANT", "BOUNCE"]), st.sampled_from(["CONSTANT", "LINEAR"]))
 def test_what_is_read_is_what_blender_evaluates(values, interpolation, extrapolation):
     curve = versions.new_curve(new_curves(), "location", 0, "")
-    curve.extrapolation, shapes = extrapolation, {keys.shape_of(curve)}
+    curve.extrapolation, shapes = extrapolation, {keys.shape_of(curve).tobytes()}
     for index, value in enumerate(values):
         curve.keyframe_points.insert(3 * index, value).interpolation = interpolation
-        shapes.add(keys.shape_of(curve))
+        shapes.add(keys.shape_of(curve).tobytes())
     assert len(shapes) == len(values) + 1
     assert keys.key_points(curve).tolist() == [list(key.co) for key in curve.keyframe_points]
     frames = np.arange(-2.0, 3 * len(values) + 2)

@@ -256,6 +256,30 @@ def test_a_clip_that_was_edited_along_with_the_path_is_read_again():
     assert rig.pose.bones["head"].location.y == pytest.approx(0.2, abs=1e-3)
 
 
+@pytest.mark.parametrize("edit", ["value", "frame", "removal", "modifier", "mute"])
+def test_so_is_one_in_which_a_single_key_or_curve_that_plays_was_edited(edit):
+    rig, chance = mannequin(), np.random.default_rng(len(edit))
+    points = a_long_walk(rig)
+    for _ in range(4):
+        seen = review(rig)
+        row = seen.rows[chance.integers(100, 400)]
+        action = bpy.data.actions[seen.choice(row).clip]
+        curves = checkout.module("addon.versions").action_curves(action)
+        curve = chance.choice([c for c in curves if len(c.keyframe_points) > 9 and not (c.mute or c.modifiers)])
+        frame = action.frame_range[0] + seen.choice(row).seconds * rig.arcstride_character.clips[0].fps
+        key = min(curve.keyframe_points, key=lambda key: abs(key.co.x - frame))
+        if edit == "removal":
+            curve.keyframe_points.remove(key)
+        elif edit == "modifier":
+            curve.modifiers.new("NOISE").strength = 0.01
+        else:
+            key.co += Vector((0.1 * (edit == "frame"), 0.01 * (edit == "value")))
+            curve.mute = edit == "mute"
+        points[9].co.y += 0.2
+        match(rig)
+        assert review(rig).database is not seen.database
+
+
 def test_a_preview_is_what_is_then_baked_and_changes_nothing():
     rig, walks = mannequin(), checkout.module("addon.walk.walks")
     points, is_previewed = a_long_walk(rig), checkout.module("addon.subjects").is_previewed

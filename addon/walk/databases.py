@@ -140,8 +140,8 @@ def plays_unedited(rig: bpy.types.Object, rows: Array) -> bool:
     for index in np.unique(clips).tolist():
         clip, key = listed[index], built.source.prints[index]
         frames = built.database.frame[rows[clips == index]] % built.database.indexed[index].period
-        shares = (frames[:, None] + np.arange(-1, 2)) / max(built.motions[key].frames - 1, 1)
-        if not built.watches[key].is_unedited(clip.action, clip.source or holder(rig), shares.ravel()):
+        shares = np.r_[frames, frames + 1] / max(built.motions[key].frames - 1, 1)
+        if not built.watches[key].is_unedited(clip.action, clip.source or holder(rig), shares):
             return False
     return True
 

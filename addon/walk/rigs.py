@@ -5,6 +5,7 @@ moving a character about does not change its clips.
 """
 
 from dataclasses import replace
+from functools import lru_cache
 
 import bpy
 import numpy as np
@@ -59,10 +60,18 @@ def body_of(rig: bpy.types.Object) -> Body:
 
 def stance(rig: bpy.types.Object) -> tuple[Array, float, float]:
     """Return the object's rotation as a tilt and then a turn about z, and its scale."""
-    matrix = np.array(rig.matrix_world, float)[:3, :3]
+    found = _stance(tuple(row[:3] for row in rig.matrix_world[:3]))
+    if not found:
+        raise Refusal(f"the scale of '{rig.name}' is uneven, zero or negative; apply it first")
+    return found
+
+
+@lru_cache
+def _stance(rows: tuple) -> tuple[Array, float, float] | None:
+    matrix = np.array(rows)
     scales = np.linalg.svd(matrix, compute_uv=False)
     if np.linalg.det(matrix) <= 0 or scales[0] > 1.002 * scales[2]:
-        raise Refusal(f"the scale of '{rig.name}' is uneven, zero or negative; apply it first")
+        return None
     rotation = quat.from_matrix(matrix / scales[1])
     turn = 2 * np.arctan2(rotation[3], rotation[0])
     return quat.multiply(quat.about(2, -turn), rotation).round(5), float(turn), float(f"{scales[1]:.6g}")

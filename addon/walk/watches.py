@@ -22,10 +22,13 @@ class Watch:
     def is_unedited(self, action: bpy.types.Action, rig: bpy.types.Object, shares: Array) -> bool:
         """Return whether the action is as it was at these shares of its length."""
         after = self._frames.searchsorted(np.interp(shares, (0, 1), action.frame_range[:]))
-        chosen = np.unique([after - 1, after])
-        chosen = chosen[(chosen >= 0) & (chosen < len(self._frames))]
+        chosen = np.flatnonzero(np.bincount(np.r_[after, after + 1])[1 : len(self._frames) + 1])
         rest, points = self._read(action, rig, chosen)
-        return rest == self._rest and np.array_equal(points, self._frames[chosen] + 1j * self._values[:, chosen])
+        return (
+            rest == self._rest
+            and np.array_equal(points.imag, self._values[:, chosen])
+            and (points.real == self._frames[chosen]).all()
+        )
 
     def _read(self, action: bpy.types.Action, rig: bpy.types.Object, chosen: Array) -> tuple[int, Array]:
         picked, captured = [], iter(self._captured)

@@ -24,6 +24,11 @@ class Mirror:
         skeleton, part = motion.skeleton, motion.pick(frames)
         offsets, rotations = list(motion.offsets), list(motion.rotations)
 
+        # Both are linear, so each bone has a matrix for its rotations and one for its offsets.
+        back = quat.inverse(self.axes[list(skeleton.parents), None])
+        turns = quat.multiply(back, quat.multiply(np.eye(4), self.axes[:-1, None]))
+        shifts = quat.rotate(back, np.eye(3))
+
         def patched(track: Array, reflected: Array) -> Array:
             if len(track) == len(reflected) == 1 and np.abs(track - reflected).max() < 1e-6:
                 return track
@@ -34,12 +39,10 @@ class Mirror:
         for bone, twin in enumerate(self.twins if len(frames) else ()):
             if twin < 0:
                 continue
-            back = quat.inverse(self.axes[skeleton.parents[bone]])
-            turned = quat.multiply(back, quat.multiply(part.rotations[twin], self.axes[bone]))
-            rotations[bone] = patched(rotations[bone], turned)
+            rotations[bone] = patched(rotations[bone], part.rotations[twin] @ turns[bone])
             # Only the change is mirrored, so that bones keep their own lengths.
             moved = part.offsets[twin] - skeleton.offsets[twin]
-            offsets[bone] = patched(offsets[bone], skeleton.offsets[bone] - quat.rotate(back, moved))
+            offsets[bone] = patched(offsets[bone], skeleton.offsets[bone] - moved @ shifts[bone])
         return replace(motion, offsets=offsets, rotations=rotations)
 
 

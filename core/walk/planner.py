@@ -122,9 +122,8 @@ class _Search:
     def __init__(self, costs: Costs, stop: int, last: int | None) -> None:
         self.costs, self.stop, self.last = costs, stop, last
         self.reactive, self.warps = costs.matching.reactive, costs.matching.warps
-        self.effort = (
-            _GREEDY if self.reactive else _UNWARPED if not self.warps else _QUICK if costs.matching.quick else _USUAL
-        )
+        warped = _QUICK if costs.matching.quick else _USUAL
+        self.effort = _GREEDY if self.reactive else warped if self.warps else _UNWARPED
         self.places, self.headings = planar(costs.route.roots), costs.route.roots[:, 2]
         self._unturns = np.exp(-1j * self.headings)
         self._owners = np.zeros(len(costs.database.take) // 2 + 1, np.int32)

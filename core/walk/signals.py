@@ -55,7 +55,7 @@ def runs(mask: Array) -> Array:
 def without_short_runs(mask: Array, frames: int) -> Array:
     """Clear runs of fewer frames, except those cut short by either end."""
     result = mask.copy()
-    for start, stop in runs(mask):
+    for start, stop in runs(mask).tolist():
         if stop - start < frames and start > 0 and stop < len(mask):
             result[start:stop] = False
     return result

@@ -38,17 +38,18 @@ def splice(database: Database, rows: Array, blend_time: float) -> Splice:
     motion, places, facings = _poses(database, played)
 
     motion = motion.posed(database.body.hips, places, facings).filtered(blend)
+    # Cuts leave flickers in the contacts.
+    feet = [without_short_runs(~without_short_runs(~foot, 4), 2) for foot in database.contacts[rows].T]
     contacts, low = (
-        np.stack([_footfalls(foot, least) for foot in database.contacts[rows].T], axis=1)
-        for least in (_SHORTEST_PLANT, _SHORTEST_FOOTFALL)
+        np.stack([_lasting(foot, least) for foot in feet], axis=1) for least in (_SHORTEST_PLANT, _SHORTEST_FOOTFALL)
     )
     return Splice(motion, blend.rates(database.steps[played])[:-1], contacts, low)
 
 
-def _footfalls(planted: Array, least: int) -> Array:
-    """Mend the flickers that cuts leave, and give even a sprinter's foot time to be seen standing."""
-    planted = without_short_runs(~without_short_runs(~planted, 4), 2)
-    for start, stop in runs(planted):
+def _lasting(planted: Array, least: int) -> Array:
+    """Give even a sprinter's foot time to be seen standing."""
+    planted = planted.copy()
+    for start, stop in runs(planted).tolist():
         missing = max(least - (stop - start), 0)
         planted[max(start - (missing + 1) // 2, 0) : stop + missing // 2] = True
     return planted
@@ -98,4 +99,6 @@ class _Blend:
         return self._added(track, gap[:, None] * self.value_shape + kink[:, None] * self.slope_shape)
 
     def _added(self, track: Array, changes: Array) -> Array:
-        return track.take(self.kept, axis=0) + self.spread @ changes.reshape(-1, track.shape[1])
+        blended = self.spread @ changes.reshape(-1, track.shape[1])
+        blended += track.take(self.kept, axis=0)
+        return blended
