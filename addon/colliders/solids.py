@@ -71,7 +71,7 @@ class Geometry:
 class Solid:
     """A tree placed in the world by a rotation or reflection, an even scale and a shift."""
 
-    __slots__ = ("_axes", "_find", "_noise", "_origin", "_scale", "_tree", "face")
+    __slots__ = ("_axes", "_down", "_find", "_is_moved", "_noise", "_origin", "_scale", "_tree", "face")
 
     def __init__(self, geometry: Geometry, matrix: Array) -> None:
         left, scales, right = np.linalg.svd(matrix[:3, :3])
@@ -88,17 +88,21 @@ class Solid:
         self._axes: Any = tuple((left @ right).T.ravel().tolist())
         self._scale = scale
         self._origin = tuple((matrix[:3, :3] @ middle + matrix[:3, 3]).tolist())
+        self._down = tuple(-part for part in self._axes[2::3])
+        self._is_moved = stretch is not None or not np.array_equal(matrix, np.eye(4))
         self.face = 0  # the last one found
 
-    def nearest(self, point: Vector, limit: float, surface: Surface) -> Near | None:
+    def _inward(self, point: Vector) -> Vector:
         (a, b, c, d, e, f, g, h, i), (x, y, z), scale = self._axes, self._origin, self._scale
         x, y, z = (point[0] - x) / scale, (point[1] - y) / scale, (point[2] - z) / scale
-        x, y, z = a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + i * z
-        spot, face, self.face, _ = self._find((x, y, z), limit / scale)
+        return a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + i * z
+
+    def nearest(self, point: Vector, limit: float, surface: Surface) -> Near | None:
+        x, y, z = point = self._inward(point) if self._is_moved else point
+        spot, face, self.face, _ = self._find(point, limit / self._scale)
         if spot is None:
             return None
-        (sx, sy, sz), (nx, ny, nz) = spot[:], face[:]
-        x, y, z = x - sx, y - sy, z - sz
+        x, y, z, nx, ny, nz = x - spot.x, y - spot.y, z - spot.z, face.x, face.y, face.z
         distance, height = sqrt(x * x + y * y + z * z), x * nx + y * ny + z * nz
         # Over a face, its own normal is exact, where the direction to a rounded point is not.
         on_face = abs(height) >= distance - self._noise and bool(nx or ny or nz)
@@ -108,25 +112,20 @@ class Solid:
             x, y, z = x / distance, y / distance, z / distance
         else:
             z = 1.0
-        return Near(
-            distance * scale,
-            (a * x + d * y + g * z, b * x + e * y + h * z, c * x + f * y + i * z),
-            on_face,
-            surface,
-            ZERO,
-        )
+        if self._is_moved:
+            a, b, c, d, e, f, g, h, i = self._axes
+            x, y, z = a * x + d * y + g * z, b * x + e * y + h * z, c * x + f * y + i * z
+        return Near(distance * self._scale, (x, y, z), on_face, surface, ZERO)
 
     def height_under(self, x: float, y: float, top: float) -> float:
-        (a, b, c, d, e, f, g, h, i), origin, scale = self._axes, self._origin, self._scale
-        x, y, z = (x - origin[0]) / scale, (y - origin[1]) / scale, (top - origin[2]) / scale
-        start, down = (a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + i * z), (-c, -f, -i)
+        start, down = self._inward((x, y, top)), self._down
         distance = self._tree.ray_cast(start, down)[3]
         if distance is None:
             # A ray can slip through the seam between two faces.
             distance = self._tree.ray_cast(
                 [part + 30 * (1 + axis) * self._noise for axis, part in enumerate(start)], down
             )[3]
-        return -inf if distance is None else top - distance * scale
+        return -inf if distance is None else top - distance * self._scale
 
 
 def corners(bounds: Array) -> Array:

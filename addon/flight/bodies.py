@@ -42,6 +42,10 @@ class Form:
         return box_around(self.points) if len(self.points) else np.zeros((2, 3))
 
     @cached_property
+    def middle(self) -> Array:
+        return self.box.mean(axis=0)
+
+    @cached_property
     def size(self) -> float:
         return float(np.ptp(self.box, axis=0).max())
 
@@ -100,7 +104,7 @@ def centre_of(throw: Any, form: Form) -> Array:
     """Return the point of the form that follows the line."""
     if _tumbles(throw, form):
         return form.hull.centre
-    middle = form.box.mean(axis=0)
+    middle = form.middle
     return middle + _ARROW_HEAD * forward_axis(throw) * (form.box[1] - middle) if is_arrow(throw) else middle
 
 

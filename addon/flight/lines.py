@@ -43,7 +43,7 @@ def show(context: bpy.types.Context, launcher: bpy.types.Object, prediction: Pre
 def _line(context: bpy.types.Context, launcher: bpy.types.Object) -> bpy.types.Object:
     """Return the launcher's own line. A curve that is someone else's, or was deleted, is left alone."""
     line = launcher.arcstride_throw.curve
-    if line and line.arcstride_collider.line_of == launcher and line.users_collection and not line.library:
+    if line and line.arcstride_collider.line_of == launcher and not line.library and _is_linked(context, line):
         if line.data.library or line.data.override_library:
             line.data = line.data.copy().make_local(clear_liboverride=True)
         if line.data.users == 1:
@@ -56,6 +56,11 @@ def _line(context: bpy.types.Context, launcher: bpy.types.Object) -> bpy.types.O
     rollback.keep(launcher.arcstride_throw, "curve")
     launcher.arcstride_throw.curve = line
     return line
+
+
+def _is_linked(context: bpy.types.Context, item: bpy.types.Object) -> bool:
+    """Asking for its collections goes through every one in the file, so that comes second."""
+    return item.visible_get(view_layer=context.view_layer) or bool(item.users_collection)
 
 
 def _draw_on(curve: bpy.types.Curve, prediction: Prediction | None) -> None:

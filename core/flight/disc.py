@@ -2,7 +2,7 @@
 
 from cmath import exp as complex_exp
 from dataclasses import dataclass, field
-from math import atan2, hypot, sqrt
+from math import atan2, dist, hypot, sqrt
 
 from .air import Air
 from .disc_presets import DiscModel
@@ -76,17 +76,17 @@ class Disc:
 
     def longest_step(self, state: State, air: Air) -> float:
         model, normal = self.model, axes(state.attitude)[2]
-        speed = hypot(*plus(state.velocity, air.wind_at(state.position[2], state.time), -1)) + 1
+        speed = dist(state.velocity, air.wind_at(state.position[2], state.time)) + 1
         spin = dot(state.spin, normal)
-        tilting = hypot(*plus(state.spin, normal, -spin))
+        tilting = dist(state.spin, scaled(normal, spin))
         push = air.density * speed * model.area / 2
         pitching = push * speed * model.diameter * 0.3 / model.transverse  # its frequency without spin, squared
         wobble = abs(model.axial * spin / model.transverse)
         return 1 / max(
-            10,
+            10 if air.gusts else 6,
             4.5 * push / model.mass,
-            5 * pitching / max(wobble, sqrt(pitching)),
-            min(25 * tilting, 2 * wobble + 12 * tilting),
+            4 * pitching / max(wobble, sqrt(pitching)),
+            min(20 * tilting, 2 * wobble + 12 * tilting),
         )
 
     def advance(self, state: State, span: float, air: Air) -> State:

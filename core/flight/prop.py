@@ -1,12 +1,10 @@
 """A prop that is not round: it flies like a ball, turns as its inertia says, and lands on its hull."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from math import hypot
 
 import numpy as np
 
-from ..quaternions import Array
 from .air import Air
 from .ball import Ball
 from .flight import Log, State
@@ -35,10 +33,6 @@ class Prop:
     def material(self) -> Material:
         return self.in_air.material
 
-    @cached_property
-    def _mobility(self) -> Array:
-        return np.linalg.inv(self.shape.inertia)
-
     def longest_step(self, state: State, air: Air) -> float:
         return min(self.in_air.longest_step(state, air), 0.15 / (hypot(*state.spin) + 1e-9))
 
@@ -48,12 +42,12 @@ class Prop:
         own_spin = rotation @ state.spin
         momentum = self.shape.inertia @ own_spin @ rotation
         for _ in range(2):
-            own_spin = self._mobility @ (
+            own_spin = self.shape.mobility @ (
                 np.array(axes(turned(state.attitude, *(own_spin * span / 2).tolist()))) @ momentum
             )
         attitude = turned(state.attitude, *(own_spin * span).tolist())
         rotation = np.array(axes(attitude))
-        spin = triple(self._mobility @ (rotation @ momentum) @ rotation)
+        spin = triple(self.shape.mobility @ (rotation @ momentum) @ rotation)
         return self.in_air.advance(state, span, air)._replace(spin=spin, attitude=attitude)
 
     def meet(self, near: Near, air: Air, world: Surroundings, log: Log) -> None:

@@ -5,7 +5,7 @@ of the surface; against an edge or a corner of the scene, the shape measures the
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import hypot
 from typing import Protocol
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from .. import quaternions as quat
 from ..quaternions import Array
-from .vectors import triple
+from .vectors import Vector, triple
 
 _MOST_CORNERS = 64
 
@@ -46,9 +46,16 @@ class Shape(Protocol):
         ...
 
     @property
+    def mobility(self) -> Array:
+        """Its inverse."""
+        ...
+
+    @property
     def is_round(self) -> bool:
         """Whether turning about z leaves the shape as it was."""
         ...
+
+    def farthest_from(self, point: Vector) -> float: ...
 
     def gap_to(self, point: Array) -> tuple[float, Array]:
         """Return a point's distance from the surface, and the outward normal there."""
@@ -67,6 +74,13 @@ class Hull:
     centre: Array  # of mass, among the points that the hull was made from
     rounding = 0.0
     is_round = False
+
+    @cached_property
+    def mobility(self) -> Array:
+        return np.linalg.inv(self.inertia)
+
+    def farthest_from(self, point: Vector) -> float:
+        return float(quat.length(self.tips - point).max())
 
     def gap_to(self, point: Array) -> tuple[float, Array]:
         heights = self.planes[:, :3] @ point + self.planes[:, 3]
@@ -165,6 +179,13 @@ class Puck:
     @property
     def tips(self) -> Array:
         return self.probes
+
+    @cached_property
+    def mobility(self) -> Array:
+        return np.diag(1 / self.inertia.diagonal())
+
+    def farthest_from(self, point: Vector) -> float:
+        return hypot(hypot(point[0], point[1]) + self.radius - self.rounding, point[2]) + self.rounding
 
     def gap_to(self, point: Array) -> tuple[float, Array]:
         x, y, z = triple(point)

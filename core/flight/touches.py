@@ -1,6 +1,6 @@
 """Finds where a tumbling shape touches, or is about to touch, the scene."""
 
-from math import hypot
+from math import dist, hypot
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from .surroundings import Near, Surroundings
 from .vectors import Vector, axes, dot, plus, triple
 
 _MANY = 10  # probes awake
+_SPARE = 1e-3  # m
 
 
 class Touch(NamedTuple):
@@ -28,39 +29,50 @@ class Feelers:
         self.shape, self.world = shape, world
         self.slack = np.zeros(len(shape.probes))
 
-    def feel(self, state: State, moved: float, ahead: float, away: Vector) -> list[Touch]:
-        """Return the touches with gaps under `ahead`, given how far any point has moved since the last call.
+    def _open_space(self, state: State, away: Vector) -> tuple[Vector, float]:
+        """Return the centre, in the shape's axes, and the radius of a large clear ball. One look vouches for it all."""
+        far = 8 * self.shape.radius
+        near = self.world.nearest(plus(state.position, away, far), state.time, 2 * far)
+        x, y, z = axes(state.attitude)
+        return (far * dot(x, away), far * dot(y, away), far * dot(z, away)), near.distance if near else 2 * far
 
-        `away` leads from the nearest surface.
-        """
+    def stays_clear(self, before: State, after: State, away: Vector) -> bool:
+        """Return whether the shape keeps off still surfaces between two states. `away` leads from the nearest."""
+        centre, room = self._open_space(before, away)
+        travel = plus(after.position, before.position, -1)
+        later = plus(centre, triple(dot(axis, travel) for axis in axes(before.attitude)), -1)
+        swing = 2 * dist(before.attitude, after.attitude) * self.shape.radius
+        return max(self.shape.farthest_from(centre), self.shape.farthest_from(later)) + swing < room - _SPARE
+
+    def feel(self, state: State, moved: float, ahead: float, away: Vector) -> list[Touch]:
+        """Return the touches with gaps under `ahead`, given how far any point has moved since the last call."""
         shape, centre, time = self.shape, state.position, state.time
         rotation = np.array(axes(state.attitude))
         self.slack -= moved
-        awake = np.flatnonzero(self.slack < ahead)
+        (awake,) = (self.slack < ahead).nonzero()
         if len(awake) > _MANY:
-            # One look from out in the open vouches for every probe that lies well inside the clear space around it.
-            far = 8 * shape.radius
-            near = self.world.nearest(plus(centre, away, far), time, 2 * far)
-            room = (near.distance if near else 2 * far) - quat.length(shape.probes[awake] - far * (rotation @ away))
-            self.slack[awake] = room - shape.spacing
+            middle, room = self._open_space(state, away)
+            self.slack[awake] = room - quat.length(shape.probes[awake] - middle) - shape.spacing
             awake = awake[self.slack[awake] < ahead]
-        limit = shape.spacing + ahead + shape.radius
+        spacing, nearest = shape.spacing, self.world.nearest
+        limit, within = spacing + ahead + shape.radius, ahead + 0.01 * shape.radius
         probes, tips = (shape.probes[awake] @ rotation).tolist(), (shape.tips[awake] @ rotation).tolist()
         touches, faces, slack = [], {}, []
         for probe, tip in zip(probes, tips, strict=True):
-            near = self.world.nearest(plus(centre, probe), time, limit)
-            slack.append((near.distance if near else limit) - shape.spacing)
+            near = nearest(plus(centre, probe), time, limit)
+            slack.append((near.distance if near else limit) - spacing)
             if near and slack[-1] < ahead:
                 touches.append(touch := self._touch(near, probe, tip, rotation))
-                if shape.is_round and touch.gap < ahead + 0.01 * shape.radius:
-                    faces[tuple(round(part, 2) for part in touch.near.normal)] = touch.near.normal
+                if shape.is_round and touch.gap < within:
+                    x, y, z = touch.near.normal
+                    faces[round(100 * x), round(100 * y), round(100 * z)] = x, y, z
         self.slack[awake] = slack
         # A rim touches between its probes, where it leans farthest toward each surface.
         for normal in faces.values():
             across = plus(normal, triple(rotation[2]), -dot(normal, triple(rotation[2])))
             if (size := hypot(*across)) > 1e-3:
                 probe = plus((0, 0, 0), across, (shape.rounding - shape.radius) / size)
-                if near := self.world.nearest(plus(centre, probe), time, limit):
+                if near := nearest(plus(centre, probe), time, limit):
                     touches.append(self._touch(near, probe, probe, rotation))
         return [touch for touch in touches if touch.gap < ahead]
 

@@ -13,7 +13,7 @@ from .shapes import Shape
 from .simulation import Projectile, goes_on, rest, through_foliage
 from .surroundings import Surroundings
 from .touches import Feelers, Touch, fewest
-from .vectors import ZERO, Vector, axes, cross, dot, plus, scaled, triple
+from .vectors import ZERO, Vector, axes, cross, dot, plus, scaled
 
 _STEP = 1 / 150  # s
 _MOST_TURN = 0.12  # rad in a step
@@ -31,8 +31,7 @@ class Body(Projectile, Protocol):
 
 def tumble(body: Body, air: Air, world: Surroundings, log: Log) -> None:
     shape, states = body.shape, log.states
-    feelers, moved = Feelers(shape, world), 0.0
-    inverse = np.linalg.inv(shape.inertia)
+    feelers, moved, touches = Feelers(shape, world), 0.0, []
     anchor, drift = len(states), 0.0
     while goes_on(log):
         state = states[-1]
@@ -41,8 +40,8 @@ def tumble(body: Body, air: Air, world: Surroundings, log: Log) -> None:
         centre = world.nearest(state.position, state.time, 1.1 * shape.radius)
         if centre is None:
             return
-        rotation = np.array(axes(state.attitude))
-        axis = triple(rotation[2]) if shape.is_round else ZERO
+        frame = axes(state.attitude)
+        axis = frame[2] if shape.is_round else ZERO
         turning = hypot(*plus(state.spin, axis, -dot(state.spin, axis)))
         speed = hypot(*plus(state.velocity, centre.velocity, -1)) + turning * shape.radius + 0.1
         reach = 0.9 * shape.depth + 0.25 * centre.distance
@@ -56,9 +55,14 @@ def tumble(body: Body, air: Air, world: Surroundings, log: Log) -> None:
         if world.moves and world.next_stir(state.position, 2 * shape.radius, state.time, state.time + span) < inf:
             span = min(span, world.safe_time(state.position, state.velocity, state.time, shape.depth))
             moved = inf
+        elif not touches and feelers.stays_clear(state, after := body.advance(state, span, air), centre.normal):
+            states.append(after)
+            anchor, moved = len(states), moved + 2 * speed * span
+            continue
         touches = feelers.feel(state, moved, speed * span + 2 * _CONTACT, centre.normal)
         if touches:
-            span = _collide(body, touches, rotation.T @ inverse @ rotation, axis, span, air, log)
+            rotation = np.array(frame)
+            span = _collide(body, touches, rotation.T @ shape.mobility @ rotation, axis, span, air, log)
             if log.ending:
                 return
         states.append(body.advance(states[-1], span, air))

@@ -7,7 +7,7 @@ import checkout
 import numpy as np
 import stage
 
-from .measure import Row, Rows, measured, side_by_side
+from .measure import Cost, Row, Rows, measured, side_by_side, typical
 from .scenes import Chance, fresh, hills, lob, ours
 
 
@@ -17,6 +17,14 @@ def throws(chance: Chance) -> Rows:
 
 
 def _against_rigid_bodies(chance: Chance, triangles: int, goal: float) -> Rows:
+    """How far a ball rolls depends on the hills, so there are several."""
+    rounds = [_on_new_hills(chance, triangles) for _ in range(5)]
+    first, changed, theirs = (typical(costs) for costs in zip(*rounds, strict=True))
+    yield Row(f"Predict a changed 5 s throw, {triangles:,} triangles", changed, "Rigid bodies", theirs, goal)
+    yield Row("The first prediction, which builds the tree", first, "Rigid bodies", theirs)
+
+
+def _on_new_hills(chance: Chance, triangles: int) -> tuple[Cost, Cost, Cost]:
     checkout.empty_file()
     ground, made = hills(chance, triangles), stage.launcher((0, 0, 2), duration=5)
     first = measured(ours.predict)
@@ -34,9 +42,7 @@ def _against_rigid_bodies(chance: Chance, triangles: int, goal: float) -> Rows:
         stage.animate(ball, "location", {1: (0, 0, 2), 3: np.array(lob(chance)) / 12 + (0, 0, 2)})
         stage.animate(ball.rigid_body, "kinematic", {2: True, 3: False}, "CONSTANT")
 
-    theirs = measured(lambda: [stage.go(frame) for frame in range(1, 121)], 5, launch)
-    yield Row(f"Predict a changed 5 s throw, {triangles:,} triangles", changed, "Rigid bodies", theirs, goal)
-    yield Row("The first prediction, which builds the tree", first, "Rigid bodies", theirs)
+    return first, changed, measured(lambda: [stage.go(frame) for frame in range(1, 121)], 3, launch)
 
 
 def instances(chance: Chance) -> Rows:
@@ -68,7 +74,7 @@ def discs(chance: Chance) -> Rows:
         theirs[:] = {"z": 1.2, "vx": x, "vz": z, "theta": -pitch, "dgamma": -50}, lasts
 
     pairs = [(vary, ours.predict), (copy_the_throw, lambda: Disc(**theirs[0]).compute_trajectory(theirs[1]))]
-    cost, baseline = side_by_side(pairs, 41)
+    cost, baseline = side_by_side(pairs, 201)
     yield Row("Predict a disc to first contact", cost, "FrisPy's default solver", baseline, 3)
     stage.configure(made, max_bounces=1000)
     yield Row("Predict a disc to rest", measured(ours.predict, 9, vary))

@@ -3,7 +3,7 @@
 import ctypes
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -63,4 +63,8 @@ def side_by_side(pairs: list[tuple[Callable[[], object], Callable[[], object]]],
             used, began = _megabytes("VmRSS"), time.perf_counter()
             work()
             own.append(Cost(time.perf_counter() - began, _megabytes("VmHWM") - used))
-    return [Cost(median(cost.seconds for cost in own), max(cost.megabytes for cost in own)) for own in costs]
+    return [typical(own) for own in costs]
+
+
+def typical(costs: Sequence[Cost]) -> Cost:
+    return Cost(median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
