@@ -25,6 +25,7 @@ from .watches import Watch
 
 _NUMBER = r"\s*(-?\d+(?:\.\d*)?)\s*"
 _FARTHEST_OFFSET = 5.0  # s
+_LONG_CLIP = 20 * RATE  # frames; a shorter one is as quickly read whole as in part
 
 
 class _Print(NamedTuple):
@@ -46,7 +47,7 @@ class _Source(NamedTuple):
 class _Built:
     source: _Source
     motions: dict[_Print, Motion]
-    watches: dict[_Print, Watch]
+    watches: dict[_Print, Watch]  # on the long clips
     database: Database
     fingerprints: dict[int, int]
 
@@ -112,13 +113,15 @@ def refreshing(rig: bpy.types.Object, shared: Shared) -> Job[Database]:
 
 def _building(rig: bpy.types.Object, source: _Source, before: _Built | None) -> Job[_Built]:
     motions = {key: before.motions[key] for key in source.prints if before and key in before.motions}
-    watches, readers = {key: before.watches[key] for key in motions if before}, {}
+    watches, readers = {key: watch for key, watch in before.watches.items() if key in motions} if before else {}, {}
     for index, (key, clip) in enumerate(zip(source.prints, clips_in_use(rig), strict=True)):
         if key not in motions:
             yield index / len(source.prints), f"Indexing {clip.action.name}"
             if (home := clip.source or holder(rig)) not in readers:
                 readers[home] = _reader(home, rig, key.home != key.rig)
-            motions[key], watches[key] = readers[home](clip), Watch(clip.action, home)
+            motions[key] = readers[home](clip)
+            if motions[key].frames > _LONG_CLIP:
+                watches[key] = Watch(clip.action, home)
     clips = [Clip(name, motions[key], *rules) for key, (name, *rules) in zip(source.prints, source.rules, strict=True)]
     try:
         made = database.build(clips, source.schema, before and before.database, rigs.mapping(rig))
@@ -137,13 +140,15 @@ def plays_unedited(rig: bpy.types.Object, rows: Array) -> bool:
     """Return whether these rows of `last_built` still have the keys that they were made from."""
     built, listed = caches.databases[rig.session_uid], clips_in_use(rig)
     clips = built.database.clip[rows]
-    for index in np.unique(clips).tolist():
-        clip, key = listed[index], built.source.prints[index]
+
+    def is_unedited(index: int) -> bool:
+        action, home, key = listed[index].action, listed[index].source or holder(rig), built.source.prints[index]
+        if key not in built.watches:
+            return actions.fingerprint(action, home) == key.keys
         frames = built.database.frame[rows[clips == index]] % built.database.indexed[index].period
-        shares = np.r_[frames, frames + 1] / max(built.motions[key].frames - 1, 1)
-        if not built.watches[key].is_unedited(clip.action, clip.source or holder(rig), shares):
-            return False
-    return True
+        return built.watches[key].is_unedited(action, home, np.r_[frames, frames + 1] / (built.motions[key].frames - 1))
+
+    return all(map(is_unedited, np.unique(clips).tolist()))
 
 
 def _reader(home: bpy.types.Object, rig: bpy.types.Object, differs: bool) -> Callable[[Any], Motion]:

@@ -5,7 +5,7 @@ of the surface; against an edge or a corner of the scene, the shape measures the
 """
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from math import hypot
 from typing import Protocol
 
@@ -70,14 +70,11 @@ class Hull:
     probes: Array
     tips: Array
     inertia: Array
+    mobility: Array
     planes: Array
     centre: Array  # of mass, among the points that the hull was made from
     rounding = 0.0
     is_round = False
-
-    @cached_property
-    def mobility(self) -> Array:
-        return np.linalg.inv(self.inertia)
 
     def farthest_from(self, point: Vector) -> float:
         return float(quat.length(self.tips - point).max())
@@ -125,13 +122,15 @@ def hull_of(points: Array) -> Hull:
     corners = hull.points[hull.vertices] - centre
     radius, depth = float(quat.length(corners).max()), float(-0.4 * planes[:, 3].max())
     tips, spacing = _spread(corners, faces, radius)
+    inertia = np.trace(moments) * np.eye(3) - moments
     return Hull(
         radius,
         depth,
         spacing + 2 * depth,
         _inset(tips, planes, depth),
         tips,
-        np.trace(moments) * np.eye(3) - moments,
+        inertia,
+        np.linalg.inv(inertia),
         planes,
         centre,
     )
@@ -165,6 +164,7 @@ class Puck:
     radius: float
     rounding: float  # half the thickness
     inertia: Array
+    mobility: Array
     probes: Array
     is_round = True
 
@@ -179,10 +179,6 @@ class Puck:
     @property
     def tips(self) -> Array:
         return self.probes
-
-    @cached_property
-    def mobility(self) -> Array:
-        return np.diag(1 / self.inertia.diagonal())
 
     def farthest_from(self, point: Vector) -> float:
         return hypot(hypot(point[0], point[1]) + self.radius - self.rounding, point[2]) + self.rounding
@@ -199,4 +195,5 @@ class Puck:
 def puck(radius: float, rounding: float, transverse: float, axial: float) -> Puck:
     rings = [share * np.exp(2j * np.pi * np.arange(count) / count) for share, count in ((1, 24), (0.6, 10), (0.2, 3))]
     flat = (radius - rounding) * np.concatenate(rings)
-    return Puck(radius, rounding, np.diag([transverse, transverse, axial]), np.c_[flat.real, flat.imag, 0 * flat.real])
+    moments = np.array([transverse, transverse, axial])
+    return Puck(radius, rounding, np.diag(moments), np.diag(1 / moments), np.c_[flat.real, flat.imag, 0 * flat.real])

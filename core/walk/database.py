@@ -1,7 +1,7 @@
 """The pose database: every frame of every take, and of its mirror image, as rows to search."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -203,7 +203,8 @@ def _index(clip: Clip, scale: float, body: Body, schema: Sequence[Channel]) -> I
         [pose_features(c, take, motion, body).astype(np.float32) for c in schema if not c.is_path] for take in takes
     ]
     travels = [Travel(take.root, schema) for take in takes]
-    return Indexed(motion, period, motion is not whole, takes, poses, travels)
+    # A copy leaves behind every bone's track in the world, which is larger than the motion itself.
+    return Indexed(replace(motion), period, motion is not whole, takes, poses, travels)
 
 
 def _within(clip: Array, seconds: Array, spans: list[Spans]) -> Array:

@@ -11,20 +11,22 @@ from .scenes import Chance, character, fresh, hills, ours, path
 
 
 def _tenfold(work: str, smaller: str, cost_at: Callable[[int], Cost]) -> Row:
-    cost_at(1)  # whatever loads on first use
-    small = cost_at(1)
-    return Row(work, cost_at(10), f"10 times {smaller}", Cost(10 * small.seconds, 10 * small.megabytes), 1)
+    """Each size runs twice, since a machine hands out memory more slowly the first time."""
+    small, large = (min(cost_at(size), cost_at(size)) for size in (1, 10))
+    return Row(work, large, f"10 times {smaller}", Cost(10 * small.seconds, 10 * small.megabytes), 1)
 
 
 def long_path(chance: Chance) -> Rows:
     fresh()
     stage.plane()
-    settings = character("o3de").arcstride_character
+    rig = character("o3de")
+    ours.build_database()
 
     def cost_at(size: int) -> Cost:
-        return measured(
-            lambda: ours.match_path(afresh=True), 1, lambda: setattr(settings, "path", path(chance, 60 * size))
-        )
+        rig.animation_data_clear()  # or freeing Blender's copy of the last walk would hide part of the peak
+        rig.arcstride_character.path = path(chance, 60 * size)
+        bpy.context.view_layer.update()
+        return measured(lambda: ours.match_path(afresh=True))
 
     yield _tenfold("Match a 10-minute path", "1 minute", cost_at)
 
