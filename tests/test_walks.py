@@ -36,7 +36,7 @@ def looks_right(poses, speed):
     found = blemishes(poses)
     # The captures' own knees turn round by up to 15 degrees in a frame.
     assert found["knee_snap_deg"] < 17
-    assert found["shin_gap_m"] > 0.05
+    assert found["shin_gap_m"] > 0.08
     assert found["lowest_hips_m"] > (0.6 if speed > 2 else 0.77)
 
 

@@ -11,6 +11,7 @@ from .ground import HEEL, TIP, Ground, footholds, heights
 from .signals import RATE, accumulate, blur, follow, planar, runs, smoothstep, turned
 
 _CLEARANCE = 0.03  # m
+_ANKLE_GAP = 0.1  # m; between their middles, as they pass
 _BRAKING = (36.0, 54.0)  # m/s², walking and running
 SOFTENING = 0.024  # s
 _UNFELT = 0.005  # m; a foot is not lifted for less
@@ -34,6 +35,7 @@ class Foot:
     turn: Array  # rotation vectors: about z to stop it twisting, about x and y to lie on the ground
     level: Array  # the height of the ground that it is between
     prints: Array  # x, y, z and heading
+    toward: Array  # from the ankle to the ball
 
 
 def footsteps(
@@ -93,7 +95,31 @@ def footsteps(
     height += _over_edges(
         ground, np.c_[track, level], height, height - toward[:, 2] - flat, toward, planted, stands[:, 3:]
     )
-    return Foot(np.c_[track, level + height], np.c_[stands[:, 3:], twist], level, prints)
+    return Foot(np.c_[track, level + height], np.c_[stands[:, 3:], twist], level, prints, toward)
+
+
+def passing_clear(feet: list[Foot], own_gap: Array, heading: Array, planted: Array) -> list[Array]:
+    """Return the feet's tracks, with a swinging one taken round the other where the warp has brought them close.
+
+    `own_gap` is how far the first ankle is to the left of the second in the clips.
+    """
+    first, second = (planar(foot.track - foot.toward) for foot in feet)
+    forward, side = np.exp(1j * heading), np.sign(own_gap)
+    gap = (first - second) / forward
+    lacking = np.maximum(np.minimum(np.abs(own_gap), _ANKLE_GAP) - side * gap.imag, 0)
+    # Feet that cross over on purpose are left to it.
+    lacking *= smoothstep(2 - np.abs(gap.real) / 0.12) * smoothstep(np.abs(own_gap) / 0.05)
+    push = 1j * forward * blur(side * maximum_filter1d(lacking, 5), 0.07)
+    free = _mid_swing(~planted)
+    pushes = push[:, None] * [1, -1] * free / np.maximum(free.sum(axis=1, keepdims=True), 1)
+    return [
+        foot.track + np.c_[own.real, own.imag, np.zeros(len(own))] for foot, own in zip(feet, pushes.T, strict=True)
+    ]
+
+
+def _mid_swing(swinging: Array) -> Array:
+    """Return a weight that eases in after a foot has left the ground, and out before it lands."""
+    return smoothstep(2.2 * blur(swinging, 0.04) - 1.0) * swinging
 
 
 def _over_edges(
@@ -117,5 +143,5 @@ def _over_edges(
             above[part] = heights(ground, probes[part]) - probes[part, :, 2]
     clear = np.c_[height, height, np.maximum(heel_height, 0)][swinging]
     needed[swinging] = np.where(above > _UNFELT, above + 0.015 - clear, 0).max(axis=1, initial=0)
-    smooth = blur(maximum_filter1d(needed, 3), 0.035) * smoothstep(2.2 * blur(swinging, 0.04) - 1.0)
+    smooth = blur(maximum_filter1d(needed, 3), 0.035) * _mid_swing(swinging)
     return np.maximum(smooth, needed - 0.015) * swinging

@@ -10,7 +10,7 @@ from .. import quaternions as quat
 from ..quaternions import Array
 from ..sampling import cubic_resampling, interpolated
 from .database import Database
-from .footsteps import SOFTENING, Root, footsteps
+from .footsteps import SOFTENING, Root, footsteps, passing_clear
 from .ground import Ground
 from .legs import knee_hinge, stand_on
 from .route import Route
@@ -61,6 +61,8 @@ def perform(
         )
         for leg, fixed, low in zip(body.legs, spliced.contacts.T, spliced.low.T, strict=True)
     ]
+    left, right = (motion.world(leg.ankle)[0][:, 1] for leg in body.legs)
+    tracks = passing_clear(feet, left - right, heading, spliced.low)
     # The body rides on its feet rather than on the ground below it, which on stairs is a saw.
     places = np.c_[places[:, :2], blur((feet[0].level + feet[1].level) / 2, 0.13)]
     motion = motion.posed(body.hips, places + turned(sway, heading), quat.multiply(quat.about(2, heading), facing))
@@ -75,7 +77,7 @@ def perform(
     smoothly = cubic_resampling(times, route.times).dot
     motion = replace(motion.filtered(smoothly), rate=fps)
     # This interpolation never overshoots, so a planted foot stays exactly still.
-    tracks = [PchipInterpolator(route.times, foot.track)(times) for foot in feet]
+    tracks = [PchipInterpolator(route.times, track)(times) for track in tracks]
     soles = []
     for leg, turn in zip(body.legs, (smoothly(foot.turn) for foot in feet), strict=True):
         lying = quat.multiply(quat.from_rotation_vector(turn * [1, 1, 0]), quat.about(2, turn[:, 2]))
