@@ -111,11 +111,9 @@ def _draw_labels() -> None:
 
 
 def register() -> None:
-    for draw, stage in (
-        ()
-        if bpy.app.background
-        else ((_draw_marks, "POST_VIEW"), (_draw_walk, "POST_VIEW"), (_draw_labels, "POST_PIXEL"))
-    ):
+    if bpy.app.background:
+        return
+    for draw, stage in ((_draw_marks, "POST_VIEW"), (_draw_walk, "POST_VIEW"), (_draw_labels, "POST_PIXEL")):
         _handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage))
 
 

@@ -202,16 +202,7 @@ def _channels(
     )
     path = keys.rotation_path(mode)
     present = np.array(getattr(prop, path)[:])
-    # What the channels leave out of the object's rotation: its delta before them, and a mirroring scale after.
-    own = keys.rotations_from(present[None], mode)[0]
-    delta = (
-        prop.delta_rotation_quaternion.normalized()
-        if mode == "QUATERNION"
-        else prop.delta_rotation_euler.to_quaternion()
-    )
-    delta = quat.IDENTITY if mode == "AXIS_ANGLE" else np.array(delta)
-    keyed = quat.multiply(_rotations(parent_space()[None])[0], quat.multiply(delta, own))
-    mirroring = quat.multiply(quat.inverse(np.array(prop.matrix_world.to_quaternion())), keyed)
+    delta, mirroring = _beside_the_channels(prop, present)
 
     def locations(frames: Array) -> Array:
         places, attitudes = poses(frames)
@@ -231,13 +222,8 @@ def _channels(
     checks = np.union1d(
         every_frame, np.arange(corners.min(), corners.max(), 1 / np.clip(np.ceil(fastest / 0.8), 2, 64))
     )
-    tolerance = settings.tolerance * shot.unit if settings.sparse else _PLACE_TOLERANCE
-    turn = max(_TURN_TOLERANCE, min(0.5 * tolerance / max(shot.form.size, 1e-6), 0.05))
-    turn = min(turn, 0.25 * tolerance / max(float(quat.length(shot.centre)), 1e-9)) * (
-        0.5 if mode == "QUATERNION" else 1
-    )
+    place, turn = _tolerances(prop, shot, settings.tolerance * shot.unit if settings.sparse else _PLACE_TOLERANCE)
     start = spaced(corners, np.zeros(0)) if settings.sparse else every_frame
-    place = 0.7 * tolerance / shot.unit / float(np.abs(np.linalg.svd(parent_space()[:3, :3])[1]).max())
     fitted = {"location": fit_keys(locations, start, place, checks), path: fit_keys(rotations, start, turn, checks)}
     return {
         (name, index): keys.bezier_table(
@@ -246,3 +232,21 @@ def _channels(
         for name, fit in fitted.items()
         for index in range(fit.values.shape[1])
     }
+
+
+def _beside_the_channels(prop: bpy.types.Object, channels: Array) -> tuple[Array, Array]:
+    """Return what an object's rotation channels leave out: its delta before them, and a mirroring scale after."""
+    mode, delta = prop.rotation_mode, prop.delta_rotation_quaternion.normalized()
+    delta = delta if mode == "QUATERNION" else prop.delta_rotation_euler.to_quaternion()
+    delta = quat.IDENTITY if mode == "AXIS_ANGLE" else np.array(delta)
+    own = quat.multiply(delta, keys.rotations_from(channels[None], mode)[0])
+    keyed = quat.multiply(_rotations(timeline.parent_space(prop)[None])[0], own)
+    return delta, quat.multiply(quat.inverse(np.array(prop.matrix_world.to_quaternion())), keyed)
+
+
+def _tolerances(prop: bpy.types.Object, shot: shots.Shot, metres: float) -> tuple[float, float]:
+    """Share an error in the world between the location's and the rotation's channels."""
+    place = 0.7 * metres / shot.unit / float(np.linalg.svd(timeline.parent_space(prop)[:3, :3])[1].max())
+    turn = max(_TURN_TOLERANCE, min(0.5 * metres / max(shot.form.size, 1e-6), 0.05))
+    turn = min(turn, 0.25 * metres / max(float(quat.length(shot.centre)), 1e-9))
+    return place, turn / 2 if prop.rotation_mode == "QUATERNION" else turn

@@ -52,20 +52,13 @@ def read(
 ) -> Brief:
     character, fps = rig.arcstride_character, scene.frame_rate(context.scene)
     check(rig)
-    size, lift, remarks = database.scale, _ball_height(database), []
-    joins, times = _joins(rig, database, fps), None
+    size, lift, joins = database.scale, _ball_height(database), _joins(rig, database, fps)
     if character.path.type == "CURVE":
-        key, memo = character.path.session_uid, shared.splines if shared else {}
-        splines = memo[key] = memo.get(key) or paths.read_splines(context, character.path)
-        if character.spline > len(splines):
-            raise Refusal(f"'{rig.name}' is to walk spline {character.spline}, but its path has {len(splines)}")
-        rows, left_out = paths.joined_strokes(
-            splines[character.spline - 1 : character.spline] if character.spline else splines, gap=size
-        )
-        remarks += [f"The path has {left_out} separate stroke(s) that the walk leaves out"] * bool(left_out)
+        (rows, left_out), times = _drawn(context, rig, size, shared or databases.Shared()), None
     else:
-        rows = np.c_[(track := _followed(context, character)), np.ones(len(track))]
+        rows, left_out = np.c_[(track := _followed(context, character)), np.ones(len(track))], 0
         times = np.arange(len(rows)) / fps
+    remarks = [f"The path has {left_out} separate stroke(s) that the walk leaves out"] * bool(left_out)
     points, first_heading = rows[:, :3] / size + [0, 0, lift], None
     if joins.entry and not character.loop:
         stands = joins.entry.pick(np.array([joins.entry_frames]))
@@ -90,17 +83,7 @@ def read(
         tags=tuple(frozenset(tag.strip().casefold() for tag in clip.tags.split(",") if tag.strip()) for clip in listed),
         rules=tuple(_rule(rig, row, listed, size, fps) for row in character.chooser),
     )
-    matching = Matching(
-        character.method == "REACTIVE",
-        character.responsiveness,
-        character.search_interval,
-        character.continuing,
-        character.sample_rate,
-        character.blend_time,
-        character.variety or character.seed,
-        warps=character.warp,
-        quick=bool(character.variety),
-    )
+    matching = _matching(character)
     floor = ground.of_scene(context, _survey(context), character.ground, size, lift) if character.use_ground else None
     line = trace(direction, floor)
     route = schedule(database, line, timing(line, direction), direction, fps, matching.step, gaits or {})
@@ -114,6 +97,33 @@ def check(rig: bpy.types.Object) -> None:
         raise Refusal(f"'{rig.name}' has no path; draw one or pick a curve")
     for group in (character, *character.waypoints, *character.chooser):
         fields.require_finite(group, "walk")
+
+
+def _drawn(
+    context: bpy.types.Context, rig: bpy.types.Object, size: float, shared: databases.Shared
+) -> tuple[Array, int]:
+    """Return rows of x, y, z and radius along the character's curve, and how many strokes are left out."""
+    path, chosen = rig.arcstride_character.path, rig.arcstride_character.spline
+    if path.session_uid not in shared.splines:
+        shared.splines[path.session_uid] = paths.read_splines(context, path)
+    splines = shared.splines[path.session_uid]
+    if chosen > len(splines):
+        raise Refusal(f"'{rig.name}' is to walk spline {chosen}, but its path has {len(splines)}")
+    return paths.joined_strokes(splines[chosen - 1 : chosen] if chosen else splines, gap=size)
+
+
+def _matching(character: Any) -> Matching:
+    return Matching(
+        reactive=character.method == "REACTIVE",
+        responsiveness=character.responsiveness,
+        interval=character.search_interval,
+        continuing=character.continuing,
+        sample_rate=character.sample_rate,
+        blend=character.blend_time,
+        seed=character.variety or character.seed,
+        warps=character.warp,
+        quick=bool(character.variety),
+    )
 
 
 def _ball_height(database: Database) -> float:

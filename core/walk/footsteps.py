@@ -52,50 +52,63 @@ def footsteps(
     # A runner's foot is already on its way in the last moment that it is down.
     leaving = planted[1:] & ~np.r_[planted[2:], True] & np.r_[False, held[:-1]] & (quat.length(moves) * RATE > 0.6)
     held &= ~leaving
-    # A foot comes to rest and sets off at a pace that a leg can manage, even where a cut says otherwise.
-    braking = np.interp(quat.length(steps[:, :2]) * RATE, (1.2, 3.0), _BRAKING)
-    braking *= np.where(np.convolve(held, np.ones(4))[: len(held)] > 0, 1.5, 1)  # setting off is quicker
-    most = np.maximum(np.asarray(distance_transform_cdt(~held)) - 0.4, 0) * braking / RATE**2 if held.any() else np.inf
-    moves = blur(moves, SOFTENING)
-    moves *= np.minimum(most / (quat.length(moves) + 1e-9), 1)[:, None]
+    moves = _braked(moves, held, steps)
     stiffness = np.where(held, 1e7, 0.02 / (quat.length(moves) + 1e-4))
     pull = np.where(fixed & ~np.r_[False, leaving], 1.0, 0.004)
-    # With shorter or longer strides, the feet reach less or more far along the way that the root goes.
-    way = blur(np.r_[steps, steps[-1:]][:, :2], 0.2) * RATE
-    way /= np.maximum(quat.length(way), 0.3)[:, None]
-    reach = ball[:, :2] + way * ((root.stride - 1) * quat.dot(ball[:, :2], way))[:, None]
-    track = follow(moves, stiffness, root.places[:, :2] + turned(reach, heading), pull)
+    track = follow(moves, stiffness, root.places[:, :2] + turned(_reaching(ball, root), heading), pull)
     height = follow(
         own[:, 2] * ~held, np.where(held, 1.0, 3.0), np.where(planted, raised, ball[:, 2]), np.where(planted, 1e3, 0.1)
     )
-    # A moving foot clears the ground, where captured ones often scuff it.
-    speed = quat.length(np.diff(track, axis=0)) * RATE
-    lift = _CLEARANCE * smoothstep(np.minimum(np.r_[speed, speed[-1]], np.r_[speed[0], speed]) / 1.2)
-    height = np.where(planted, height, np.maximum(height, np.maximum(lift, raised)))
-    # Take the edge off the flick of a toe, which warping only sharpens.
-    free = np.c_[track, height]
-    free += (blur(free, SOFTENING) - free) * ~planted[:, None]
-    track, height = free[:, :2], free[:, 2]
+    track, height = _swung(track, height, raised, planted)
     added_turn = heading - accumulate(steps[:, 2])
     twist = follow(np.zeros(len(own)), stiffness, added_turn, pull) - added_turn
 
     toward = turned(ball - ankle, heading + twist)
-    spans = runs(planted)
-    flatness = np.abs(toward[:, 2] + flat)
+    stands, prints = _stands(ground, root, track, toward, planted, flat)
+    stands = follow(np.zeros((len(own), 5)), np.minimum(stiffness, 1e3), stands, np.where(planted, 1e6, 1e-6))
+    track, level, tilts = track + stands[:, :2], stands[:, 2], stands[:, 3:]
+    height += _over_edges(ground, np.c_[track, level], height, height - toward[:, 2] - flat, toward, planted, tilts)
+    return Foot(np.c_[track, level + height], np.c_[tilts, twist], level, prints, toward)
+
+
+def _braked(moves: Array, held: Array, steps: Array) -> Array:
+    """A foot comes to rest and sets off at a pace that a leg can manage, even where a cut says otherwise."""
+    braking = np.interp(quat.length(steps[:, :2]) * RATE, (1.2, 3.0), _BRAKING)
+    braking *= np.where(np.convolve(held, np.ones(4))[: len(held)] > 0, 1.5, 1)  # setting off is quicker
+    most = np.maximum(np.asarray(distance_transform_cdt(~held)) - 0.4, 0) * braking / RATE**2 if held.any() else np.inf
+    moves = blur(moves, SOFTENING)
+    return moves * np.minimum(most / (quat.length(moves) + 1e-9), 1)[:, None]
+
+
+def _reaching(ball: Array, root: Root) -> Array:
+    """With shorter or longer strides, the feet reach less or more far along the way that the root goes."""
+    way = blur(np.r_[root.steps, root.steps[-1:]][:, :2], 0.2) * RATE
+    way /= np.maximum(quat.length(way), 0.3)[:, None]
+    return ball[:, :2] + way * ((root.stride - 1) * quat.dot(ball[:, :2], way))[:, None]
+
+
+def _swung(track: Array, height: Array, raised: Array, planted: Array) -> tuple[Array, Array]:
+    """Lift a moving foot clear, where captured ones often scuff the ground, and take the edge off a toe's flick."""
+    speed = quat.length(np.diff(track, axis=0)) * RATE
+    lift = _CLEARANCE * smoothstep(np.minimum(np.r_[speed, speed[-1]], np.r_[speed[0], speed]) / 1.2)
+    free = np.c_[track, np.where(planted, height, np.maximum(height, np.maximum(lift, raised)))]
+    free += (blur(free, SOFTENING) - free) * ~planted[:, None]
+    return free[:, :2], free[:, 2]
+
+
+def _stands(
+    ground: Ground | None, root: Root, track: Array, toward: Array, planted: Array, flat: float
+) -> tuple[Array, Array]:
+    """Return how the foot stands on each frame, as `footholds` has it, and its prints."""
+    spans, flatness = runs(planted), np.abs(toward[:, 2] + flat)
     frames = np.array([start + flatness[start:stop].argmin() for start, stop in spans.tolist()], int)
     angles, spots, rise = np.angle(planar(toward[frames])), track[spans.sum(axis=1) // 2], root.rise[frames]
-    expected = root.places[frames, 2] + ((spots - root.places[frames, :2]) * rise).sum(axis=1)
-    axes = (np.c_[axis, (axis * rise).sum(axis=1)] for axis in turned(np.eye(2)[:, None], angles))
+    expected = root.places[frames, 2] + quat.dot(spots - root.places[frames, :2], rise)
+    axes = (np.c_[axis, quat.dot(axis, rise)] for axis in turned(np.eye(2)[:, None], angles))
     holds = footholds(ground, np.c_[spots, expected], *axes)
     stands = root.places[:, 2:] * [0, 0, 1, 0, 0]
     stands[planted] = holds.repeat(spans[:, 1] - spans[:, 0], axis=0)
-    prints = np.c_[spots + holds[:, :2], holds[:, 2], angles]
-    stands = follow(np.zeros((len(own), 5)), np.minimum(stiffness, 1e3), stands, np.where(planted, 1e6, 1e-6))
-    track, level = track + stands[:, :2], stands[:, 2]
-    height += _over_edges(
-        ground, np.c_[track, level], height, height - toward[:, 2] - flat, toward, planted, stands[:, 3:]
-    )
-    return Foot(np.c_[track, level + height], np.c_[stands[:, 3:], twist], level, prints, toward)
+    return stands, np.c_[spots + holds[:, :2], holds[:, 2], angles]
 
 
 def passing_clear(feet: list[Foot], own_gap: Array, heading: Array, planted: Array) -> list[Array]:

@@ -52,12 +52,8 @@ class Route:
 def schedule(
     database: Database, line: Line, timing: Timing, direction: Direction, fps: float, step: int, gaits: Gaits
 ) -> Route:
-    duration = max(round(timing.times[-1] * fps), 2) / fps
-    times = np.linspace(0, duration, max(round(duration * RATE), 8) + 1)
-    # Rounding to whole frames and steps stretches a loop evenly, but otherwise only the last seconds,
-    # so that an edit to the path changes nothing before it.
-    knots = [0.0, *([] if direction.loop else [max([duration - _SLACK, 0, *timing.pins])])]
-    own = np.interp(times, [*knots, duration], [*knots, timing.times[-1]])
+    """Work out what is wanted at even times, and then pick that out for each frame of clip."""
+    times, own = _even_times(timing, fps, direction.loop)
     along, cruise = (np.interp(own, timing.times, values) for values in (timing.along, timing.cruise))
     facing = line.heading(along) if direction.facing is None else np.unwrap(direction.facing(times, line.place(along)))
     asked_bearing = line.heading(along) - facing
@@ -68,42 +64,25 @@ def schedule(
     gait = _gaits(database, gaits, styles, style, cruise, line.heading(along) - facing)
     # Actors ease off in a bend, so that is where the clips' strides must be longest.
     gait *= 1 - _EASING_OFF * np.minimum(blur(np.abs(rate_of(blur(facing, 0.3))), 0.4), 1)
-
-    # People go faster by longer and by quicker steps in about equal parts.
-    ratio = np.exp(blur(np.log(cruise / gait), 0.4))
-    stride = np.clip(np.sqrt(ratio), 0.55, 1.15)
-    hill = slope_stride(np.interp(along, line.along, line.slopes))
-    cadence = np.clip(ratio / stride, 0.4, 2.5) / np.maximum(hill, 0.8)
-    played = accumulate(np.diff(times) * RATE * (cadence[1:] + cadence[:-1]) / 2)
-    count = max(round(played[-1] / step), 2) * step
-    # Each row is a frame of clip; `at` says where it falls among the even times.
-    exact = 0 if direction.loop else max(count - _SLACK * RATE, 0)
-    at = np.interp(
-        np.interp(np.arange(count + 1), [0, exact, count], [0, exact, played[-1]]), played, np.arange(len(times))
-    )
+    stride, cadence = _stride_and_cadence(cruise / gait, np.interp(along, line.along, line.slopes))
+    at = _frames_among(times, cadence, step, direction.loop)
 
     def rows(values: Array, gain: float | None = None) -> Array:
         picked = np.interp(at, np.arange(len(values)), values)
         lap = picked[-1] - picked[0] if gain is None else gain
         return np.r_[picked[:-1] - lap, picked[:-1], picked + lap] if direction.loop else picked
 
-    winding = 2 * np.pi * round((facing[-1] - facing[0]) / (2 * np.pi))
-    times, along, headings = (
-        rows(times),
-        blur(rows(along), TRAVEL_BLUR / 2),
-        blur(rows(facing, winding), 1.5 * TRAVEL_BLUR),
+    duration, times, stride = float(times[-1]), rows(times), blur(rows(stride, 0), 0.1)
+    # A plain blur would flatten both ends of a walk that enters or leaves in stride.
+    along = (
+        blur(rows(along), TRAVEL_BLUR / 2)
+        if direction.loop
+        else np.clip(blurred_through_ends(rows(along), _ROUNDING), *line.span)
     )
-    if not direction.loop:
-        # Blurring flattens both ends of a walk that enters or leaves in stride.
-        along = np.clip(blurred_through_ends(rows(np.interp(own, timing.times, timing.along)), _ROUNDING), *line.span)
-    if direction.first_heading is not None:
-        turn = (direction.first_heading - headings[0] + np.pi) % (2 * np.pi) - np.pi
-        headings = headings + turn * (1 - smoothstep((times - 0.4) / (0.5 + 0.3 * abs(turn))))
-    stride = blur(rows(stride * hill, 0), 0.1)
+    winding = 2 * np.pi * round((facing[-1] - facing[0]) / (2 * np.pi))
+    headings = _turning_from(direction.first_heading, blur(rows(facing, winding), 1.5 * TRAVEL_BLUR), times)
     places = blurred_through_ends(line.place(along)[:, :2], _ROUNDING)
-    roots = np.c_[accumulate(np.diff(places, axis=0) / stride[1:, None]), headings]
     style = style[np.round(rows(np.arange(len(style)), 0)).astype(int)]
-    pins = np.unique([0, len(times) - 1, *(np.abs(times - pin).argmin() for pin in timing.pins)])
     return Route(
         line=line,
         times=times,
@@ -114,16 +93,50 @@ def schedule(
         bearing=rows(asked_bearing, 0),
         given_way=rows(given_way, 0),
         stride=stride,
-        roots=roots,
+        roots=np.c_[accumulate(np.diff(places, axis=0) / stride[1:, None]), headings],
         cruise=rows(cruise, 0),
         gait=rows(gait, 0),
         penalties=styles[style],
         styled=(styles.max(axis=1) >= UNWANTED)[style],
-        pins=pins,
-        lap=count if direction.loop else 0,
+        pins=np.unique([0, len(times) - 1, *(np.abs(times - pin).argmin() for pin in timing.pins)]),
+        lap=len(at) - 1 if direction.loop else 0,
         arrivals=timing.arrivals,
         gaits=gaits,
     )
+
+
+def _even_times(timing: Timing, fps: float, loops: bool) -> tuple[Array, Array]:
+    """Return even times that end on one of the scene's frames, and the timing's own time at each.
+
+    Rounding stretches a loop evenly, but otherwise only the last seconds, so that an edit changes nothing before it.
+    """
+    duration = max(round(timing.times[-1] * fps), 2) / fps
+    times = np.linspace(0, duration, max(round(duration * RATE), 8) + 1)
+    knots = [0.0, *([] if loops else [max([duration - _SLACK, 0, *timing.pins])])]
+    return times, np.interp(times, [*knots, duration], [*knots, timing.times[-1]])
+
+
+def _stride_and_cadence(haste: Array, slopes: Array) -> tuple[Array, Array]:
+    """People go faster by longer and by quicker steps in about equal parts. Both are shares of the clips' own."""
+    haste = np.exp(blur(np.log(haste), 0.4))
+    stride, hill = np.clip(np.sqrt(haste), 0.55, 1.15), slope_stride(slopes)
+    return stride * hill, np.clip(haste / stride, 0.4, 2.5) / np.maximum(hill, 0.8)
+
+
+def _frames_among(times: Array, cadence: Array, step: int, loops: bool) -> Array:
+    """Return where each frame of clip falls among the even times. They too are rounded, to whole steps."""
+    played = accumulate(np.diff(times) * RATE * (cadence[1:] + cadence[:-1]) / 2)
+    count = max(round(played[-1] / step), 2) * step
+    exact = 0 if loops else max(count - _SLACK * RATE, 0)
+    frames = np.interp(np.arange(count + 1), [0, exact, count], [0, exact, played[-1]])
+    return np.interp(frames, played, np.arange(len(times)))
+
+
+def _turning_from(first: float | None, headings: Array, times: Array) -> Array:
+    if first is None:
+        return headings
+    turn = (first - headings[0] + np.pi) % (2 * np.pi) - np.pi
+    return headings + turn * (1 - smoothstep((times - 0.4) / (0.5 + 0.3 * abs(turn))))
 
 
 def _giving_way(database: Database, bearing: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
@@ -36,35 +37,20 @@ def slope_stride(slopes: Array) -> Array:
     return np.maximum(1 / (1 + (np.abs(slopes) / 0.56) ** 3), 0.42)
 
 
+class _Standing(NamedTuple):
+    """How long the character stands at each point of the line: before its time there counts, and after."""
+
+    before: Array
+    after: Array
+
+
 def timing(line: Line, direction: Direction) -> Timing:
     if direction.times is not None:
         return _following(line, direction.times)
     waypoints = direction.waypoints
     marks = [int(np.abs(line.along - line.at_share(waypoint.place)).argmin()) for waypoint in waypoints]
     first, last = (int(np.abs(line.along - end).argmin()) for end in line.span)
-    if min(direction.speed, *(waypoint.speed or np.inf for waypoint in waypoints), np.inf) < _SLOWEST:
-        raise Refusal(
-            f"a speed is below the {_SLOWEST:g} m/s that an adult can walk at; to stand, use a waypoint's Wait"
-        )
-    cruise = np.full(len(line.along), direction.speed)
-    if direction.paces is not None:
-        period = line.span[1] - line.span[0] if direction.loop else None
-        cruise *= np.maximum(np.interp(line.along, line.drawn, direction.paces, period=period), 0.05)
-    for mark, waypoint in sorted(zip(marks, waypoints, strict=True), key=lambda pair: pair[0]):
-        if waypoint.speed:
-            cruise[mark:] *= waypoint.speed / cruise[mark]
-
-    # How long it stands at each point before its time there counts, and after.
-    before, after = np.zeros((2, len(cruise)))
-    for mark, waypoint in zip(marks, waypoints, strict=True):
-        before[mark], after[mark] = (
-            max(before[mark], _SETTLE * (waypoint.wait > 0 and mark > first)),
-            after[mark] + waypoint.wait,
-        )
-    if direction.starts_standing and not direction.loop:
-        after[first] += _STAND_BEFORE
-    if direction.stops_standing and not direction.loop:
-        before[last] = _SETTLE_AT_END
+    before, after = standing = _standing(direction, marks, first, last, len(line.along))
     deadlines = {
         mark: waypoint.time
         for mark, waypoint in zip(marks, waypoints, strict=True)
@@ -72,6 +58,50 @@ def timing(line: Line, direction: Direction) -> Timing:
     }
     if direction.duration is not None:
         deadlines[last] = direction.duration - after[last]
+    cruise, times = _in_time(line, _cruise(line, direction, marks), standing, first, deadlines)
+    if times[last] + after[last] > LONGEST_WALK:
+        raise Refusal("at this speed the walk would take more than an hour")
+
+    walked = slice(first, last + 1)
+    moments = np.stack([times - before, times + after], axis=1)[walked].ravel()
+    pins = [float(times[mark]) for mark in {*deadlines, *np.flatnonzero(before).tolist()} if first < mark < last]
+    along, cruise = np.repeat(line.along[walked], 2), np.repeat(cruise[walked], 2)
+    return Timing(np.maximum(moments, 0), along, cruise, pins, times[marks].tolist())
+
+
+def _cruise(line: Line, direction: Direction, marks: list[int]) -> Array:
+    """Return the speed asked for at each point of the line. `marks` are the waypoints' points."""
+    if min(direction.speed, *(waypoint.speed or np.inf for waypoint in direction.waypoints), np.inf) < _SLOWEST:
+        raise Refusal(
+            f"a speed is below the {_SLOWEST:g} m/s that an adult can walk at; to stand, use a waypoint's Wait"
+        )
+    cruise = np.full(len(line.along), direction.speed)
+    if direction.paces is not None:
+        period = line.span[1] - line.span[0] if direction.loop else None
+        cruise *= np.maximum(np.interp(line.along, line.drawn, direction.paces, period=period), 0.05)
+    for mark, waypoint in sorted(zip(marks, direction.waypoints, strict=True), key=lambda pair: pair[0]):
+        if waypoint.speed:
+            cruise[mark:] *= waypoint.speed / cruise[mark]
+    return cruise
+
+
+def _standing(direction: Direction, marks: list[int], first: int, last: int, points: int) -> _Standing:
+    before, after = np.zeros((2, points))
+    for mark, waypoint in zip(marks, direction.waypoints, strict=True):
+        before[mark] = max(before[mark], _SETTLE * (waypoint.wait > 0 and mark > first))
+        after[mark] += waypoint.wait
+    if direction.starts_standing and not direction.loop:
+        after[first] += _STAND_BEFORE
+    if direction.stops_standing and not direction.loop:
+        before[last] = _SETTLE_AT_END
+    return _Standing(before, after)
+
+
+def _in_time(
+    line: Line, cruise: Array, standing: _Standing, first: int, deadlines: dict[int, float]
+) -> tuple[Array, Array]:
+    """Return the cruising speed, scaled on the way to each deadline to meet it, and when each point is reached."""
+    before, after = standing
 
     def reached(cruise: Array) -> Array:
         speeds = _speeds(line, cruise, before + after > 0)
@@ -84,9 +114,8 @@ def timing(line: Line, direction: Direction) -> Timing:
     times = reached(cruise)
     for _ in range(25 if legs else 0):
         for (start, leaves), (end, due) in legs:
-            standing = after[start:end].sum() + before[start + 1 : end + 1].sum()
-            moving = due - leaves - standing
-            cruise[start:end] *= (times[end] - times[start] - standing) / max(moving, 1e-3)
+            waiting = after[start:end].sum() + before[start + 1 : end + 1].sum()
+            cruise[start:end] *= (times[end] - times[start] - waiting) / max(due - leaves - waiting, 1e-3)
             cruise[-1] = cruise[-2]
             if cruise[start:end].max() > FASTEST * 3:
                 break
@@ -97,19 +126,7 @@ def timing(line: Line, direction: Direction) -> Timing:
             raise Refusal(
                 f"there is not time to be {line.share(line.along[end]):.0%} of the way along by the frame asked for"
             )
-    if times[last] + after[last] > LONGEST_WALK:
-        raise Refusal("at this speed the walk would take more than an hour")
-
-    moments = np.stack([times - before, times + after], axis=1)[first : last + 1].ravel()
-    pins = [float(times[mark]) for mark in {*deadlines, *np.flatnonzero(before).tolist()} if first < mark < last]
-    walked = slice(first, last + 1)
-    return Timing(
-        np.maximum(moments, 0),
-        np.repeat(line.along[walked], 2),
-        np.repeat(cruise[walked], 2),
-        pins,
-        times[marks].tolist(),
-    )
+    return cruise, times
 
 
 def _speeds(line: Line, cruise: Array, stops: Array) -> Array:

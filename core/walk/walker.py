@@ -9,6 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 from .. import quaternions as quat
 from ..quaternions import Array
 from ..sampling import cubic_resampling, interpolated
+from .anatomy import Leg
 from .database import Database
 from .footsteps import SOFTENING, Root, footsteps, passing_clear
 from .ground import Ground
@@ -37,66 +38,71 @@ class Walk:
 def perform(
     database: Database, route: Route, rows: Array, blend: float, fps: float, ground: Ground | None, warps: bool = True
 ) -> Walk:
-    body, line, spliced = database.body, route.line, splice(database, rows, blend)
-    motion, steps = spliced.motion, spliced.steps
+    body, spliced = database.body, splice(database, rows, blend)
+    motion = spliced.motion
     sway, facing = motion.world(body.hips)
-    start = np.r_[line.place(route.along[0])[:2], route.headings[0]]
-    strides = steps * np.c_[route.stride, route.stride, np.ones(len(rows))][1:]
-    free = start + accumulate(turned(strides, start[2] + accumulate(steps[:-1, 2])))
-    places, heading, along = warp(route, steps, sway)
-    if not warps:
-        places, heading = np.c_[free[:, :2], places[:, 2]], free[:, 2]
-    rise = turned(np.interp(along, line.along, line.slopes)[:, None] * [1, 0], line.heading(along))
-    root = Root(steps, route.stride, places, heading, rise)
+    free = _own_travel(route, spliced.steps)
+    root = _root(route, spliced.steps, sway, None if warps else free)
     hinges = [knee_hinge(motion, leg, np.array([0.0, 1.0, 0.0])) for leg in body.legs]
+    ankles = [motion.world(leg.ankle)[0] for leg in body.legs]
     feet = [
-        footsteps(
-            leg.track(motion),
-            motion.world(leg.ankle)[0],
-            fixed,
-            low,
-            root,
-            database.ankle_height,
-            ground,
-        )
-        for leg, fixed, low in zip(body.legs, spliced.contacts.T, spliced.low.T, strict=True)
+        footsteps(leg.track(motion), ankle, fixed, low, root, database.ankle_height, ground)
+        for leg, ankle, fixed, low in zip(body.legs, ankles, spliced.contacts.T, spliced.low.T, strict=True)
     ]
-    left, right = (motion.world(leg.ankle)[0][:, 1] for leg in body.legs)
-    tracks = passing_clear(feet, left - right, heading, spliced.low)
+    tracks = passing_clear(feet, (ankles[0] - ankles[1])[:, 1], root.heading, spliced.low)
     # The body rides on its feet rather than on the ground below it, which on stairs is a saw.
-    places = np.c_[places[:, :2], blur((feet[0].level + feet[1].level) / 2, 0.13)]
+    places, heading = np.c_[root.places[:, :2], blur((feet[0].level + feet[1].level) / 2, 0.13)], root.heading
     motion = motion.posed(body.hips, places + turned(sway, heading), quat.multiply(quat.about(2, heading), facing))
 
-    # A loop's legs are solved a little beyond its ends, so that they meet.
+    times, kept = _scene_times(route, fps)
+    smoothly = cubic_resampling(times, route.times).dot
+    motion = replace(motion.filtered(smoothly), rate=fps)
+    # This interpolation never overshoots, so a planted foot stays exactly still.
+    tracks = [PchipInterpolator(route.times, track)(times) for track in tracks]
+    soles = [_sole(motion, leg, smoothly(foot.turn)) for leg, foot in zip(body.legs, feet, strict=True)]
+    bearing = np.clip(smoothly(2.5 * blur(spliced.contacts, 0.05)), 0, 1)
+    # The lower foot on a stair or a hill goes on tiptoe, to spare the hips from sinking.
+    tiptoe = smoothly(np.stack([np.clip(0.6 * (places[:, 2] - foot.level), 0, 0.045) for foot in feet], axis=1))
+    motion = stand_on(motion, body.legs, tracks, soles, hinges, bearing, tiptoe)
+    return Walk(
+        motion.pick(np.r_[kept[:-1], kept[0]]) if route.lap else motion,
+        smoothly(places)[kept],
+        smoothly(heading)[kept],
+        interpolated(times[kept], route.times, spliced.contacts) > 0.99,
+        [foot.prints for foot in feet],
+        free[:, :2] + turned(sway[:, :2], free[:, 2]),
+    )
+
+
+def _own_travel(route: Route, steps: Array) -> Array:
+    """Return the root's x, y and heading as the clips alone would have them."""
+    start = np.r_[route.line.place(route.along[0])[:2], route.headings[0]]
+    strides = steps * np.c_[route.stride, route.stride, np.ones(len(route.stride))][1:]
+    return start + accumulate(turned(strides, start[2] + accumulate(steps[:-1, 2])))
+
+
+def _root(route: Route, steps: Array, sway: Array, unwarped: Array | None) -> Root:
+    line, (places, heading, along) = route.line, warp(route, steps, sway)
+    if unwarped is not None:
+        places, heading = np.c_[unwarped[:, :2], places[:, 2]], unwarped[:, 2]
+    rise = turned(np.interp(along, line.along, line.slopes)[:, None] * [1, 0], line.heading(along))
+    return Root(steps, route.stride, places, heading, rise)
+
+
+def _scene_times(route: Route, fps: float) -> tuple[Array, Array]:
+    """Return the times on which to solve the legs, and which to keep: a loop's go beyond its ends, to meet there."""
     count, spare = round(route.duration * fps) + 1, round(0.6 * fps) if route.lap else 0
     times = np.arange(-spare, count + spare) / fps
     if route.along[-1] - route.along[-2] < 1e-3:
         # After a stop, the last of the sway eases into the hold that follows the last key.
         times -= np.maximum(times - times[-1] + _HOLD, 0) ** 2 / (2 * _HOLD)
+    return times, spare + np.arange(count)
 
-    smoothly = cubic_resampling(times, route.times).dot
-    motion = replace(motion.filtered(smoothly), rate=fps)
-    # This interpolation never overshoots, so a planted foot stays exactly still.
-    tracks = [PchipInterpolator(route.times, track)(times) for track in tracks]
-    soles = []
-    for leg, turn in zip(body.legs, (smoothly(foot.turn) for foot in feet), strict=True):
-        lying = quat.multiply(quat.from_rotation_vector(turn * [1, 1, 0]), quat.about(2, turn[:, 2]))
-        # The longer the foot, the farther each flick of it throws the ankle.
-        softening = SOFTENING * np.clip(quat.length(leg.ball(motion.skeleton)) / 0.16, 1, 2.2)
-        sole = gaussian_filter1d(motion.world(leg.ankle)[1], softening * fps, axis=0, mode="nearest")
-        soles.append(quat.multiply(lying, quat.unit(sole)))
-    bearing = np.clip(smoothly(2.5 * blur(spliced.contacts, 0.05)), 0, 1)
-    # The lower foot on a stair or a hill goes on tiptoe, to spare the hips from sinking.
-    tiptoe = smoothly(np.stack([np.clip(0.6 * (places[:, 2] - foot.level), 0, 0.045) for foot in feet], axis=1))
-    motion = stand_on(motion, body.legs, tracks, soles, hinges, bearing, tiptoe)
 
-    kept = spare + np.arange(count)
-    planted = interpolated(times[kept], route.times, spliced.contacts) > 0.99
-    return Walk(
-        motion.pick(np.r_[kept[:-1], kept[0]] if route.lap else kept),
-        smoothly(places)[kept],
-        smoothly(heading)[kept],
-        planted,
-        [foot.prints for foot in feet],
-        free[:, :2] + turned(sway[:, :2], free[:, 2]),
-    )
+def _sole(motion: Motion, leg: Leg, turn: Array) -> Array:
+    """Return a foot's rotation, softened and laid on the ground."""
+    lying = quat.multiply(quat.from_rotation_vector(turn * [1, 1, 0]), quat.about(2, turn[:, 2]))
+    # The longer the foot, the farther each flick of it throws the ankle.
+    softening = SOFTENING * np.clip(quat.length(leg.ball(motion.skeleton)) / 0.16, 1, 2.2)
+    own = gaussian_filter1d(motion.world(leg.ankle)[1], softening * motion.rate, axis=0, mode="nearest")
+    return quat.multiply(lying, quat.unit(own))
