@@ -2,13 +2,15 @@
 
     uv run --group bench tools/benchmark.py [--seed N] [NAME ...]
 
-It needs Linux, for the memory, and the captures in ../shared. Without a seed, each run has new inputs.
+It needs Linux, for the memory. Rows that need the captures in ../shared, or an executable ($BLENDER, or else
+`blender`), are left out without them. Without a seed, each run has new inputs.
 """
 
 import argparse
 import importlib
 import os
 import random
+import shutil
 import subprocess
 import sys
 
@@ -25,6 +27,15 @@ MODULES = {
     "command": ("command_line",),
 }
 BENCHMARKS = {name: module for module, names in MODULES.items() for name in names}
+_WITHOUT_CAPTURES = {*MODULES["flights"], "enabling", "many_triangles", "many_throws"}
+
+
+def lacking(name: str) -> str | None:
+    if name not in _WITHOUT_CAPTURES and not checkout.SHARED.is_dir():
+        return "the captures in ../shared"
+    return (
+        "a Blender executable" if name == "command_line" and not shutil.which(os.getenv("BLENDER", "blender")) else None
+    )
 
 
 def run_here(name: str, seed: int) -> None:
@@ -51,6 +62,9 @@ def main() -> None:
         run_here(options.names[0], options.seed)
     print(f"Seed {options.seed}\n\n{HEADER}")
     for name in options.names or BENCHMARKS:
+        if missing := lacking(name):
+            print(f"| `{name}` is left out, for want of {missing} |")
+            continue
         # A process each, so that one's freed memory does not hide the next one's peak.
         line = [sys.executable, __file__, "--here", f"--seed={options.seed}", name]
         printed = subprocess.run(line, stdout=subprocess.PIPE, text=True, check=True).stdout

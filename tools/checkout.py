@@ -9,6 +9,7 @@ from pathlib import Path
 from types import ModuleType
 
 ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared"  # other people's captures and measurements, which a clone does not have
 PACKAGE = "bl_ext.checkout.arcstride"
 
 _profile = Path(tempfile.mkdtemp(prefix="arcstride-"))

@@ -10,14 +10,17 @@ import sys
 
 import checkout
 import numpy as np
+from checkout import SHARED
 
-SHARED = checkout.ROOT.parent / "shared"
 sys.path += [str(checkout.ROOT / "tests"), str(SHARED / "yardstick")]
 _FIGURES = ("path_mean_cm", "path_max_cm", "slide_cm_s", "skate_cm_s", "jolt_m_s2")
 _RANDOM_PATHS = range(100, 124)
 
 
 def walks(names: tuple[str, ...] = ("accad", "o3de")) -> None:
+    if not SHARED.is_dir():
+        print(f"The walks are left out, for want of the captures and the scorer in {SHARED}")
+        return
     import walking
 
     gait, paths, score = map(importlib.import_module, ("gait", "paths", "score"))

@@ -6,7 +6,7 @@ import numpy as np
 import stage
 from mathutils import Vector
 
-MOCAP = checkout.ROOT.parent / "shared" / "mocap"
+MOCAP = checkout.SHARED / "mocap"
 Chance = np.random.Generator
 ours = bpy.ops.arcstride
 
