@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 sys.path[:0] = [str(Path(__file__).parent.parent / "tools")]
 import checkout
 
-SHARED = checkout.ROOT.parent / "shared"
+SHARED = checkout.SHARED
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck)

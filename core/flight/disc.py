@@ -91,27 +91,28 @@ class Disc:
 
     def advance(self, state: State, span: float, air: Air) -> State:
         """An exponential midpoint step."""
-        time, position, velocity, turning, attitude, twist = state
-        frame, half = axes(attitude), span / 2
-        tilting, spin = complex(dot(turning, frame[0]), dot(turning, frame[1])), dot(turning, frame[2])
-        first, rate, drive, braking = self._loads(time, position[2], velocity, frame, tilting, spin, air)
+        time, (x, y, z), velocity, (p, q, r), attitude, twist = state
+        (ix, iy, iz), (jx, jy, jz), (nx, ny, nz) = frame = axes(attitude)
+        tilting, spin = complex(p * ix + q * iy + r * iz, p * jx + q * jy + r * jz), p * nx + q * ny + r * nz
+        (u, v, w), half, sixth = velocity, span / 2, span / 6
+        (ax, ay, az), rate, drive, braking = self._loads(time, z, velocity, frame, tilting, spin, air)
         middle, halfway = _tilt(attitude, tilting, rate, drive, half)
-        second, rate, drive, braking = self._loads(
-            time + half,
-            position[2] + half * velocity[2],
-            plus(velocity, first, half),
-            axes(middle),
-            halfway,
-            spin + half * braking,
-            air,
+        velocity = u + half * ax, v + half * ay, w + half * az
+        (bx, by, bz), rate, drive, braking = self._loads(
+            time + half, z + half * w, velocity, axes(middle), halfway, spin + half * braking, air
         )
         attitude, tilting = _tilt(attitude, tilting, rate, drive, span)
-        frame = axes(attitude)
+        (ix, iy, iz), (jx, jy, jz), (nx, ny, nz) = axes(attitude)
+        p, q, r = tilting.real, tilting.imag, spin + span * braking
         return State(
             time + span,
-            plus(position, plus(velocity, plus(first, second, 2), span / 6), span),
-            plus(velocity, second, span),
-            plus(plus(scaled(frame[2], spin + span * braking), frame[0], tilting.real), frame[1], tilting.imag),
+            (
+                x + span * (u + sixth * (ax + 2 * bx)),
+                y + span * (v + sixth * (ay + 2 * by)),
+                z + span * (w + sixth * (az + 2 * bz)),
+            ),
+            (u + span * bx, v + span * by, w + span * bz),
+            (p * ix + q * jx + r * nx, p * iy + q * jy + r * ny, p * iz + q * jz + r * nz),
             attitude,
             twist + span * (spin + half * braking),
         )

@@ -1,6 +1,6 @@
 """Finds where a tumbling shape touches, or is about to touch, the scene."""
 
-from math import dist, hypot
+from math import dist, hypot, inf
 from typing import NamedTuple
 
 import numpy as np
@@ -57,11 +57,13 @@ class Feelers:
         spacing, nearest = shape.spacing, self.world.nearest
         limit, within = spacing + ahead + shape.radius, ahead + 0.01 * shape.radius
         probes, tips = (shape.probes[awake] @ rotation).tolist(), (shape.tips[awake] @ rotation).tolist()
+        too_far = within + shape.rounding if shape.is_round else inf
         touches, faces, slack = [], {}, []
         for probe, tip in zip(probes, tips, strict=True):
             near = nearest(plus(centre, probe), time, limit)
             slack.append((near.distance if near else limit) - spacing)
-            if near and slack[-1] < ahead:
+            # Over a face, a round shape's gap is plain, and most are too wide to matter.
+            if near and slack[-1] < ahead and not (near.on_face and near.distance > too_far):
                 touches.append(touch := self._touch(near, probe, tip, rotation))
                 if shape.is_round and touch.gap < within:
                     x, y, z = touch.near.normal

@@ -34,11 +34,9 @@ def triple(values: object) -> Vector:
 def axes(rotation: Quaternion) -> tuple[Vector, Vector, Vector]:
     """Return a body's x, y and z axes in the world."""
     w, x, y, z = rotation
-    return (
-        (1 - 2 * (y * y + z * z), 2 * (x * y + w * z), 2 * (x * z - w * y)),
-        (2 * (x * y - w * z), 1 - 2 * (x * x + z * z), 2 * (y * z + w * x)),
-        (2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)),
-    )
+    a, b, c = x + x, y + y, z + z
+    xx, yy, zz, xy, xz, yz, wx, wy, wz = x * a, y * b, z * c, x * b, x * c, y * c, w * a, w * b, w * c
+    return (1.0 - yy - zz, xy + wz, xz - wy), (xy - wz, 1.0 - xx - zz, yz + wx), (xz + wy, yz - wx, 1.0 - xx - yy)
 
 
 def turned(rotation: Quaternion, x: float, y: float, z: float) -> Quaternion:
