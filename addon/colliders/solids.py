@@ -107,7 +107,7 @@ class Solid:
         # Over a face, its own normal is exact, where the direction to a rounded point is not.
         on_face = abs(height) >= distance - self._noise and bool(nx or ny or nz)
         if on_face:
-            distance, x, y, z = (height, nx, ny, nz) if height >= 0 else (-height, -nx, -ny, -nz)
+            distance, x, y, z = (height, nx, ny, nz) if height >= 0.0 else (-height, -nx, -ny, -nz)
         elif distance:
             x, y, z = x / distance, y / distance, z / distance
         else:

@@ -57,13 +57,13 @@ class Ball:
         if not self.drag:
             return 0.25
         resistance = self._resistance * air.density * (self.drag + 0.4)
-        speed = hypot(*state.velocity) + 2 * hypot(*air.wind)
-        return 1 / max(6 * resistance * speed + 6 * sqrt(resistance * hypot(*air.gravity)), 8 if air.gusts else 5)
+        speed = hypot(*state.velocity) + 2.0 * hypot(*air.wind)
+        return 1.0 / max(6.0 * resistance * speed + 6.0 * sqrt(resistance * hypot(*air.gravity)), 8 if air.gusts else 5)
 
     def advance(self, state: State, span: float, air: Air) -> State:
         """A fourth-order Runge-Kutta step, which without air is the exact parabola."""
         time, (x, y, z), (u, v, w), spin, attitude, _ = state
-        half, find = span / 2, self.acceleration
+        half, find = span / 2.0, self.acceleration
         if self.drag:
             fade = exp(-half * _SPIN_DRAG * self._resistance * air.density * hypot(u, v, w) / self.inertia)
             middle = (spin[0] * fade, spin[1] * fade, spin[2] * fade)
@@ -78,7 +78,7 @@ class Ball:
         dx, dy, dz = find(
             time + span, z + span * (w + half * bz), (u + span * cx, v + span * cy, w + span * cz), last, air
         )
-        sixth = span / 6
+        sixth = span / 6.0
         return State(
             time + span,
             (
@@ -87,9 +87,9 @@ class Ball:
                 z + span * (w + sixth * (az + bz + cz)),
             ),
             (
-                u + sixth * (ax + 2 * (bx + cx) + dx),
-                v + sixth * (ay + 2 * (by + cy) + dy),
-                w + sixth * (az + 2 * (bz + cz) + dz),
+                u + sixth * (ax + 2.0 * (bx + cx) + dx),
+                v + sixth * (ay + 2.0 * (by + cy) + dy),
+                w + sixth * (az + 2.0 * (bz + cz) + dz),
             ),
             last,
             attitude,

@@ -50,7 +50,7 @@ class Disc:
         along = abs(flow)
         speed = hypot(along, through)
         lift, drag, moment = model.curves.at(atan2(-through, along))
-        push = air.density * speed * model.area / 2  # the dynamic pressure's force, over the speed
+        push = air.density * speed * model.area / 2.0  # the dynamic pressure's force, over the speed
         # Face on, the flow has no direction along the disc, and neither lift nor pitching moment has one.
         forward, lift = (flow / along, lift * push / (model.mass * along)) if along > 1e-9 else (0j, 0.0)
         normal, backward = lift * speed * speed, lift * through + drag * push / model.mass
@@ -61,12 +61,12 @@ class Disc:
         )
         if self.holds_attitude:
             return acceleration, -1e3 + 0j, 0j, 0.0
-        damping = push * model.diameter**2 / 2
-        unequal = (model.roll_damping - model.pitch_damping) / 2 * forward * forward * tilting.conjugate()
+        damping = push * model.diameter**2 / 2.0
+        unequal = (model.roll_damping - model.pitch_damping) / 2.0 * forward * forward * tilting.conjugate()
         drive = -1j * forward * push * speed * model.diameter * moment + damping * (
             unequal + model.spin_roll * spin * forward
         )
-        rate = complex(damping * (model.roll_damping + model.pitch_damping) / 2, model.axial * spin)
+        rate = complex(damping * (model.roll_damping + model.pitch_damping) / 2.0, model.axial * spin)
         return (
             acceleration,
             rate / model.transverse,
@@ -76,17 +76,17 @@ class Disc:
 
     def longest_step(self, state: State, air: Air) -> float:
         model, normal = self.model, axes(state.attitude)[2]
-        speed = dist(state.velocity, air.wind_at(state.position[2], state.time)) + 1
+        speed = dist(state.velocity, air.wind_at(state.position[2], state.time)) + 1.0
         spin = dot(state.spin, normal)
         tilting = dist(state.spin, scaled(normal, spin))
-        push = air.density * speed * model.area / 2
+        push = air.density * speed * model.area / 2.0
         pitching = push * speed * model.diameter * 0.3 / model.transverse  # its frequency without spin, squared
         wobble = abs(model.axial * spin / model.transverse)
-        return 1 / max(
+        return 1.0 / max(
             10 if air.gusts else 6,
             4.5 * push / model.mass,
-            4 * pitching / max(wobble, sqrt(pitching)),
-            min(20 * tilting, 2 * wobble + 12 * tilting),
+            4.0 * pitching / max(wobble, sqrt(pitching)),
+            min(20.0 * tilting, 2.0 * wobble + 12.0 * tilting),
         )
 
     def advance(self, state: State, span: float, air: Air) -> State:
@@ -94,7 +94,7 @@ class Disc:
         time, (x, y, z), velocity, (p, q, r), attitude, twist = state
         (ix, iy, iz), (jx, jy, jz), (nx, ny, nz) = frame = axes(attitude)
         tilting, spin = complex(p * ix + q * iy + r * iz, p * jx + q * jy + r * jz), p * nx + q * ny + r * nz
-        (u, v, w), half, sixth = velocity, span / 2, span / 6
+        (u, v, w), half, sixth = velocity, span / 2.0, span / 6.0
         (ax, ay, az), rate, drive, braking = self._loads(time, z, velocity, frame, tilting, spin, air)
         middle, halfway = _tilt(attitude, tilting, rate, drive, half)
         velocity = u + half * ax, v + half * ay, w + half * az
@@ -107,9 +107,9 @@ class Disc:
         return State(
             time + span,
             (
-                x + span * (u + sixth * (ax + 2 * bx)),
-                y + span * (v + sixth * (ay + 2 * by)),
-                z + span * (w + sixth * (az + 2 * bz)),
+                x + span * (u + sixth * (ax + 2.0 * bx)),
+                y + span * (v + sixth * (ay + 2.0 * by)),
+                z + span * (w + sixth * (az + 2.0 * bz)),
             ),
             (u + span * bx, v + span * by, w + span * bz),
             (p * ix + q * jx + r * nx, p * iy + q * jy + r * ny, p * iz + q * jz + r * nz),

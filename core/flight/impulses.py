@@ -41,23 +41,23 @@ def press(
     x, y, z = vx - ux, vy - uy, vz - uz
     outward = x * nx + y * ny + z * nz
     push = pushed + parting - outward
-    if push < 0:
+    if push < 0.0:
         push = 0.0
 
-    share = 1 / (1 + 1 / inertia)
+    share = 1.0 / (1.0 + 1.0 / inertia)
     x = fx - share * (x - outward * nx - radius * (sy * nz - sz * ny))
     y = fy - share * (y - outward * ny - radius * (sz * nx - sx * nz))
     z = fz - share * (z - outward * nz - radius * (sx * ny - sy * nx))
     if (size := sqrt(x * x + y * y + z * z)) > (most := friction * push):
         x, y, z = x * most / size, y * most / size, z * most / size
     fx, fy, fz, x, y, z = x, y, z, x - fx, y - fy, z - fz
-    more, lever = push - pushed, 1 / (inertia * radius)
+    more, lever = push - pushed, 1.0 / (inertia * radius)
     vx, vy, vz = vx + x + more * nx, vy + y + more * ny, vz + z + more * nz
     sx, sy, sz = sx - lever * (ny * z - nz * y), sy - lever * (nz * x - nx * z), sz - lever * (nx * y - ny * x)
 
     if rolling and lever:
         # The torque brakes the spin, and grip passes that on to the travel.
-        mass = 1 + inertia
+        mass = 1.0 + inertia
         x, y, z = tx - radius * mass * sx, ty - radius * mass * sy, tz - radius * mass * sz
         if (size := sqrt(x * x + y * y + z * z)) > (most := rolling * push):
             x, y, z = x * most / size, y * most / size, z * most / size

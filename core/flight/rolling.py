@@ -57,10 +57,10 @@ def _bounce(ball: "Ball", near: Near, closing: float, log: Log) -> bool:
 
 def _roll(ball: "Ball", first: Near, air: Air, world: Surroundings, log: Log) -> None:
     radius, states = ball.radius, log.states
-    reach, skin = min(stride(0, radius), radius / 2), min(3e-3, radius / 10)
+    reach, skin = min(stride(0, radius), radius / 2.0), min(3e-3, radius / 10.0)
     supports, still, near, short_steps = [first], 0, None, 0
     # From rest, gravity alone carries the ball a quarter of its reach in this time.
-    longest = min(_LONGEST_STEP, sqrt(reach / (2 * hypot(*air.gravity) + 1e-9)))
+    longest = min(_LONGEST_STEP, sqrt(reach / (2.0 * hypot(*air.gravity) + 1e-9)))
     while supports and goes_on(log):
         short_steps += 1
         if short_steps > _CRUISE and len(supports) == 1 and supports[0].on_face:
@@ -70,8 +70,8 @@ def _roll(ball: "Ball", first: Near, air: Air, world: Surroundings, log: Log) ->
         speed = hypot(*velocity)
         span = min(reach / speed if speed * longest > reach else longest, log.duration - time)
         if not supports[0].on_face:
-            span = max(span / 8, min(span, 1e-4))  # round an edge, the push turns as the ball goes
-        if world.moves and world.next_stir(position, 2 * radius, time, time + span) < inf:
+            span = max(span / 8.0, min(span, 1e-4))  # round an edge, the push turns as the ball goes
+        if world.moves and world.next_stir(position, 2.0 * radius, time, time + span) < inf:
             span = min(span, world.safe_time(position, velocity, time, radius))
         pull = ball.acceleration(time, position[2], velocity, ZERO, air)
         while moved := _step(ball, state, supports, pull, span):
@@ -110,7 +110,7 @@ def _cruise(
     states, wide, (reach, skin, longest) = log.states, _CRUISE**2 * ball.radius, limits
     state, lift = states[-1], wide - ball.radius
     while (speed := hypot(*state.velocity)) * longest > 1.5 * reach:
-        if world.moves and world.next_stir(state.position, 2 * wide, state.time, state.time + longest) < inf:
+        if world.moves and world.next_stir(state.position, 2.0 * wide, state.time, state.time + longest) < inf:
             break
         if world.has_foliage and world.foliage(state.position, state.time, wide):
             break
@@ -129,7 +129,7 @@ def _cruise(
             states.append(state)
         span = min(_CRUISE * reach / speed, longest)
         pull = ball.acceleration(state.time, state.position[2], state.velocity, ZERO, air)
-        if state.time + 2 * span > log.duration or not (state := _step(ball, state, [support], pull, span)):
+        if state.time + 2.0 * span > log.duration or not (state := _step(ball, state, [support], pull, span)):
             break
     return support
 
@@ -146,17 +146,17 @@ def _step(ball: "Ball", state: State, supports: list[Near], pull: Vector, span: 
         gap, (nx, ny, nz), (ux, uy, uz) = near.distance - radius, near.normal, near.velocity
         closing = (ux - vx) * nx + (uy - vy) * ny + (uz - vz) * nz
         if gap < TOUCHING or (
-            closing < BOUNCE_SPEED and gap < (closing - (ax * nx + ay * ny + az * nz) * span / 2) * span
+            closing < BOUNCE_SPEED and gap < (closing - (ax * nx + ay * ny + az * nz) * span / 2.0) * span
         ):
             friction, _, rolling = material.against(near.surface)
             velocity, spin, given = press(velocity, spin, near, radius, inertia, friction, rolling)
-            bearing.append([near, given, friction, rolling, closing * span / 2 - gap])
+            bearing.append([near, given, friction, rolling, closing * span / 2.0 - gap])
     if len(bearing) > 1:
         shared = _share_load(bearing, velocity, spin, radius, inertia)
         if shared is None:
             return None
         velocity, spin = shared
-    half = span / 2
+    half = span / 2.0
     x, y, z = x + half * (vx + velocity[0]), y + half * (vy + velocity[1]), z + half * (vz + velocity[2])
     # Close each gap exactly, where the mean velocity would leave a little or take too much.
     if len(bearing) == 1 and bearing[0][1][0]:

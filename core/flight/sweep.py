@@ -26,10 +26,10 @@ def first_touch(start: State, end: State, radius: float, world: Surroundings) ->
     span = end.time - start.time
     (x, y, z), (vx, vy, vz), (ex, ey, ez), (wx, wy, wz) = start.position, start.velocity, end.position, end.velocity
     mx, my, mz = (ex - x) / span, (ey - y) / span, (ez - z) / span
-    cx, cy, cz = (vx + wx - 2 * mx) / span**2, (vy + wy - 2 * my) / span**2, (vz + wz - 2 * mz) / span**2
+    cx, cy, cz = (vx + wx - 2.0 * mx) / span**2, (vy + wy - 2.0 * my) / span**2, (vz + wz - 2.0 * mz) / span**2
     bx, by, bz = (mx - vx) / span - cx * span, (my - vy) / span - cy * span, (mz - vz) / span - cz * span
     speed = max(hypot(vx, vy, vz), hypot(wx, wy, wz), hypot(mx, my, mz), 1e-6)
-    pull = 2 * hypot(bx, by, bz) + 1e-6
+    pull = 2.0 * hypot(bx, by, bz) + 1e-6
     stirred = world.moves and world.next_stir(start.position, radius + speed * span, start.time, end.time) < inf
 
     now, clear, blocked = 0.0, 0.0, inf
@@ -44,32 +44,32 @@ def first_touch(start: State, end: State, radius: float, world: Surroundings) ->
         if near is None and not stirred:
             return None
         velocity = (
-            vx + now * (2 * bx + 3 * now * cx),
-            vy + now * (2 * by + 3 * now * cy),
-            vz + now * (2 * bz + 3 * now * cz),
+            vx + now * (2.0 * bx + 3.0 * now * cx),
+            vy + now * (2.0 * by + 3.0 * now * cy),
+            vz + now * (2.0 * bz + 3.0 * now * cz),
         )
         step = inf
         if near is not None:
             gap, (nx, ny, nz), (ux, uy, uz) = near.distance - radius, near.normal, near.velocity
             if gap < -TOUCHING and now - clear > 1e-9:
-                now, blocked = (clear + now) / 2, now
+                now, blocked = (clear + now) / 2.0, now
                 continue
             closing = (ux - velocity[0]) * nx + (uy - velocity[1]) * ny + (uz - velocity[2]) * nz
             if gap < -TOUCHING or (gap < TOUCHING and closing > -1e-3):
                 late = min(max(gap / closing, -now, -1e-4), 1e-4) if closing > 0.01 and gap > -TOUCHING else 0.0
                 return time + late, tuple(p + late * v for p, v in zip(point, velocity, strict=True)), near  # type: ignore[return-value]
             # The arc must not bow out of the space that the stride vouches for.
-            step = max(gap / speed, min(stride(near.distance, radius) / speed, sqrt((4 * max(gap, 0) + 2e-3) / pull)))
+            step = max(gap / speed, min(stride(near.distance, radius) / speed, sqrt((4.0 * max(gap, 0) + 2e-3) / pull)))
             # Stop where the arc meets the surface's tangent plane: exact for a face, and safely early for an edge.
-            falling = -2 * ((bx + 3 * now * cx) * nx + (by + 3 * now * cy) * ny + (bz + 3 * now * cz) * nz)
-            square = closing * closing + 2 * falling * max(gap, 0)
-            if closing < 0 < falling:
+            falling = -2 * ((bx + 3.0 * now * cx) * nx + (by + 3.0 * now * cy) * ny + (bz + 3.0 * now * cz) * nz)
+            square = closing * closing + 2.0 * falling * max(gap, 0)
+            if closing < 0.0 < falling:
                 step = min(step, (sqrt(square) - closing) / falling)
-            elif closing >= 0 and square > 0:
-                step = min(step, 2 * gap / (closing + sqrt(square)))
+            elif closing >= 0.0 and square > 0.0:
+                step = min(step, 2.0 * gap / (closing + sqrt(square)))
         if now >= span:
             return None
         if stirred:
             step = min(step, world.safe_time(point, velocity, time, radius))
         clear = now
-        now = min(now + max(step, 1e-8), span, (now + blocked) / 2 if blocked - now > 1e-9 else blocked)
+        now = min(now + max(step, 1e-8), span, (now + blocked) / 2.0 if blocked - now > 1e-9 else blocked)
