@@ -86,15 +86,12 @@ def _labels() -> list[tuple[Any, str]]:
     if marks := _shown()[1]:
         return marks.labels
     character, review = _shown_walk()
-    line, size = (review.route.line, review.database.scale) if review else (None, 0)
-    return (
-        [
-            (line.place(line.at_share(point.place)) * size, f"\N{BLACK DIAMOND} {point.name}")
-            for point in character.waypoints
-        ]
-        if line
-        else []
-    )
+    if not review:
+        return []
+    return [
+        (review.route.line.place(along) * review.database.scale, f"\N{BLACK DIAMOND} {point.name}")
+        for point, along in zip(character.waypoints, review.route.waypoints, strict=False)
+    ]
 
 
 def _draw_labels() -> None:

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from mathutils.bvhtree import BVHTree
-from stage import animate, box, curve, distance_to_line, link, plane, refused, terrain
+from stage import animate, box, curve, distance_to_line, link, plane, refused, select, terrain
 from walking import (
     BEND,
     TOES,
@@ -32,6 +32,48 @@ def test_it_passes_waypoints_and_ends_on_their_frames(fps, arrival):
     assert rig.animation_data.action.frame_range[:] == (11, arrival)
     assert np.interp(3, hips[fps : 4 * fps, 0], np.arange(fps, 4 * fps)) == pytest.approx(3 * fps, abs=0.5)
     assert hips[-1, :2] == pytest.approx((10, 0), abs=0.01)
+
+
+def waiting_place(rig):
+    poses = joints(rig)
+    return poses[60:-60, 0, :2][speeds(poses)[59:-60] < 0.02].mean(axis=0)
+
+
+@pytest.mark.parametrize("by_cursor", [True, False])
+def test_a_waypoint_keeps_its_spot_or_its_stretch_when_the_path_is_edited(by_cursor):
+    rig = mannequin()
+    path = rig.arcstride_character.path = curve(straight(12, 5))
+    if by_cursor:
+        bpy.context.scene.cursor.location = (4.5, 1, 0)
+        select(rig)
+        bpy.ops.arcstride.add_row(to="waypoints")
+        rig.arcstride_character.waypoints[0].wait = 2
+    else:
+        waypoint(rig, place=4.5 / 12, wait=2)
+        match(rig)
+    spline = path.data.splines[0]
+    spline.points[0].co.x, spline.points[4].co.y = -2, 5
+    match(rig)
+    assert waiting_place(rig) == pytest.approx((4.5, 0), abs=0.05)
+
+    spline.points.add(1)
+    spline.points[5].co = (12, 12, 0, 1)
+    match(rig)
+    assert waiting_place(rig) == pytest.approx((4.5, 0), abs=0.05)
+
+    spline.points[1].co.y = spline.points[2].co.y = -2
+    match(rig)
+    assert waiting_place(rig) == pytest.approx((4.5, -2), abs=0.05)
+    poses = joints(rig)
+    bpy.ops.arcstride.bake_again()
+    assert joints(rig) == pytest.approx(poses, abs=1e-5)
+
+    match(rig, straight(20))
+    share = rig.arcstride_character.waypoints[0].place
+    assert waiting_place(rig) == pytest.approx((20 * share, 0), abs=0.05), "another path has only the share to go by"
+    rig.arcstride_character.waypoints[0].place = 0.75
+    match(rig)
+    assert waiting_place(rig) == pytest.approx((15, 0), abs=0.05)
 
 
 def test_it_waits_at_a_waypoint_and_goes_on_at_a_new_pace():

@@ -12,6 +12,7 @@ from .fields import choice, frame, link, number, scene_changed, switch, text, wh
 
 class Waypoint(bpy.types.PropertyGroup):
     place: number("Place", "The share of the path's length at which it lies", 0.5, 0, 1, subtype="FACTOR", precision=3)
+    anchor: text("Anchor", "Where it lay when it was last added or baked", options={"HIDDEN"})
     use_frame: switch("On Frame", "Be here on a given frame")
     frame: frame("Frame", "The frame on which to be here", 100)
     wait: number("Wait", "Stand here for this many seconds", 0, 0, 3600, subtype="TIME_ABSOLUTE", unit="TIME_ABSOLUTE")

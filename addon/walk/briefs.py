@@ -1,7 +1,7 @@
 """Reads a character's settings and its scene into a route, and the actions to join it to."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
@@ -23,7 +23,7 @@ from ...core.walk.timing import timing
 from .. import keys, scene, timeline, versions
 from ..colliders import ground, survey
 from ..settings import fields
-from . import actions, databases, paths, rigs
+from . import actions, databases, paths, rigs, waypoints
 
 _BESIDE_THE_PATH = 0.05  # m; an entry that stands farther than this from the start walks over to it
 
@@ -41,6 +41,7 @@ class Brief:
     fps: float
     lift: float
     remarks: list[str]
+    anchors: list[waypoints.Anchor]
 
 
 def read(
@@ -59,6 +60,7 @@ def read(
         rows, left_out = np.c_[(track := _followed(context, character)), np.ones(len(track))], 0
         times = np.arange(len(rows)) / fps
     remarks = [f"The path has {left_out} separate stroke(s) that the walk leaves out"] * bool(left_out)
+    drawn = rows[:, :3]
     points, first_heading = rows[:, :3] / size + [0, 0, lift], None
     if joins.entry and not character.loop:
         stands = joins.entry.pick(np.array([joins.entry_frames]))
@@ -77,7 +79,6 @@ def read(
         stops_standing=character.stops_standing,
         loop=character.loop and times is None,
         smoothing=character.smoothing,
-        waypoints=tuple(_waypoint(character, waypoint, size, fps) for waypoint in character.waypoints),
         facing=_facing(context, character, size, fps),
         first_heading=first_heading,
         tags=tuple(frozenset(tag.strip().casefold() for tag in clip.tags.split(",") if tag.strip()) for clip in listed),
@@ -85,10 +86,14 @@ def read(
     )
     matching = _matching(character)
     floor = ground.of_scene(context, _survey(context), character.ground, size, lift) if character.use_ground else None
-    line = trace(direction, floor)
+    line, anchors = trace(direction, floor), waypoints.anchors(character, drawn, size)
+    # Smoothing, and a walk over from the entry, make the line's shares other than the path's.
+    places = np.interp([each.place for each in anchors], waypoints.shares_along(drawn), line.drawn[-len(drawn) :])
+    marked = zip(character.waypoints, line.share(places).clip(0, 1).tolist(), strict=True)
+    direction = replace(direction, waypoints=tuple(_waypoint(character, *pair, size, fps) for pair in marked))
     route = schedule(database, line, timing(line, direction), direction, fps, matching.step, gaits or {})
     standing = (character.starts_standing, character.stops_standing and not direction.loop)
-    return Brief(database, route, matching, floor, joins, standing, fps, lift, remarks)
+    return Brief(database, route, matching, floor, joins, standing, fps, lift, remarks, anchors)
 
 
 def check(rig: bpy.types.Object) -> None:
@@ -103,13 +108,10 @@ def _drawn(
     context: bpy.types.Context, rig: bpy.types.Object, size: float, shared: databases.Shared
 ) -> tuple[Array, int]:
     """Return rows of x, y, z and radius along the character's curve, and how many strokes are left out."""
-    path, chosen = rig.arcstride_character.path, rig.arcstride_character.spline
+    path = rig.arcstride_character.path
     if path.session_uid not in shared.splines:
         shared.splines[path.session_uid] = paths.read_splines(context, path)
-    splines = shared.splines[path.session_uid]
-    if chosen > len(splines):
-        raise Refusal(f"'{rig.name}' is to walk spline {chosen}, but its path has {len(splines)}")
-    return paths.joined_strokes(splines[chosen - 1 : chosen] if chosen else splines, gap=size)
+    return paths.walked(rig, shared.splines[path.session_uid], gap=size)
 
 
 def _matching(character: Any) -> Matching:
@@ -175,11 +177,11 @@ def _facing(
     return toward
 
 
-def _waypoint(character: Any, waypoint: Any, size: float, fps: float) -> Waypoint:
+def _waypoint(character: Any, waypoint: Any, place: float, size: float, fps: float) -> Waypoint:
     whole = waypoint.action and not waypoint.mask
     playing = float(np.ptp(waypoint.action.frame_range[:])) / fps + 2 * JOIN_TIME + 0.3 if whole else 0.0
     return Waypoint(
-        waypoint.place,
+        place,
         (waypoint.frame - character.first_frame) / fps if waypoint.use_frame else None,
         max(waypoint.wait, playing),
         waypoint.speed / size or None,

@@ -64,8 +64,13 @@ def _lines(mesh: bpy.types.Mesh | None) -> list[tuple[Array, Array]]:
     return [(indices, points[indices]) for indices in (np.r_[starts[piece], ends[piece[-1]]] for piece in pieces)]
 
 
-def joined_strokes(splines: list[Array], gap: float) -> tuple[Array, int]:
-    """Return the longest run of splines that each begin where the last ended, and how many are left out."""
+def walked(rig: bpy.types.Object, splines: list[Array], gap: float) -> tuple[Array, int]:
+    """Return the character's own spline, or else the longest run of joined ones, and how many that leaves out."""
+    chosen = rig.arcstride_character.spline
+    if chosen > len(splines):
+        raise Refusal(f"'{rig.name}' is to walk spline {chosen}, but its path has {len(splines)}")
+    if chosen:
+        return splines[chosen - 1], 0
     chains = [[splines[0]]]
     for spline in splines[1:]:
         if quat.length((spline[0] - chains[-1][-1][-1])[:3]) < gap:

@@ -12,6 +12,7 @@ from .. import Job, caches, finish
 from ..formats import FORMAT
 from . import briefs, databases, layers, matches, output, plans
 from .matches import Match
+from .waypoints import Anchor
 
 _LONGEST_PREVIEW = 180 * RATE  # frames of a route that may be searched afresh between two redraws
 
@@ -23,6 +24,7 @@ class Baked:
     rig: bpy.types.Object
     action: bpy.types.Action
     plan: str
+    anchors: list[Anchor]
     review: Review
     remarks: list[str]
     replaces: bpy.types.Action | None
@@ -31,6 +33,8 @@ class Baked:
     def play(self) -> "Baked":
         layers.play(self.rig, self.action, self.replaces_work)
         self.rig.arcstride_character.format, self.rig.arcstride_character.plan = FORMAT, self.plan
+        for anchor, waypoint in zip(self.anchors, self.rig.arcstride_character.waypoints, strict=True):
+            anchor.store(waypoint)
         caches.reviews[self.rig.session_uid] = self.review
         caches.previews.discard(self.rig.session_uid)
         return self
@@ -78,6 +82,7 @@ def keyed(rig: bpy.types.Object, match: Match) -> Baked:
         rig,
         action,
         plan,
+        brief.anchors,
         review,
         [*brief.remarks, *match.remarks, *remarks_on(review)],
         layers.replaced(rig),

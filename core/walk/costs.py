@@ -74,7 +74,8 @@ class Costs:
 
     def equals(self, other: "Costs") -> bool:
         ours, theirs = (
-            (route.line.points, route.roots, route.times, route.penalties) for route in (self.route, other.route)
+            (route.line.points, route.roots, route.times, route.penalties, np.r_[0, route.waypoints])
+            for route in (self.route, other.route)
         )
         return (self.database, self.matching) == (other.database, other.matching) and all(
             one.shape == another.shape and np.abs(one - another).max() < 1e-4

@@ -45,7 +45,8 @@ class Route:
     styled: Array  # whether particular clips were asked for, however odd
     pins: Array
     lap: int  # frames; zero if it does not loop
-    arrivals: list[float]
+    waypoints: list[float]  # along the line
+    arrivals: list[float]  # at them
     gaits: Gaits  # the choices of gait, for a stored plan to make again
 
 
@@ -100,6 +101,7 @@ def schedule(
         styled=(styles.max(axis=1) >= UNWANTED)[style],
         pins=np.unique([0, len(times) - 1, *(np.abs(times - pin).argmin() for pin in timing.pins)]),
         lap=len(at) - 1 if direction.loop else 0,
+        waypoints=[line.at_share(waypoint.place) for waypoint in direction.waypoints],
         arrivals=timing.arrivals,
         gaits=gaits,
     )
