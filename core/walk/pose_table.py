@@ -51,6 +51,7 @@ class Cells:
         points = np.c_[rows[:, : one - 1], rows[:, one + 1 : -1], np.sqrt(3 * np.minimum(oddness, 10))]
         self._members = np.array([np.resize(cell, _CELL) for cell in _halved(points, np.arange(len(rows)))], np.int32)
         self._rows = rows[self._members]
+        self._slots = np.unique(self._members, return_index=True)[1]  # where each row lies; a last cell has repeats
         # A wide cell may well hold a row that is nearer than its centre, so its spread counts in its favour.
         centres = self._rows.mean(axis=1)
         for square, features in ((one - 1, slice(one - 1)), (-1, slice(one + 1, -1))):
@@ -61,18 +62,25 @@ class Cells:
     def best(self, query: Array, bias: Array, barred: range) -> int:
         """Return the row with the least product plus bias; about once in 200 times, a runner-up."""
         if bias is not self._bias:
-            self._bias, self._biases = bias, bias[self._members]
+            self._bias, self._biases = bias, np.full(self._members.shape, np.inf, np.float32)
+            self._biases.put(self._slots, bias)
             self._least_biases = self._biases.min(axis=1)
-        scores = query @ self._centres + self._least_biases
+        scores = query.dot(self._centres)
+        scores += self._least_biases
         # The best of each eight gives a threshold in half the time that ranking all would take.
-        leaders = scores[: len(scores) // 8 * 8].reshape(8, -1).min(axis=0)
-        limit = leaders[leaders.argpartition(_PROBES)[_PROBES]] if len(leaders) > _PROBES else np.inf
+        leaders, limit = np.minimum.reduce(scores[: len(scores) // 8 * 8].reshape(8, -1)), np.inf
+        if len(leaders) > _PROBES:
+            leaders.partition(_PROBES)
+            limit = leaders[_PROBES]
         (cells,) = (scores <= limit).nonzero()
-        rows, costs = self._members.take(cells, axis=0), self._rows.take(cells, axis=0) @ query
+        costs = self._rows.take(cells, axis=0) @ query
+        # Barring those few for a moment is quicker than finding them among the candidates.
+        barred_rows, biases = slice(max(barred.start, 0), barred.stop), self._biases.ravel()
+        biases[slots := self._slots[barred_rows]] = 1e30
         costs += self._biases.take(cells, axis=0)
-        # Unsigned, the rows before the range come out as far beyond it.
-        np.putmask(costs, (rows - barred.start).view(np.uint32) < len(barred), 1e30)
-        return int(rows.flat[costs.argmin()])
+        biases[slots] = bias[barred_rows]
+        cell, place = divmod(int(costs.argmin()), _CELL)
+        return int(self._members[cells[cell], place])
 
 
 def _halved(points: Array, rows: Array) -> Iterator[Array]:
