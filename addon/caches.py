@@ -37,7 +37,7 @@ def muted() -> Iterator[None]:
 def _on_update(_: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
     if _muted:
         return
-    launchers, scene_changed = set(), False
+    launchers, scene_changed, path_edited = set(), False, False
     for update in depsgraph.updates:
         block = update.id.original
         if not isinstance(block, bpy.types.Object):
@@ -45,12 +45,18 @@ def _on_update(_: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
         elif block.type == "EMPTY" and block.arcstride_throw.is_launcher:
             launchers.add(block.session_uid)
         elif (update.is_updated_transform or update.is_updated_geometry) and not block.arcstride_collider.line_of:
-            scene_changed = True
+            is_path = not update.is_updated_transform and _is_path(block)
+            scene_changed, path_edited = scene_changed or not is_path, path_edited or is_path
             _forget(block.session_uid, update.is_updated_geometry)
     if scene_changed:
         surveys.clear()
-    if scene_changed or launchers:
-        announce(None if scene_changed else launchers)
+    if scene_changed or path_edited or launchers:
+        announce(None if scene_changed or path_edited else launchers)
+
+
+def _is_path(item: bpy.types.Object) -> bool:
+    """Nothing collides with a character's path, so editing its points leaves the surveys good."""
+    return item.type == "CURVE" and all(item.session_uid in survey.paths for survey in surveys.values())
 
 
 def announce(launchers: set[int] | None) -> None:

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from rooms import worst_entry
-from stage import G, animate, box, flight, launcher, line, link, mesh, places, plane, refused, select, terrain
+from stage import G, animate, box, curve, flight, launcher, line, link, mesh, places, plane, refused, select, terrain
 
 
 def drop(place=(0, 0, 3), **settings):
@@ -18,6 +18,19 @@ def landing(made=None):
 @pytest.mark.parametrize("seed", range(6))
 def test_no_shot_in_a_closed_room_enters_a_wall(seed):
     assert worst_entry(seed, 25) < 1e-3
+
+
+def test_a_curve_is_met_as_it_was_last_edited_once_it_is_no_longer_a_path():
+    plane()
+    pipe, walker = curve([(-2, 0, 0.5), (2, 0, 0.5)]), link("Walker", bpy.data.armatures.new("Walker"))
+    pipe.data.bevel_depth, walker.arcstride_character.path = 0.2, pipe
+    made = drop()
+    for height, path, lands in ((0.5, pipe, 0), (1, pipe, 0), (1, None, 1.2), (1.5, None, 1.7)):
+        if walker.arcstride_character.path != path:
+            walker.arcstride_character.path = path
+        for point in pipe.data.splines[0].points:
+            point.co.z = height
+        assert landing(made) == pytest.approx(lands, abs=2e-3)
 
 
 def test_it_ignores_itself_other_projectiles_lines_paths_children_and_hidden_things():

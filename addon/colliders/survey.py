@@ -33,6 +33,7 @@ class Survey:
     unit: float
     kin: "Kin"
     never: set[int]  # projectiles and the add-on's own curves
+    paths: set[int]  # of those, the characters'
     selections: dict[tuple, object] = field(default_factory=dict)
 
     def of_kind(self, *kinds: str) -> Array:
@@ -95,9 +96,8 @@ def current(context: bpy.types.Context, unit: float) -> Survey:
         moved(corners(np.array([piece.geometry.bounds for piece in pieces]).reshape(-1, 2, 3)), in_metres)
     )
     owners = np.array(uids, np.int64).reshape(-1, 2)
-    survey = Survey(
-        pieces, in_metres, boxes, owners, animated, unit, kin := Kin(context.scene), _own_objects(context.scene, kin)
-    )
+    kin, paths = Kin(context.scene), _paths(context.scene)
+    survey = Survey(pieces, in_metres, boxes, owners, animated, unit, kin, _thrown(context.scene, kin) | paths, paths)
     caches.surveys[depsgraph.as_pointer()] = survey
     return survey
 
@@ -109,16 +109,20 @@ def _geometry(shown: bpy.types.Object, is_instance: bool) -> Geometry | None:
     return Geometry(shown.original, None, box_around(np.array(shown.bound_box, float))) if shown.data.polygons else None
 
 
-def _own_objects(scene: bpy.types.Scene, kin: "Kin") -> set[int]:
+def _paths(scene: bpy.types.Scene) -> set[int]:
+    paths = (item.arcstride_character.path for item in scene.objects if item.type == "ARMATURE")
+    return {path.session_uid for path in paths if path and path.type == "CURVE"}
+
+
+def _thrown(scene: bpy.types.Scene, kin: "Kin") -> set[int]:
+    """Return the projectiles and their lines."""
     roots, own = set(), set()
     for item in scene.objects:
         if item.arcstride_collider.line_of:
             own.add(item)
         elif item.type == "EMPTY" and item.arcstride_throw.is_launcher:
             roots.add(item.arcstride_throw.projectile)
-        elif item.type == "ARMATURE" and (path := item.arcstride_character.path) and path.type == "CURVE":
-            own.add(path)
-    return {item.session_uid for item in own - {None}} | kin.family(roots)
+    return {item.session_uid for item in own} | kin.family(roots)
 
 
 class Kin:

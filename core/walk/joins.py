@@ -31,6 +31,8 @@ def joined_up(
     walk: Motion, body: Body, joins: Joins, arrivals: list[float], floors: Array, standing: tuple[bool, bool]
 ) -> Motion:
     """Return the walk with the entry's frames before it, and the exit's after. `floors` are the ground's heights."""
+    if not (joins.entry or joins.exit or joins.gestures):
+        return walk
     rate, walked = walk.rate, walk.frames
     ending = walked - 1 - (0 if standing[1] else round(JOIN_TIME * rate))
     ends = [walked]
