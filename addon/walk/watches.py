@@ -9,14 +9,15 @@ from . import actions
 
 
 class Watch:
-    """Keeps the values of a capture's curves, which all have the same frames, and a fingerprint of the rest."""
+    """Keeps the values of a capture's moving curves, which share their frames, and a fingerprint of the rest."""
 
     def __init__(self, action: bpy.types.Action, rig: bpy.types.Object) -> None:
         frames = [keys.in_place(curve).real for curve in versions.action_curves(action, rig)]
         self._frames = max(frames, key=len, default=np.zeros(0)).copy()
-        is_dense = np.diff(self._frames).max(initial=0) < keys.DENSE
-        self._captured = [is_dense and np.array_equal(own, self._frames) for own in frames]
-        self._rest, points = self._read(action, rig, np.arange(len(self._frames)))
+        self._rest, points = self._read(action, rig, slice(None))
+        if np.diff(self._frames).max(initial=0) > keys.DENSE or (points.real != self._frames).any():
+            self._frames = np.zeros(0)  # no capture, so every curve is read whole
+            self._rest, points = self._read(action, rig, slice(None))
         self._values = points.imag.copy()
 
     def is_unedited(self, action: bpy.types.Action, rig: bpy.types.Object, shares: Array) -> bool:
@@ -30,15 +31,15 @@ class Watch:
             and (points.real == self._frames[chosen]).all()
         )
 
-    def _read(self, action: bpy.types.Action, rig: bpy.types.Object, chosen: Array) -> tuple[int, Array]:
-        picked, captured = [], iter(self._captured)
+    def _read(self, action: bpy.types.Action, rig: bpy.types.Object, chosen: Array | slice) -> tuple[int, Array]:
+        picked = []
 
         def shape_of(curve: bpy.types.FCurve) -> Array | bytes:
             points = keys.in_place(curve)
-            if not next(captured, False) or len(points) != len(self._frames) or curve.modifiers:
+            if not 0 < len(points) == len(self._frames) or curve.modifiers:
                 return keys.shape_of(curve)
             picked.append(points[chosen])
             return b""
 
         rest = actions.fingerprint(action, rig, shape_of)
-        return rest, np.array(picked, np.complex64).reshape(len(picked), len(chosen))
+        return rest, np.array(picked, np.complex64).reshape(len(picked), len(self._frames[chosen]))
