@@ -74,6 +74,10 @@ def test_a_waypoint_keeps_its_spot_or_its_stretch_when_the_path_is_edited(by_cur
     rig.arcstride_character.waypoints[0].place = 0.75
     match(rig)
     assert waiting_place(rig) == pytest.approx((15, 0), abs=0.05)
+    rig.arcstride_character.path.data.splines[0].points[1].co.x = 24
+    rig.arcstride_character.waypoints[0].place = 0.75
+    match(rig)
+    assert waiting_place(rig) == pytest.approx((18, 0), abs=0.05)
 
 
 def test_it_waits_at_a_waypoint_and_goes_on_at_a_new_pace():

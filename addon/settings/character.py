@@ -7,11 +7,26 @@ import bpy
 from bpy.props import CollectionProperty, PointerProperty
 
 from .clips import BoneMap, Channel, Choice, Clip, ClipSet
-from .fields import choice, frame, link, number, scene_changed, switch, text, whole
+from .fields import changed, choice, frame, link, number, scene_changed, switch, text, whole
+
+
+def _placed(waypoint: Any, _: object) -> None:
+    """A place that is asked for is a share of the path as it now is, even if the number is the same."""
+    waypoint.anchor = ""
+    changed(waypoint)
 
 
 class Waypoint(bpy.types.PropertyGroup):
-    place: number("Place", "The share of the path's length at which it lies", 0.5, 0, 1, subtype="FACTOR", precision=3)
+    place: number(
+        "Place",
+        "The share of the path's length at which it lies",
+        0.5,
+        0,
+        1,
+        subtype="FACTOR",
+        precision=3,
+        update=_placed,
+    )
     anchor: text("Anchor", "Where it lay when it was last added or baked", options={"HIDDEN"})
     use_frame: switch("On Frame", "Be here on a given frame")
     frame: frame("Frame", "The frame on which to be here", 100)
