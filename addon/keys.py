@@ -12,6 +12,7 @@ from . import versions
 
 # Blender's numbers for interpolations, a handle type and a key type.
 LINEAR, BEZIER, FREE, GENERATED = 1, 2, 0, 5
+OBJECT_GROUP = "Object Transforms"  # Blender's own name for an object's channels
 DENSE = 1.01  # frames between the keys of a capture, at most
 
 # The start of Blender's BezTriple, which the .blend format fixes. `foreach_get` goes through a

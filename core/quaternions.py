@@ -30,6 +30,12 @@ def unit(vectors: Array) -> Array:
     return vectors / np.maximum(length(vectors), 1e-12)[..., None]
 
 
+def nearest_on(starts: Array, steps: Array) -> tuple[Array, Array]:
+    """Return how far along each segment it comes nearest to the origin, as a share, and how near."""
+    shares = np.clip(-dot(starts, steps) / np.maximum(squares(steps), 1e-30), 0, 1)
+    return shares, length(starts + shares[:, None] * steps)
+
+
 def _halves(rotations: Array) -> tuple[Array, Array]:
     """A quaternion is two complex numbers, a + b j, and numpy multiplies those in a quarter of the calls."""
     pairs = np.ascontiguousarray(rotations, float).view(complex)

@@ -16,7 +16,6 @@ from ..keys import KeyTable
 from ..subjects import bake_records
 
 _OURS = "arcstride_throw"  # on an action that was made for a bake
-_GROUP = "Object Transforms"
 _PATHS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle")
 _RECORDED = ("format", "launcher", "release", "first", "last", "flight", "displaced")
 Channel = tuple[str, int]
@@ -85,7 +84,9 @@ def keep(item: bpy.types.Object) -> None:
             for channel in (channel for channel in existing if channel[0] in _PATHS and channel not in tables):
                 curves.remove(existing[channel])
             for channel, table in tables.items():
-                keys.write_table(existing.get(channel) or versions.new_curve(curves, *channel, _GROUP), table)
+                keys.write_table(
+                    existing.get(channel) or versions.new_curve(curves, *channel, keys.OBJECT_GROUP), table
+                )
             _set_records(item, records)
 
     rollback.keep(item, *_PATHS)
@@ -125,7 +126,7 @@ def _lay(item: bpy.types.Object, layer: Layer) -> None:
     earlier_end = max((record.last for record in bake_records(item)), default=last)
     displaced = []
     for (path, index), ours in layer.channels.items():
-        curve = existing.get((path, index)) or versions.new_curve(collection, path, index, _GROUP)
+        curve = existing.get((path, index)) or versions.new_curve(collection, path, index, keys.OBJECT_GROUP)
         table = keys.read_table(curve)
         at = table["co"][:, 0]
         # What is left of an earlier flight has no meaning once the object is thrown again.

@@ -188,19 +188,17 @@ def _bone_poses(
     least_move = _AT_REST * skeleton.reach.max()
     # Most bones of a film rig only ever rest, which one look at them all shows.
     first = motion.pick(np.zeros(1, int))
-    moved_at_first = np.abs(np.concatenate(first.offsets) - skeleton.offsets).max(axis=1) > least_move
-    turned_at_first = np.abs(quat.multiply(unturned, np.concatenate(first.rotations))[:, 1:]).max(axis=1) > _AT_REST
+    rests_at_first = np.abs(np.concatenate(first.offsets) - skeleton.offsets).max(axis=1) <= least_move
+    rests_at_first &= np.abs(quat.multiply(unturned, np.concatenate(first.rotations))[:, 1:]).max(axis=1) <= _AT_REST
     for index, name in enumerate(skeleton.names):
-        location = rotation = None
-        if index in needed or moved_at_first[index] or len(motion.offsets[index]) > 1:
-            moved = motion.offsets[index] - skeleton.offsets[index]
-            if index in needed or np.abs(moved).max() > least_move:
-                location = quat.rotate(quat.inverse(_location_axes(rig.data.bones[name], skeleton, index)), moved)
-        if index in needed or turned_at_first[index] or len(motion.rotations[index]) > 1:
-            turned = quat.multiply(unturned[index], motion.rotations[index])
-            if index in needed or turned_at_first[index] or np.abs(turned[:, 1:]).max() > _AT_REST:
-                rotation = turned
-        poses[name] = location, rotation
+        offsets, rotations = motion.offsets[index], motion.rotations[index]
+        if index not in needed and len(offsets) == len(rotations) == 1 and rests_at_first[index]:
+            continue
+        moved, turned = offsets - skeleton.offsets[index], quat.multiply(unturned[index], rotations)
+        moves = index in needed or np.abs(moved).max() > least_move
+        turns = index in needed or np.abs(turned[:, 1:]).max() > _AT_REST
+        axes = quat.inverse(_location_axes(rig.data.bones[name], skeleton, index))
+        poses[name] = quat.rotate(axes, moved) if moves else None, turned if turns else None
     return poses
 
 

@@ -13,8 +13,6 @@ from .. import keys, timeline, versions
 from ..colliders.solids import moved
 from . import actions, layers, rigs
 
-_GROUP = "Object Transforms"
-
 
 def write(
     rig: bpy.types.Object, motion: Motion, body: Body, places: Array, headings: Array, first: int, loops: bool
@@ -43,7 +41,9 @@ def write(
         _key_object(rig, action, frames, places, turns)
     elif layers.moves_the_object(rig):
         for path in ("location", keys.rotation_path(rig.rotation_mode)):
-            keys.write(versions.action_curves(action), path, _GROUP, frames, np.array([getattr(rig, path)[:]]))
+            keys.write(
+                versions.action_curves(action), path, keys.OBJECT_GROUP, frames, np.array([getattr(rig, path)[:]])
+            )
     if loops:
         for curve in versions.action_curves(action):
             curve.modifiers.new("CYCLES")
@@ -65,5 +65,5 @@ def _key_object(rig: bpy.types.Object, action: bpy.types.Action, frames: Array, 
     unparent = quat.from_matrix(back[:3, :3] / np.cbrt(np.linalg.det(back[:3, :3])))
     rotations = quat.multiply(unparent, quat.multiply(quat.about(2, turns), quat.unit(rigs.stance(rig)[0])))
     curves, mode = versions.action_curves(action), rig.rotation_mode
-    keys.write(curves, "location", _GROUP, frames, moved(places, back))
-    keys.write(curves, keys.rotation_path(mode), _GROUP, frames, keys.rotation_values(rotations, mode))
+    keys.write(curves, "location", keys.OBJECT_GROUP, frames, moved(places, back))
+    keys.write(curves, keys.rotation_path(mode), keys.OBJECT_GROUP, frames, keys.rotation_values(rotations, mode))

@@ -74,6 +74,5 @@ def shares_along(points: Array) -> Array:
 
 def _nearest(points: Array, spot: Array) -> tuple[Array, Array]:
     """Return where each segment comes nearest to a spot, as a share of the whole, and how near."""
-    steps, shares = np.diff(points, axis=0), shares_along(points)
-    parts = np.clip(quat.dot(spot - points[:-1], steps) / np.maximum(quat.squares(steps), 1e-30), 0, 1)
-    return shares[:-1] + parts * np.diff(shares), quat.length(points[:-1] + parts[:, None] * steps - spot)
+    shares, (parts, distances) = shares_along(points), quat.nearest_on(points[:-1] - spot, np.diff(points, axis=0))
+    return shares[:-1] + parts * np.diff(shares), distances

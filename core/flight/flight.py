@@ -133,9 +133,7 @@ class Flight:
         for _ in range(3):
             # Taken as straight between the times, the approach has a closed form on each piece.
             gaps = self.positions(times) - track.at(times)
-            steps = np.diff(gaps, axis=0, append=gaps[-1:])
-            shares = np.clip(-(gaps * steps).sum(axis=1) / np.maximum((steps**2).sum(axis=1), 1e-30), 0, 1)
-            distances = quat.length(gaps + shares[:, None] * steps)
+            shares, distances = quat.nearest_on(gaps, np.diff(gaps, axis=0, append=gaps[-1:]))
             best = int(distances.argmin())
             later = times[min(best + 1, len(times) - 1)]
             time, distance = float(times[best] + shares[best] * (later - times[best])), float(distances[best])

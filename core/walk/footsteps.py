@@ -157,4 +157,4 @@ def _over_edges(
     clear = np.c_[height, height, np.maximum(heel_height, 0)][swinging]
     needed[swinging] = np.where(above > _UNFELT, above + 0.015 - clear, 0).max(axis=1, initial=0)
     smooth = blur(maximum_filter1d(needed, 3), 0.035) * _mid_swing(swinging)
-    return np.maximum(smooth, needed - 0.015) * swinging
+    return np.maximum(smooth, needed - 0.015)

@@ -120,10 +120,9 @@ def as_laps(lap: Array) -> Array:
 
 class _Search:
     def __init__(self, costs: Costs, stop: int, last: int | None) -> None:
-        self.costs, self.stop, self.last = costs, stop, last
-        self.reactive, self.warps = costs.matching.reactive, costs.matching.warps
-        warped = _QUICK if costs.matching.quick else _USUAL
-        self.effort = _GREEDY if self.reactive else warped if self.warps else _UNWARPED
+        self.costs, self.matching, self.stop, self.last = costs, costs.matching, stop, last
+        warped = _QUICK if self.matching.quick else _USUAL
+        self.effort = _GREEDY if self.matching.reactive else warped if self.matching.warps else _UNWARPED
         self.places, self.headings = planar(costs.route.roots), costs.route.roots[:, 2]
         self._unturns = np.exp(-1j * self.headings)
         self._owners = np.zeros(len(costs.database.take) // 2 + 1, np.int32)
@@ -155,7 +154,7 @@ class _Search:
             pose = costs.database.pose
             apart = _HOMING_WEIGHT * costs.pace * squares(pose.take(rows, axis=0) - pose[home])
             rank, totals = rank + apart, totals + apart
-        keep = totals.argmin(keepdims=True) if self.reactive else self._survivors(rows, totals, rank)
+        keep = totals.argmin(keepdims=True) if self.matching.reactive else self._survivors(rows, totals, rank)
         parents, cut = keep.copy(), keep >= len(onward)
         parents[cut] = sources[cuts[:, keep[cut] - len(onward)].argmin(axis=0)]
         rows, totals = rows[keep], totals[keep]
@@ -180,7 +179,7 @@ class _Search:
         costs, frame, table = self.costs, beam.frame, self.costs.database.table
         sources = least(beam.totals, len(beam.totals) if pinned else self.effort.sources)
         rows, share = beam.rows[sources], float(beam.rows[0] >= 0)
-        if self.reactive:
+        if self.matching.reactive:
             share /= 1 + (beam.drift[0].imag / _GREEDY_STRAY) ** 2
         queries, bias = (
             costs.queries(frame, travels[sources] if len(travels) > 1 else travels, rows, share),
@@ -188,7 +187,7 @@ class _Search:
         )
         if pinned:
             options = np.array([self.last])
-        elif self.reactive:
+        elif self.matching.reactive:
             barred = range(rows[0] - _NEAR, rows[0] + _NEAR + 1) if share else range(0)
             options = np.array([table.cells.best(queries[0], bias.entering, barred)])
         else:
@@ -252,7 +251,7 @@ class _Search:
     def better_try(self, beam: _Beam, since: _Beam, attempt: int, thorough: bool) -> int:
         """Return which of the tries to go on with."""
         costs, last = self.costs, len(_TRIES) - 1
-        if self.reactive or attempt >= (last if self.warps else last - 1):
+        if self.matching.reactive or attempt >= (last if self.matching.warps else last - 1):
             return attempt
         if abs(beam.drift[beam.totals.argmin()].imag) * costs.chasing[beam.frame - costs.step] > _LOST:
             return attempt + 1
@@ -264,4 +263,4 @@ class _Search:
         jumps = costs.roughness(since.frame + costs.step * np.arange(len(rows) - 1), rows[:-1] + costs.step, rows[1:])
         span = max(beam.frame - since.frame, min(2 * _CHECK, self.stop - since.frame), 5 * RATE)
         rough = jumps.sum() * RATE > _ROUGHEST * span or jumps.max(initial=0) > _ROUGHEST_CUT
-        return last if self.warps and rough else attempt
+        return last if self.matching.warps and rough else attempt

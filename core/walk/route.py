@@ -143,8 +143,8 @@ def _turning_from(first: float | None, headings: Array, times: Array) -> Array:
 
 def _giving_way(database: Database, bearing: Array) -> Array:
     """Return the least turn after which some clip travels that way. Without it, the body would be dragged."""
-    steps = planar(database.steps[database.remaining >= 0])
-    counts, edges = np.histogram(np.angle(steps[np.abs(steps) * RATE > 0.25]), 36, (-np.pi, np.pi))
+    steps = planar(database.steps[(database.remaining >= 0) & (database.speeds > 0.25)])
+    counts, edges = np.histogram(np.angle(steps), 36, (-np.pi, np.pi))
     plenty = (counts > 0) & (convolve1d(counts, np.ones(5), mode="wrap") >= min(RATE, counts.max()))
     if not plenty.any():
         return np.zeros(len(bearing))

@@ -112,8 +112,7 @@ class Motion:
 
     def posed(self, bone: int, position: Array | None = None, rotation: Array | None = None) -> "Motion":
         """Return the motion with a bone at a world position or rotation; its children follow."""
-        parent = self.skeleton.parents[bone]
-        origin, axes = self.world(parent) if parent >= 0 else (0, quat.IDENTITY)
+        origin, axes = self.world(self.skeleton.parents[bone])
         offsets, rotations = list(self.offsets), list(self.rotations)
         if position is not None:
             offsets[bone] = quat.rotate(quat.inverse(axes), position - origin)
