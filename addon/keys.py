@@ -1,6 +1,5 @@
 """Reads and writes F-curve keys in bulk, for all three tools."""
 
-import ctypes
 from typing import Any
 
 import bpy
@@ -8,15 +7,14 @@ import numpy as np
 
 from ..core import quaternions as quat
 from ..core.quaternions import Array
-from . import versions
+from . import memory, versions
 
 # Blender's numbers for interpolations, a handle type and a key type.
 LINEAR, BEZIER, FREE, GENERATED = 1, 2, 0, 5
 OBJECT_GROUP = "Object Transforms"  # Blender's own name for an object's channels
 DENSE = 1.01  # frames between the keys of a capture, at most
 
-# The start of Blender's BezTriple, which the .blend format fixes. `foreach_get` goes through a
-# function for each key, which is ten times slower than this on the millions of keys in a clip library.
+# The start of Blender's BezTriple, which the .blend format fixes.
 _RECORD = np.dtype(
     {
         "names": ["handle_left", "co", "handle_right", "interpolation"],
@@ -25,14 +23,10 @@ _RECORD = np.dtype(
         "itemsize": 72,
     }
 )
-_MEMORY = ctypes.c_char * (2**31 - 1)
 
 
 def _records(curve: bpy.types.FCurve) -> Array:
-    points = curve.keyframe_points
-    count = len(points)
-    memory: Any = _MEMORY.from_address(points[0].as_pointer()) if count else b""
-    return np.frombuffer(memory, _RECORD, count)
+    return memory.view(curve.keyframe_points, _RECORD)
 
 
 def in_place(curve: bpy.types.FCurve) -> Array:

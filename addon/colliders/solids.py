@@ -10,8 +10,11 @@ from mathutils.bvhtree import BVHTree
 from ...core.flight.surroundings import Near, Surface
 from ...core.flight.vectors import ZERO, Vector
 from ...core.quaternions import Array
+from .. import memory
+from .trees import MOST_AT_ONCE, tree_of
 
 _ROUNDING = 3e-7  # of single precision, over a few operations
+_TRIANGLE = np.dtype((np.int32, 3))  # Blender keeps the numbers of its three corners
 
 
 def vertices_of(mesh: bpy.types.Mesh) -> Array:
@@ -22,9 +25,10 @@ def vertices_of(mesh: bpy.types.Mesh) -> Array:
 
 
 def triangles_of(mesh: bpy.types.Mesh) -> Array:
-    corners = np.empty(3 * len(mesh.loop_triangles), np.int32)
-    mesh.loop_triangles.foreach_get("vertices", corners)
-    return corners.reshape(-1, 3)
+    vertices = np.empty(len(mesh.loops), np.int32)
+    if len(vertices):
+        mesh.attributes[".corner_vert"].data.foreach_get("value", vertices)
+    return vertices[memory.view(mesh.loop_triangles, _TRIANGLE)]
 
 
 def evaluated_arrays(shown: bpy.types.Object) -> tuple[Array, Array]:
@@ -32,10 +36,6 @@ def evaluated_arrays(shown: bpy.types.Object) -> tuple[Array, Array]:
     arrays = (vertices_of(mesh), triangles_of(mesh)) if mesh else (np.zeros((0, 3)), np.zeros((0, 3), int))
     shown.to_mesh_clear()
     return arrays
-
-
-def tree_of(vertices: Array, triangles: Array) -> Any:
-    return BVHTree.FromPolygons(vertices.tolist(), triangles.tolist(), all_triangles=True)
 
 
 class Geometry:
@@ -60,8 +60,10 @@ class Geometry:
         """Return the tree of the mesh as it is, or moved to an origin and stretched."""
         key = b"" if stretch is None else (stretch.round(5) + 0.0).tobytes()
         if key not in self._trees:
-            if stretch is None and self.source:
-                self._trees[key] = BVHTree.FromObject(self.source, bpy.context.evaluated_depsgraph_get())
+            depsgraph = bpy.context.evaluated_depsgraph_get()
+            shown: Any = stretch is None and self.source and self.source.evaluated_get(depsgraph)
+            if shown and len(shown.data.loop_triangles) <= MOST_AT_ONCE:
+                self._trees[key] = BVHTree.FromObject(shown, depsgraph)
             else:
                 vertices, triangles = self.arrays()
                 self._trees[key] = tree_of(vertices if stretch is None else (vertices - origin) @ stretch.T, triangles)

@@ -7,7 +7,7 @@ import checkout
 import stage
 
 from .measure import Cost, Row, Rows, measured
-from .scenes import Chance, character, fresh, hills, ours, path
+from .scenes import Chance, character, fresh, hills, lob, ours, path
 
 
 def _tenfold(work: str, smaller: str, cost_at: Callable[[int], Cost]) -> Row:
@@ -46,13 +46,18 @@ def many_clips(chance: Chance) -> Rows:
 
 
 def many_triangles(chance: Chance) -> Rows:
-    def cost_at(size: int) -> Cost:
+    def first_at(size: int) -> Cost:
         fresh()
         hills(chance, size * 1_000_000)
         stage.launcher((0, 0, 2), duration=5)
         return measured(ours.predict)
 
-    yield _tenfold("The first prediction on 10,000,000 triangles", "1,000,000", cost_at)
+    def changed_at(size: int) -> Cost:
+        first_at(size)
+        return measured(ours.predict, 41, lambda: stage.configure(bpy.context.object, velocity=lob(chance)))
+
+    yield _tenfold("The first prediction on 10,000,000 triangles", "1,000,000", first_at)
+    yield _tenfold("A throw in a new direction there", "1,000,000", changed_at)
 
 
 def many_throws(chance: Chance) -> Rows:

@@ -1,4 +1,4 @@
-"""Keys are read and written in Blender's own memory, so check that against its interface on every version."""
+"""Keys and triangles are seen in Blender's own memory, so check that against its interface on every version."""
 
 import bpy
 import checkout
@@ -35,3 +35,18 @@ def test_what_is_written_is_what_blender_has(values):
     assert [curves[0].evaluate(frame) for frame in frames] == pytest.approx(values, abs=1e-3)
     assert {key.interpolation for key in curves[0].keyframe_points} == {"LINEAR"}
     assert [key.co[:] for key in curves[1].keyframe_points] == [(0, 1)]
+
+
+@pytest.mark.parametrize("mode", ["OBJECT", "EDIT"])
+@pytest.mark.parametrize("modifier", ["WIREFRAME", "SUBSURF", "DISPLACE", "MASK"])
+def test_triangles_are_those_that_blender_lists(mode, modifier):
+    bpy.ops.mesh.primitive_cone_add()
+    cone = bpy.context.object
+    cone.modifiers.new("Change", modifier)
+    if modifier == "MASK":
+        cone.modifiers[0].vertex_group = cone.vertex_groups.new().name
+    bpy.ops.object.mode_set(mode=mode)
+    shown = cone.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    triangles = checkout.module("addon.colliders.solids").evaluated_arrays(shown)[1]
+    assert triangles.shape[1:] == (3,)
+    assert triangles.tolist() == [list(triangle.vertices) for triangle in shown.to_mesh().loop_triangles]
