@@ -57,7 +57,8 @@ def test_a_ball_bounces_down_a_slope_of_millions_of_triangles_as_down_one_of_two
         slope = terrain("Slope", lambda x, y: -0.1 * x, 20, cells, rotation_euler=(0, 0.05, 0.4))
         for scale in ((1, 1, 1), (1, 1.5, 2)):
             slope.scale = scale
-            assert len((flown := flight(made)).contacts) > 2
+            flown = flight(made)
+            assert len(flown.contacts) > 2
             ends.append(flown.states[-1].position)
         slope.hide_set(True)
     assert np.array(ends[2:]) == pytest.approx(np.array(ends[:2]), abs=5e-3)
