@@ -5,6 +5,7 @@ import checkout
 import numpy as np
 import pytest
 from mathutils import Vector
+from numpy.lib.stride_tricks import sliding_window_view
 from snapshots import snapshot
 from stage import curve, go, refused, select
 from walking import (
@@ -321,3 +322,40 @@ def test_a_take_made_at_another_speed_is_no_worse_than_a_fresh_one(before, after
     revised = review(rig).frame_costs.mean()
     bpy.ops.arcstride.match_path(afresh=True)
     assert revised < 1.2 * review(rig).frame_costs.mean() + 0.05
+
+
+@pytest.mark.parametrize("end", [0, -1])
+def test_a_block_and_its_retake_keep_their_spot_when_the_path_grows(end):
+    def near_the_spot():
+        seen = review(rig)
+        return np.abs(seen.route.line.place(seen.route.along)[:, 0] * seen.database.scale - spot) < 0.3
+
+    rig = mannequin()
+    match(rig, path=curve([(x, 0, 0) for x in (0, 4, 10, 20, 26, 30)]))
+    go(380)
+    spot, blocked = joints(rig, frames=[380])[0, 0, 0], clips_played(rig)[379]
+    bpy.ops.arcstride.block_clip()
+    approved = review(rig).rows[379 - 45 : 379 + 45]
+    for _ in range(4):
+        rig.arcstride_character.path.data.splines[0].points[end].co.x += 2.3 if end else -2.3
+        match(rig)
+        assert (sliding_window_view(review(rig).rows, len(approved)) == approved).all(axis=1).any()
+    bpy.ops.arcstride.match_path(afresh=True)
+    played = np.array(clips_played(rig))
+    assert blocked in played
+    assert blocked not in played[near_the_spot()]
+
+
+@pytest.mark.parametrize("grown", [2.3, -2.3])
+@pytest.mark.parametrize("end", [0, -1])
+def test_moving_one_end_of_a_straight_leaves_the_steps_at_the_other(end, grown):
+    rig = mannequin()
+    match(rig, path=curve([(0, 0, 0), (20, 0, 0)]))
+    kept = slice(330) if end else slice(-330, None)
+    toes, played = joints(rig)[kept, TOES], review(rig).rows[kept]
+    rig.arcstride_character.path.data.splines[0].points[end].co.x += grown if end else -grown
+    match(rig)
+    assert np.array_equal(review(rig).rows[kept], played)
+    for before, after in zip(toes.swapaxes(0, 1), joints(rig)[:, TOES].swapaxes(0, 1), strict=True):
+        prints, now = (toe[1:][np.linalg.norm(np.diff(toe, axis=0), axis=1) < 1e-3] for toe in (before, after))
+        assert np.linalg.norm(prints[:, None] - now, axis=2).min(axis=1).max() < (0.001 if end else 0.1)

@@ -44,6 +44,8 @@ class Block(bpy.types.PropertyGroup):
     clip: whole("Clip", "The clip's key", 0, 0, 2**31 - 1)
     start: number("From", "The share of the path at which the block begins", 0, 0, 1, subtype="FACTOR")
     end: number("To", "The share of the path at which it ends", 1, 0, 1, subtype="FACTOR")
+    start_anchor: text("Start Anchor", "Where it began when it was last baked", options={"HIDDEN"})
+    end_anchor: text("End Anchor", "Where it ended when it was last baked", options={"HIDDEN"})
 
 
 def _rows(kind: type, name: str, tip: str) -> Any:

@@ -23,7 +23,8 @@ from ...core.walk.timing import timing
 from .. import keys, scene, timeline, versions
 from ..colliders import ground, survey
 from ..settings import fields
-from . import actions, databases, paths, rigs, waypoints
+from . import actions, databases, paths, rigs
+from .anchors import Anchor, Drawn
 
 _BESIDE_THE_PATH = 0.05  # m; an entry that stands farther than this from the start walks over to it
 
@@ -41,7 +42,8 @@ class Brief:
     fps: float
     lift: float
     remarks: list[str]
-    anchors: list[waypoints.Anchor]
+    drawn: Drawn
+    anchors: list[Anchor]
 
 
 def read(
@@ -60,7 +62,7 @@ def read(
         rows, left_out = np.c_[(track := _followed(context, character)), np.ones(len(track))], 0
         times = np.arange(len(rows)) / fps
     remarks = [f"The path has {left_out} separate stroke(s) that the walk leaves out"] * bool(left_out)
-    drawn = rows[:, :3]
+    drawn = Drawn.of(character, rows[:, :3])
     points, first_heading = rows[:, :3] / size + [0, 0, lift], None
     if joins.entry and not character.loop:
         stands = joins.entry.pick(np.array([joins.entry_frames]))
@@ -86,14 +88,13 @@ def read(
     )
     matching = _matching(character)
     floor = ground.of_scene(context, _survey(context), character.ground, size, lift) if character.use_ground else None
-    line, anchors = trace(direction, floor), waypoints.anchors(character, drawn, size)
-    # Smoothing, and a walk over from the entry, make the line's shares other than the path's.
-    places = np.interp([each.place for each in anchors], waypoints.shares_along(drawn), line.drawn[-len(drawn) :])
+    line, anchors = trace(direction, floor), drawn.anchors(character, size)
+    places = drawn.along(line, anchors[: len(character.waypoints)])
     marked = zip(character.waypoints, line.share(places).clip(0, 1).tolist(), strict=True)
     direction = replace(direction, waypoints=tuple(_waypoint(character, *pair, size, fps) for pair in marked))
     route = schedule(database, line, timing(line, direction), direction, fps, matching.step, gaits or {})
     standing = (character.starts_standing, character.stops_standing and not direction.loop)
-    return Brief(database, route, matching, floor, joins, standing, fps, lift, remarks, anchors)
+    return Brief(database, route, matching, floor, joins, standing, fps, lift, remarks, drawn, anchors)
 
 
 def check(rig: bpy.types.Object) -> None:

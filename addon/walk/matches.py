@@ -18,12 +18,13 @@ from ...core.walk.splice import cuts_in
 from ...core.walk.walker import perform
 from .. import Job, finish, scene
 from . import briefs, databases, plans
+from .anchors import Anchor
 from .briefs import Brief
 
 _MARGIN = int(0.8 * RATE)  # frames either side of a stretch in which to find a way out of it and back
 _LONGEST_STRETCH = int(2.5 * RATE)  # frames either side of the playhead
 _ALREADY_SEEN = 8.0  # the cost of a frame that the last take had
-Block = tuple[int, float, float]  # a clip's key, and the shares of the path between which it is kept off
+Block = tuple[int, Anchor, Anchor]  # a clip's key, and the places between which it is kept off
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,8 +124,11 @@ def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> tu
     last = min(np.r_[edges[edges > now], high][0], now + _LONGEST_STRETCH)
     start, stop = max((first - _MARGIN) // step * step, low), min(-(-(last + _MARGIN) // step) * step, high)
 
-    clip, shares = int(database.clip[rows[now]]), np.clip(route.line.share(route.along[[first, last]]), 0, 1)
-    stretch = database.clips[clip].key, float(shares[0]), float(shares[1])
+    clip, ends = (
+        int(database.clip[rows[now]]),
+        [brief.drawn.anchor_along(route.line, route.along[end]) for end in (first, last)],
+    )
+    stretch = database.clips[clip].key, ends[0], ends[1]
     if block:
         costs = searched = costs_for(rig, brief, more_blocks=[stretch])
     else:
@@ -154,9 +158,13 @@ def costs_for(
     route, penalties = brief.route, brief.route.penalties.copy()
     shares, keys = route.line.share(route.along), np.array([clip.key for clip in brief.database.clips])
     shares = shares % 1 if route.lap else shares
-    stored = [(block.clip, block.start, block.end) for block in rig.arcstride_character.blocks]
+    character = rig.arcstride_character
+    ends = brief.anchors[len(character.waypoints) :]
+    stored = zip((block.clip for block in character.blocks), ends[::2], ends[1::2], strict=True)
     for key, start, end in [*stored, *more_blocks]:
-        within = (shares >= start - 1e-6) & (shares <= end + 1e-6)
+        low, high = route.line.share(brief.drawn.along(route.line, (start, end)))
+        # From the path's very start, a block takes in the walk over from the entry.
+        within = ((shares >= low - 1e-6) | (not start.place)) & (shares <= high + 1e-6)
         # A search just before the stretch plays on into it.
         within |= np.r_[within[brief.matching.step :], np.zeros(brief.matching.step, bool)]
         penalties[np.ix_(within, keys == key)] += 10 * UNWANTED

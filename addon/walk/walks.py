@@ -10,9 +10,9 @@ from ...core.walk.review import Review
 from ...core.walk.signals import RATE
 from .. import Job, caches, finish
 from ..formats import FORMAT
-from . import briefs, databases, layers, matches, output, plans
+from . import anchors, briefs, databases, layers, matches, output, plans
+from .anchors import Anchor
 from .matches import Match
-from .waypoints import Anchor
 
 _LONGEST_PREVIEW = 180 * RATE  # frames of a route that may be searched afresh between two redraws
 
@@ -33,8 +33,7 @@ class Baked:
     def play(self) -> "Baked":
         layers.play(self.rig, self.action, self.replaces_work)
         self.rig.arcstride_character.format, self.rig.arcstride_character.plan = FORMAT, self.plan
-        for anchor, waypoint in zip(self.anchors, self.rig.arcstride_character.waypoints, strict=True):
-            anchor.store(waypoint)
+        anchors.store(self.rig.arcstride_character, self.anchors)
         caches.reviews[self.rig.session_uid] = self.review
         caches.previews.discard(self.rig.session_uid)
         return self
@@ -57,7 +56,9 @@ def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> Ba
     if block:
         added = rig.arcstride_character.blocks.add()
         added.name = next(clip.name for clip in match.brief.database.clips if clip.key == key)
-        added.clip, added.start, added.end = key, start, end
+        added.clip = key
+        start.store(added, "start")
+        end.store(added, "end")
     return baked
 
 

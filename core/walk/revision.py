@@ -15,25 +15,25 @@ from .signals import RATE, planar, runs, without_short_runs
 _AHEAD = int(0.8 * RATE)
 _MARGIN = 1.0  # s either side of a change in which to find a way out of the old plan and back
 _SHORTEST_KEPT = 2.0  # s; less between two changes is not worth the cuts into and out of it
-# For each number of a course, what the warp makes up unseen: cm ahead and aside, centiradians,
-# percent of the gait's speed, and no change in which clips are wanted.
-_UNNOTICED = np.array([10, 7, 12, 6, 0.5])
+# A course's columns: how to move, a checksum of the clips that are wanted, and x and y.
+_MOVE, _STYLE, _PLACE = slice(4), 4, slice(5, 7)
+# What the warp makes up unseen: cm ahead and aside, centiradians, and percent of the gait's speed.
+_UNNOTICED = np.array([10, 7, 12, 6])
+_ELSEWHERE = 50  # cm
 
 
 def course_of(costs: Costs) -> Array:
-    """Return what each step asks for, in whole numbers that do not depend on where the path lies or how it turned."""
+    """Return what each step asks for, which does not depend on where the path lies, and then where it does lie."""
     roots = costs.route.roots
     now = np.arange(0, len(roots), costs.step)
     soon = np.minimum(now + _AHEAD, len(roots) - 1)
     way = (planar(roots[soon]) - planar(roots[now])) * np.exp(-1j * roots[now, 2])
     # A runner covers more ground in that time, and can be further out.
     way /= np.maximum(costs.route.gait[now] / 1.3, 1)
+    move = np.c_[way.real, way.imag, roots[soon, 2] - roots[now, 2], np.log(costs.route.gait[now])]
     style = [zlib.crc32(penalties) % 997 for penalties in costs.route.penalties[now]]
-    return (
-        np.c_[100 * np.c_[way.real, way.imag, roots[soon, 2] - roots[now, 2], np.log(costs.route.gait[now])], style]
-        .round()
-        .astype(int)
-    )
+    places = costs.route.line.place(costs.route.along[now])[:, :2]
+    return np.c_[100 * move, style, 100 * places].round().astype(int)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,16 +47,19 @@ class Revision:
         """Return None if so much has changed, or so little can be left to a warp, that all should be searched."""
         new, step = course_of(costs), costs.step
         if not costs.matching.warps or costs.matching.reactive or costs.route.lap:
-            same = new.shape == old.shape and np.abs(new - old).max() <= 1
+            same = len(new) == len(old) and not _changed(old, new, np.arange(len(old)), 1).any()
             return Revision(rows, old, np.zeros((0, 2), int)) if same else None
-        sources, changed = _aligned(old, new)
+        sources, seam = _aligned(old, new)
+        changed = _changed(old, new, sources, _UNNOTICED)
+        changed[seam] = True
         changed = maximum_filter1d(changed, 2 * round(_MARGIN * RATE / step) + 1).astype(bool)
         changed = ~without_short_runs(~changed, round(_SHORTEST_KEPT * RATE / step))
         if changed.mean() > 0.5:
             return None
         frames = (sources[:, None] * step + np.arange(step)).ravel()[: len(costs.route.roots)]
         stretches = np.minimum(runs(changed), len(new) - 1) * step
-        return Revision(rows.take(frames, mode="clip"), np.where(changed[:, None], new, old[sources]), stretches)
+        new[~changed, : _PLACE.start] = old[sources[~changed], : _PLACE.start]
+        return Revision(rows.take(frames, mode="clip"), new, stretches)
 
     def searched(self, costs: Costs) -> Generator[int, None, Array]:
         rows = self.rows
@@ -65,19 +68,29 @@ class Revision:
         return rows
 
 
-def _aligned(old: Array, new: Array) -> tuple[Array, Array]:
-    """Return the old step for each new one, and whether it will not do.
+def _aligned(old: Array, new: Array) -> tuple[Array, slice]:
+    """Return the old step for each new one, and the seam where steps are gained or lost.
 
     Steps up to some point keep their place from the start, and those after it their place from the end.
     """
     shared, gained = min(len(old), len(new)), len(new) - len(old)
-    head, tail = (
-        np.minimum(np.abs(new[part] - old[part]) / _UNNOTICED, 2).max(axis=1)
-        for part in (slice(shared), slice(-shared, None))
-    )
+    head, tail = (_misfits(old[part], new[part]) for part in (slice(shared), slice(-shared, None)))
     split = int(np.cumsum(np.r_[0, head - tail][:-1]).argmin())
     steps = np.arange(len(new))
     sources = np.where(steps < split, steps, np.maximum(steps - gained, split))
-    changed = (np.abs(new - old[sources]) > _UNNOTICED).any(axis=1)
-    changed[split : split + max(gained, 0) + 1] |= bool(gained)
-    return sources, changed
+    return sources, slice(split, split + max(gained, 0) + bool(gained))
+
+
+def _misfits(old: Array, new: Array) -> Array:
+    """Along a straight every step asks the same, and only their places show where it has grown."""
+    apart = np.abs(new - old)
+    asked = np.minimum(np.maximum((apart[:, _MOVE] / _UNNOTICED).max(axis=1), 2 * apart[:, _STYLE]), 2)
+    return asked + np.minimum(apart[:, _PLACE].max(axis=1) / _ELSEWHERE, 1)
+
+
+def _changed(old: Array, new: Array, sources: Array, unnoticed: Array | int) -> Array:
+    """Return the steps for which their old ones will not do."""
+    changed = (np.abs(new - old[sources])[:, _MOVE] > unnoticed).any(axis=1)
+    # A new length rounds to whole steps anew, so a tag or a block that kept its spot may begin a step away.
+    changed |= (new[:, _STYLE, None] != old[:, _STYLE].take(sources[:, None] + (-1, 0, 1), mode="clip")).all(axis=1)
+    return changed
