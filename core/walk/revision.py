@@ -46,6 +46,7 @@ class Revision:
     def of(costs: Costs, rows: Array, old: Array) -> "Revision | None":
         """Return None if so much has changed, or so little can be left to a warp, that all should be searched."""
         new, step = course_of(costs), costs.step
+        old = np.pad(old, [(0, 0), (0, new.shape[1] - old.shape[1])])  # a stored course need not have places
         if not costs.matching.warps or costs.matching.reactive or costs.route.lap:
             same = len(new) == len(old) and not _changed(old, new, np.arange(len(old)), 1).any()
             return Revision(rows, old, np.zeros((0, 2), int)) if same else None
