@@ -1,6 +1,6 @@
 """Colliders that move or deform: sampled over a flight's frames, and met wherever they are at each moment."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -106,8 +106,11 @@ class Mover:
         if near is None:
             return None
         velocity = (change @ (inside - near.distance * np.array(near.normal)) + travel) / self.spans[index]
-        return near._replace(
-            distance=near.distance * scale, normal=triple(quat.unit(linear @ near.normal)), velocity=triple(velocity)
+        return replace(
+            near,
+            distance=near.distance * scale,
+            normal=triple(quat.unit(linear @ near.normal)),
+            velocity=triple(velocity),
         )
 
     def _nearest_deformed(self, point: Vector, index: int, share: float, limit: float, surface: Surface) -> Near | None:
@@ -135,7 +138,7 @@ class Mover:
         along = np.linalg.lstsq((vertices[corner[1:]] - vertices[corner[0]]).T, spot - vertices[corner[0]], rcond=None)[
             0
         ]
-        return near._replace(velocity=triple(np.r_[1 - along.sum(), along] @ travel[used[corner]] / self.spans[index]))
+        return replace(near, velocity=triple(np.r_[1 - along.sum(), along] @ travel[used[corner]] / self.spans[index]))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Serves the scene to a flight: the nearest surface, among still and moving colliders, at any moment."""
 
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import hypot, inf
 
 import bpy
@@ -69,7 +69,7 @@ class _Moving:
         for which in close:
             if near := self.pieces[which].nearest(point, index, share, limit, self.surfaces[which]):
                 best, limit = near, near.distance
-        return best and best._replace(velocity=scaled(best.velocity, self.rate))
+        return best and replace(best, velocity=scaled(best.velocity, self.rate))
 
     def safe_time(self, point: Vector, velocity: Vector, time: float, radius: float) -> float:
         """Never past the end of the interval, where the colliders change their speeds."""

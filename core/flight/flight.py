@@ -69,14 +69,15 @@ class Flight:
 
     @cached_property
     def _knots(self) -> Array:
+        """A column a state, since numpy is quick only along long rows."""
         numbers: list[float] = []
         for time, position, velocity, _, _, _ in self.states:
             numbers += (time, *position, *velocity)
-        return np.fromiter(numbers, float, len(numbers)).reshape(-1, 7)
+        return np.fromiter(numbers, float, len(numbers)).reshape(-1, 7).T.copy()
 
     @property
     def times(self) -> Array:
-        return self._knots[:, 0]
+        return self._knots[0]
 
     @property
     def duration(self) -> float:
@@ -91,19 +92,19 @@ class Flight:
         return before, after, np.clip((times - known[before]) / np.maximum(spans, 1e-12), 0, 1), spans
 
     def _arcs(self, times: Array) -> tuple[Array, Array, Array, Array, Array, Array]:
-        before, after, share, spans = self._locate(times)
-        start, end, span = self._knots[before], self._knots[after], spans[:, None]
-        mean = np.where(span > 1e-9, (end[:, 1:4] - start[:, 1:4]) / np.maximum(span, 1e-9), start[:, 4:])
-        cubic = start[:, 4:] + end[:, 4:] - 2 * mean
-        return start[:, 1:4], start[:, 4:], mean - start[:, 4:] - cubic, cubic, share[:, None], span
+        before, after, share, span = self._locate(times)
+        start, end = self._knots.take(before, axis=1), self._knots.take(after, axis=1)
+        mean = np.where(span > 1e-9, (end[1:4] - start[1:4]) / np.maximum(span, 1e-9), start[4:])
+        cubic = start[4:] + end[4:] - 2 * mean
+        return start[1:4], start[4:], mean - start[4:] - cubic, cubic, share, span
 
     def positions(self, times: Array) -> Array:
         start, linear, square, cubic, share, span = self._arcs(times)
-        return start + share * span * (linear + share * (square + share * cubic))
+        return (start + share * span * (linear + share * (square + share * cubic))).T
 
     def velocities(self, times: Array) -> Array:
         _, linear, square, cubic, share, _ = self._arcs(times)
-        return linear + share * (2 * square + 3 * share * cubic)
+        return (linear + share * (2 * square + 3 * share * cubic)).T
 
     def attitudes(self, times: Array, twist_scale: float = 1.0) -> Array:
         before, after, share, _ = self._locate(times)

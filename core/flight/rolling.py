@@ -1,5 +1,6 @@
 """A ball against surfaces: bouncing, then sliding and rolling, on one face or several, to rest."""
 
+from dataclasses import replace
 from math import dist, hypot, inf, sqrt
 from typing import TYPE_CHECKING
 
@@ -120,7 +121,7 @@ def _cruise(
         if (distance := near.distance - lift * along) < ball.radius - TOUCHING:
             break
         if near.on_face or support.distance > ball.radius + TOUCHING:
-            support = Near(distance, *near[1:])
+            support = Near(distance, near.normal, near.on_face, near.surface, near.velocity)
         elif (own := world.nearest(state.position, state.time, ball.radius + skin)) and own.on_face:
             support = own  # a crease, and not a ledge that it has been borne past
         else:
@@ -220,7 +221,7 @@ def _settle(
         shift = radius / 5
         again = world.nearest(plus(position, old.normal, -shift), time, radius + skin - shift)
         if again and all(dot(again.normal, other.normal) < _SAME_FACE for other in found):
-            found.append(again._replace(distance=again.distance + shift * dot(old.normal, again.normal)))
+            found.append(replace(again, distance=again.distance + shift * dot(old.normal, again.normal)))
     for _ in range(6):
         if min(other.distance for other in found) > radius - TOUCHING:
             break
@@ -228,7 +229,7 @@ def _settle(
         if pushed is None or hypot(*pushed) > radius:
             return None
         position = plus(position, pushed)
-        found = [other._replace(distance=other.distance + dot(pushed, other.normal)) for other in found]
+        found = [replace(other, distance=other.distance + dot(pushed, other.normal)) for other in found]
         if near := world.nearest(position, time, radius - TOUCHING):
             found = [*(other for other in found if dot(near.normal, other.normal) < _SAME_FACE), near]
     if min(other.distance for other in found) < radius - skin / 6:
@@ -253,7 +254,7 @@ def _back_to_touch(
         )
         at = State(before.time + share * span, position, velocity, spin, state.attitude)
         deeper = world.nearest(position, at.time, radius - TOUCHING)
-        near = deeper or near._replace(distance=radius)
+        near = deeper or replace(near, distance=radius)
     closing = dot(plus(near.velocity, at.velocity, -1), near.normal)
     return (at, near, closing) if closing > BOUNCE_SPEED and near.distance > radius - 10 * TOUCHING else None
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import inf
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from .vectors import Vector
 
@@ -17,7 +17,8 @@ class Surface:
     soft: bool = False
 
 
-class Near(NamedTuple):
+@dataclass(slots=True)
+class Near:
     distance: float
     normal: Vector  # from the surface toward the point asked about
     on_face: bool  # rather than on an edge or a corner

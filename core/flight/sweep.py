@@ -16,7 +16,8 @@ def stride(distance: float, radius: float) -> float:
     Two spheres, here and at the next look, cover the way between them but for a shallow waist:
     a graze of less than 0.6 mm, or a twentieth of the radius, is all that could be missed.
     """
-    waist = (radius - min(6e-4, 0.05 * radius)) ** 2
+    waist = radius - 6e-4 if radius > 0.012 else 0.95 * radius
+    waist *= waist
     touching = sqrt(radius * radius - waist)
     return touching + (sqrt(distance * distance - waist) if distance > radius else touching)
 
@@ -26,7 +27,8 @@ def first_touch(start: State, end: State, radius: float, world: Surroundings) ->
     span = end.time - start.time
     (x, y, z), (vx, vy, vz), (ex, ey, ez), (wx, wy, wz) = start.position, start.velocity, end.position, end.velocity
     mx, my, mz = (ex - x) / span, (ey - y) / span, (ez - z) / span
-    cx, cy, cz = (vx + wx - 2.0 * mx) / span**2, (vy + wy - 2.0 * my) / span**2, (vz + wz - 2.0 * mz) / span**2
+    square = span * span
+    cx, cy, cz = (vx + wx - 2.0 * mx) / square, (vy + wy - 2.0 * my) / square, (vz + wz - 2.0 * mz) / square
     bx, by, bz = (mx - vx) / span - cx * span, (my - vy) / span - cy * span, (mz - vz) / span - cz * span
     speed = max(hypot(vx, vy, vz), hypot(wx, wy, wz), hypot(mx, my, mz), 1e-6)
     pull = 2.0 * hypot(bx, by, bz) + 1e-6
@@ -58,15 +60,16 @@ def first_touch(start: State, end: State, radius: float, world: Surroundings) ->
             if gap < -TOUCHING or (gap < TOUCHING and closing > -1e-3):
                 late = min(max(gap / closing, -now, -1e-4), 1e-4) if closing > 0.01 and gap > -TOUCHING else 0.0
                 return time + late, tuple(p + late * v for p, v in zip(point, velocity, strict=True)), near  # type: ignore[return-value]
+            room = gap if gap > 0.0 else 0.0
             # The arc must not bow out of the space that the stride vouches for.
-            step = max(gap / speed, min(stride(near.distance, radius) / speed, sqrt((4.0 * max(gap, 0) + 2e-3) / pull)))
+            step = max(gap / speed, min(stride(near.distance, radius) / speed, sqrt((4.0 * room + 2e-3) / pull)))
             # Stop where the arc meets the surface's tangent plane: exact for a face, and safely early for an edge.
-            falling = -2 * ((bx + 3.0 * now * cx) * nx + (by + 3.0 * now * cy) * ny + (bz + 3.0 * now * cz) * nz)
-            square = closing * closing + 2.0 * falling * max(gap, 0)
+            falling = -2.0 * ((bx + 3.0 * now * cx) * nx + (by + 3.0 * now * cy) * ny + (bz + 3.0 * now * cz) * nz)
+            landing = closing * closing + 2.0 * falling * room
             if closing < 0.0 < falling:
-                step = min(step, (sqrt(square) - closing) / falling)
-            elif closing >= 0.0 and square > 0.0:
-                step = min(step, 2.0 * gap / (closing + sqrt(square)))
+                step = min(step, (sqrt(landing) - closing) / falling)
+            elif closing >= 0.0 and landing > 0.0:
+                step = min(step, 2.0 * gap / (closing + sqrt(landing)))
         if now >= span:
             return None
         if stirred:

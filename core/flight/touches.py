@@ -1,5 +1,6 @@
 """Finds where a tumbling shape touches, or is about to touch, the scene."""
 
+from dataclasses import replace
 from math import dist, hypot, inf
 from typing import NamedTuple
 
@@ -83,11 +84,11 @@ class Feelers:
         spot = plus(probe, normal, -near.distance)
         if not near.on_face:
             gap, outward = shape.gap_to(rotation @ spot)
-            return Touch(gap, spot, near._replace(normal=triple(-outward @ rotation)))
+            return Touch(gap, spot, replace(near, normal=triple(-outward @ rotation)))
         if dot(spot, normal) > 0 and near.distance < shape.depth:
             # The probe has slipped through a thin face; the centre knows which side is right.
             normal = (-normal[0], -normal[1], -normal[2])
-            near = near._replace(normal=normal)
+            near = replace(near, normal=normal)
         return Touch(dot(plus(tip, spot, -1), normal) - shape.rounding, plus(tip, normal, -shape.rounding), near)
 
 
