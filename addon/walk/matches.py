@@ -124,11 +124,9 @@ def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> tu
     last = min(np.r_[edges[edges > now], high][0], now + _LONGEST_STRETCH)
     start, stop = max((first - _MARGIN) // step * step, low), min(-(-(last + _MARGIN) // step) * step, high)
 
-    clip, ends = (
-        int(database.clip[rows[now]]),
-        [brief.drawn.anchor_along(route.line, route.along[end]) for end in (first, last)],
-    )
-    stretch = database.clips[clip].key, ends[0], ends[1]
+    begins, ends = (brief.drawn.anchor_along(route.line, along) for along in route.along[[first, last]])
+    clip = int(database.clip[rows[now]])
+    stretch = database.clips[clip].key, begins, ends
     if block:
         costs = searched = costs_for(rig, brief, more_blocks=[stretch])
     else:
