@@ -359,10 +359,3 @@ def test_moving_one_end_of_a_straight_leaves_the_steps_at_the_other(end, grown):
     for before, after in zip(toes.swapaxes(0, 1), joints(rig)[:, TOES].swapaxes(0, 1), strict=True):
         prints, now = (toe[1:][np.linalg.norm(np.diff(toe, axis=0), axis=1) < 1e-3] for toe in (before, after))
         assert np.linalg.norm(prints[:, None] - now, axis=2).min(axis=1).max() < (0.001 if end else 0.1)
-
-
-def test_idle_poses_do_not_crowd_a_start_out_of_the_search():
-    rig = mannequin()
-    for speed in np.linspace(1.0, 1.5, 11):
-        match(rig, straight(5), speed=speed, plan="")
-        assert clips_played(rig)[18] in ("Start", "Run Start")

@@ -100,12 +100,10 @@ class Costs:
         misfits = squares(self.database.travel.take(rows, axis=0) - travels)
         return self.travel_weight[frame] * misfits + self.bias(frame).playing[rows]
 
-    def queries(
-        self, frame: int, travels: Array, sources: Array, pose_share: float = 1.0, spent: Array | float = 0.0
-    ) -> Array:
+    def queries(self, frame: int, travels: Array, sources: Array, pose_share: float = 1.0) -> Array:
         """Return the table's queries for cutting from the source rows; a cut also has a bias and a price."""
         weights = float(self.travel_weight[frame]), self.pose_weight * pose_share
-        return self.database.table.queries(travels, sources, *weights, spent)
+        return self.database.table.queries(travels, sources, *weights)
 
     def roughness(self, frames: Array, sources: Array, targets: Array) -> Array:
         """Return how much cuts on those frames would show; a faster gait hides more."""
