@@ -317,6 +317,8 @@ def test_a_pose_query_finds_what_a_scan_of_every_pose_finds(shared):
 @pytest.mark.parametrize(("before", "after"), [(3.2, 1.3), (1.3, 3.2), (1.25, 0.8), (1.2, 1.23)])
 def test_a_take_made_at_another_speed_is_no_worse_than_a_fresh_one(before, after):
     rig = mannequin()
+    # Its poses tie, so that rounding would decide how each search sets off.
+    clip(rig, "Idle").enabled = False
     match(rig, straight(10 * before), speed=before)
     match(rig, straight(10 * after), speed=after)
     revised = review(rig).frame_costs.mean()
