@@ -52,18 +52,19 @@ class Geometry:
 
     def arrays(self) -> tuple[Array, Array]:
         if self._arrays is None:
-            assert self.source
-            self._arrays = evaluated_arrays(self.source.evaluated_get(bpy.context.evaluated_depsgraph_get()))
+            self._arrays = evaluated_arrays(self._shown())
         return self._arrays
+
+    def _shown(self) -> Any:
+        assert self.source
+        return self.source.evaluated_get(bpy.context.evaluated_depsgraph_get())
 
     def tree(self, stretch: Array | None, origin: Array) -> Any:
         """Return the tree of the mesh as it is, or moved to an origin and stretched."""
         key = b"" if stretch is None else (stretch.round(5) + 0.0).tobytes()
         if key not in self._trees:
-            depsgraph = bpy.context.evaluated_depsgraph_get()
-            shown: Any = stretch is None and self.source and self.source.evaluated_get(depsgraph)
-            if shown and len(shown.data.loop_triangles) <= MOST_AT_ONCE:
-                self._trees[key] = BVHTree.FromObject(shown, depsgraph)
+            if stretch is None and self.source and len(self._shown().data.loop_triangles) <= MOST_AT_ONCE:
+                self._trees[key] = BVHTree.FromObject(self.source, bpy.context.evaluated_depsgraph_get())
             else:
                 vertices, triangles = self.arrays()
                 self._trees[key] = tree_of(vertices if stretch is None else (vertices - origin) @ stretch.T, triangles)
