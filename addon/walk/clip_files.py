@@ -20,6 +20,7 @@ _SLOWEST_RATE = 24.0  # sparse keys are sampled at least this often
 class FileMotions:
     motions: dict[str, Motion]  # by clip name
     remarks: list[str]
+    z_up: bool  # whether an importer has turned them by the axes that the file declares
 
 
 def read(context: bpy.types.Context, path: Path) -> FileMotions:
@@ -29,11 +30,11 @@ def read(context: bpy.types.Context, path: Path) -> FileMotions:
         if path.stat().st_size > LARGEST_FILE_MB * 1e6:
             raise Refusal(f"it is larger than {LARGEST_FILE_MB} MB")
         if path.suffix.lower() != ".bvh":
-            return FileMotions(_imported(context, path), [])
+            return FileMotions(_imported(context, path), [], True)
         motion, remarks = bvh.read(path.read_text(encoding="utf-8-sig", errors="replace"))
     except OSError as error:
         raise Refusal(f"it cannot be opened ({error.strerror})") from error
-    return FileMotions({path.stem: motion}, remarks)
+    return FileMotions({path.stem: motion}, remarks, False)
 
 
 def _imported(context: bpy.types.Context, path: Path) -> dict[str, Motion]:

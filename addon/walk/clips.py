@@ -20,6 +20,8 @@ from ..formats import FORMAT
 from ..subjects import holder
 from . import actions, clip_files, rigs
 
+_ONLY_A_POSE = "it holds a single pose, not a motion"
+
 
 @dataclass
 class Outcome:
@@ -40,7 +42,7 @@ def import_files(
         yield 0.7 * index / len(paths), f"Reading {path.name}"
         try:
             found = clip_files.read(context, path)
-            loaded += _usable(found.motions, overrides, outcome)
+            loaded += _usable(found, overrides, outcome)
             outcome.remarks += [f"'{path.name}' was imported, but {remark}" for remark in found.remarks]
         except Refusal as cause:
             outcome.refusals.append(f"'{path.name}' was not imported: {cause}")
@@ -52,18 +54,14 @@ def import_files(
     return outcome
 
 
-def _usable(motions: dict[str, Motion], overrides: Overrides, outcome: Outcome) -> list[tuple[str, Upright]]:
+def _usable(found: clip_files.FileMotions, overrides: Overrides, outcome: Outcome) -> list[tuple[str, Upright]]:
     """A file of many takes may hold some that are only poses."""
-    usable, causes = [], []
-    for name, motion in motions.items():
-        try:
-            usable.append((name, upright(motion, overrides)))
-        except Refusal as cause:
-            causes.append((name, cause))
-    if not usable:
-        raise causes[0][1]
-    outcome.refusals += [f"'{name}' was not imported: {cause}" for name, cause in causes]
-    return usable
+    moving = {name: motion for name, motion in found.motions.items() if motion.frames > 1}
+    if not moving:
+        raise Refusal(_ONLY_A_POSE)
+    usable = upright(list(moving.values()), overrides, found.z_up)
+    outcome.refusals += [f"'{name}' was not imported: {_ONLY_A_POSE}" for name in found.motions if name not in moving]
+    return list(zip(moving, usable, strict=True))
 
 
 def _adopt(context: bpy.types.Context, rig: bpy.types.Object | None, loaded: list[tuple[str, Upright]]) -> Job[None]:
@@ -109,7 +107,10 @@ def add_action(context: bpy.types.Context, rig: bpy.types.Object, action: bpy.ty
         return
     fps = scene.frame_rate(context.scene)
     try:
-        clip = upright(actions.read_motion(players[0], rigs.read_figure(players[0]).skeleton, action, fps, fps))
+        motion = actions.read_motion(players[0], rigs.read_figure(players[0]).skeleton, action, fps, fps)
+        if motion.frames < 2:
+            raise Refusal(_ONLY_A_POSE)
+        (clip,) = upright([motion], z_up=True)
         list(_adopt(context, rig, [(f"{action.name} ({owner.name})", clip)]))
     except Refusal as cause:
         raise Refusal(f"'{action.name}' was not added: {cause}") from cause

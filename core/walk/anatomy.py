@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -17,6 +17,8 @@ from .skeleton import Motion, Skeleton
 
 # Every tolerance in the walk is stated for this leg, thigh joint to ankle; other sizes are scaled to it.
 ADULT_LEG = 0.87
+_LONGEST_FOOT = 0.6  # of the leg, from the ankle to the ball; a cartoon's comes near it
+_USUAL_BALL = np.array([0.15, 0.0, -0.07])  # from the ankle, in lengths of the leg
 # Bones that only steer a rig can look just like a limb.
 _HELPER = re.compile(r"(?<![a-z])(ik|IK)(?![a-z])|[a-z]IK|control|ctrl|pole|target|MCH-")
 
@@ -27,9 +29,17 @@ class Leg:
     knee: int
     ankle: int
     toe: int | None
+    # For a foot with no toe and no telling tail: its ball in the ankle's axes, in lengths of the shin.
+    assumed_ball: tuple[float, ...] = ()
+
+    @property
+    def bones(self) -> list[int | None]:
+        return [self.thigh, self.knee, self.ankle, self.toe]
 
     def ball(self, skeleton: Skeleton) -> Array:
         """Return the point that the foot rolls over, in the ankle's axes."""
+        if self.assumed_ball:
+            return np.multiply(self.assumed_ball, quat.length(skeleton.offsets[self.ankle]))
         return skeleton.tips[self.ankle] if self.toe is None else skeleton.offsets[self.toe]
 
     def track(self, motion: Motion) -> Array:
@@ -43,6 +53,10 @@ class Arm:
     upper: int
     elbow: int
     hand: int
+
+    @property
+    def bones(self) -> list[int | None]:
+        return [self.collar, self.upper, self.elbow, self.hand]
 
 
 @dataclass(frozen=True)
@@ -67,7 +81,7 @@ class Body:
         found: dict[str, int | None] = {"hips": self.hips, "chest": self.chest, "head": self.head}
         for limbs, names in ((self.legs, LEG_ROLES), (self.arms, ARM_ROLES)):
             for side, limb in zip(SIDES, limbs, strict=False):
-                found |= {f"{name}_{side}": bone for name, bone in zip(names, vars(limb).values(), strict=True)}
+                found |= {f"{name}_{side}": bone for name, bone in zip(names, limb.bones, strict=True)}
         return found
 
 
@@ -89,7 +103,7 @@ def find_body(poses: Motion, chosen: Mapping[str, str] | None = None) -> Body:
     named = all(f"{name}_{side}" in given for name in LEG_ROLES[:3] for side in SIDES)
     left, right = (Leg(*bones) for bones in limbs(LEG_ROLES, [[None] * 4] * 2 if named else _legs(poses, positions)))
     legs, hips = (left, right), given.get("hips", skeleton.fork(left.thigh, right.thigh))
-    _check_chains(skeleton, [[hips, leg.thigh, leg.knee, leg.ankle, leg.toe] for leg in legs])
+    _check_chains(skeleton, [[hips, *leg.bones] for leg in legs])
     joints = positions[:, [[leg.thigh, leg.knee, leg.ankle] for leg in legs]]
     # Rounded, so that it does not depend on which poses were looked at.
     leg_length = float(f"{np.median(quat.length(np.diff(joints, axis=2)).sum(axis=2).mean(axis=1)):.6g}")
@@ -98,15 +112,28 @@ def find_body(poses: Motion, chosen: Mapping[str, str] | None = None) -> Body:
     twins = find_twins(skeleton, shape, 0.1 * leg_length)
     found = limbs(ARM_ROLES, _arms(skeleton, shape, twins, legs, leg_length))
     arms = tuple(Arm(*bones) for bones in found) if all(None not in bones[1:] for bones in found) else ()
-    _check_chains(skeleton, [list(vars(arm).values()) for arm in arms])
+    _check_chains(skeleton, [arm.bones for arm in arms])
     chest = given.get("chest", max(skeleton.fork(arms[0].upper, arms[1].upper), 0) if arms else hips)
-    return Body(hips, legs, arms, chest, given.get("head", _head(skeleton, shape, twins, chest)), twins, leg_length)
+    left, right = (_with_ball(skeleton, leg, legs, leg_length) for leg in legs)
+    return Body(hips, (left, right), arms, chest, given.get("head", _head(skeleton, shape, twins, chest)), twins, leg_length)
 
 
 def heading(motion: Motion, legs: tuple[Leg, Leg]) -> Array:
     """Return the angle about z that the pelvis faces on each frame."""
     left = motion.world(legs[0].thigh)[0] - motion.world(legs[1].thigh)[0]
     return np.unwrap(np.arctan2(-left[:, 0], left[:, 1]))
+
+
+def _with_ball(skeleton: Skeleton, leg: Leg, legs: tuple[Leg, Leg], leg_length: float) -> Leg:
+    """The tail of a foot with no toe is often an importer's guess, metres long or pointing anywhere."""
+    if leg.toe is not None or not skeleton.tips[leg.ankle].any():
+        return leg
+    facing, (_, (rotation,)) = heading(skeleton.rest, legs)[0], skeleton.rest.world(leg.ankle)
+    tail = turned(quat.rotate(rotation, skeleton.tips[leg.ankle]), -facing) / leg_length
+    if quat.length(tail) < _LONGEST_FOOT and tail[0] >= 0 and tail[2] <= 0.02:
+        return leg
+    ball = quat.rotate(quat.inverse(rotation), turned(leg_length * _USUAL_BALL, facing))
+    return replace(leg, assumed_ball=tuple((ball / quat.length(skeleton.offsets[leg.ankle])).round(4).tolist()))
 
 
 def _check_chains(skeleton: Skeleton, chains: list[list[int | None]]) -> None:
@@ -141,7 +168,7 @@ def _legs(poses: Motion, positions: Array) -> list[list]:
     for other in ranked[1:]:
         if skeleton.fork(ranked[0].thigh, other.thigh) not in (-1, ranked[0].thigh, other.thigh):
             pair = (ranked[0], other)
-            return [list(vars(leg).values()) for leg in (pair if _lead(poses, pair) >= 0 else pair[::-1])]
+            return [leg.bones for leg in (pair if _lead(poses, pair) >= 0 else pair[::-1])]
     raise Refusal("its skeleton has no pair of legs to stand on")
 
 
@@ -150,7 +177,9 @@ def _lead(poses: Motion, legs: tuple[Leg, Leg]) -> float:
     ahead = np.zeros((poses.frames, 3))
     for leg in legs:
         thigh, knee, ankle = (poses.world(bone)[0] for bone in (leg.thigh, leg.knee, leg.ankle))
-        ahead += knee - (thigh + ankle) / 2 + leg.track(poses) - ankle
+        foot = leg.track(poses) - ankle
+        is_a_foot = quat.length(foot[0]) < _LONGEST_FOOT * quat.length(thigh - ankle).max()
+        ahead += knee - (thigh + ankle) / 2 + foot * (leg.toe is not None or is_a_foot)
     return float(turned(ahead, -heading(poses, legs))[:, 0].mean())
 
 

@@ -41,15 +41,21 @@ class Upright:
     found: str  # what it was in its file
 
 
-def upright(motion: Motion, overrides: Overrides = Overrides()) -> Upright:
-    if motion.frames < 2:
-        raise Refusal("it holds a single pose, not a motion")
-    motion = replace(motion, rate=overrides.rate or motion.rate)
-    poses, failures = sampled([motion], 60), []
-    for up in [overrides.up] if overrides.up else _likely_ups(poses):
+def upright(motions: Sequence[Motion], overrides: Overrides = Overrides(), z_up: bool = False) -> list[Upright]:
+    """Return a file's takes, which share a skeleton, an up axis and a unit.
+
+    They are judged together, because a sprint, a swim or a death by itself misleads as to which way is up and
+    which limbs are legs. `z_up` says that an importer has already turned the file by the axes that it declares.
+    """
+    skeleton, failures = motions[0].skeleton, []
+    poses = sampled(motions, 60)
+    tries = [(up, poses) for up in ([overrides.up] if overrides.up else _likely_ups(poses))]
+    if z_up and overrides.up in (None, "Z") and _rests_standing(skeleton):
+        tries = [("Z", poses), ("Z", skeleton.rest)]
+    for up, evidence in tries:
         turn = quat.between(np.eye(3)["XYZ".index(up[-1])] * (-1 if up[0] == "-" else 1), np.array([0.0, 0.0, 1.0]))
         try:
-            body = _biped(poses.transformed(turn))
+            body = _biped(evidence.transformed(turn))
         except Refusal as cause:
             failures.append(cause)
             continue
@@ -57,9 +63,17 @@ def upright(motion: Motion, overrides: Overrides = Overrides()) -> Upright:
         unit = overrides.unit or next(
             (unit for unit in _UNITS if low < unit * body.leg_length < high), ADULT_LEG / body.leg_length
         )
-        found = f"{_UNITS.get(unit, f'{unit * 100:.3g} cm units')}, {up} up, {motion.rate:.4g} fps"
-        return Upright(motion.transformed(turn, unit), replace(body, leg_length=body.leg_length * unit), found)
+        body, found = replace(body, leg_length=body.leg_length * unit), _UNITS.get(unit, f"{unit * 100:.3g} cm units")
+        timed = [replace(motion, rate=overrides.rate or motion.rate) for motion in motions]
+        return [Upright(each.transformed(turn, unit), body, f"{found}, {up} up, {each.rate:.4g} fps") for each in timed]
     raise failures[0]
+
+
+def _rests_standing(skeleton: Skeleton) -> bool:
+    try:
+        return stands(skeleton, _biped(skeleton.rest))
+    except Refusal:
+        return False
 
 
 def _likely_ups(poses: Motion) -> list[str]:

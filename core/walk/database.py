@@ -193,6 +193,7 @@ def build(
 
 def _index(clip: Clip, scale: float, body: Body, schema: Sequence[Channel]) -> Indexed:
     motion = clip.motion.transformed(scale=1 / scale)
+    motion = motion if clip.loop is False else cycles.closed(motion, body)
     loops = motion.frames > 2 and (cycles.is_loop(motion, body) if clip.loop is None else clip.loop)
     period = motion.frames - loops
     whole = cycles.repeated(motion, body) if loops else motion

@@ -106,7 +106,8 @@ def _plant(motion: Motion, leg: Leg, ball: Array, sole: Array, hinge: Array, bea
         span - exact, np.minimum(_comfortable_reach(thigh, knee, ankle) - exact, 0) - 0.004, 0.004
     )
     # A foot that is just leaving at speed gives at once, or its knee would shoot straight for a frame.
-    leaving = smoothstep(quat.length(np.gradient(ball, axis=0)) * motion.rate / 0.5 - 1)
+    moves = np.gradient(ball, axis=0) if motion.frames > 1 else np.zeros_like(ball)
+    leaving = smoothstep(quat.length(moves) * motion.rate / 0.5 - 1)
     give = np.minimum(give, leaving * np.clip(span - exact + 0.002, -0.02, 0)) + np.maximum(give, 0)
     return _reach(motion, leg, ball + lever, exact + give, hinge).posed(leg.ankle, rotation=sole)
 
