@@ -14,10 +14,11 @@ from ...core.walk.anatomy import heading
 from ...core.walk.costs import Matching
 from ...core.walk.database import Database
 from ...core.walk.direction import Direction, Rule, Waypoint
+from ...core.walk.gaits import Speeds
 from ...core.walk.ground import Ground
 from ...core.walk.joins import JOIN_TIME, Joins
 from ...core.walk.line import trace
-from ...core.walk.route import Gaits, Route, schedule
+from ...core.walk.route import Route, schedule
 from ...core.walk.skeleton import Motion
 from ...core.walk.timing import timing
 from .. import keys, scene, timeline, versions
@@ -33,7 +34,7 @@ _BESIDE_THE_PATH = 0.05  # m; an entry that stands farther than this from the st
 class Brief:
     """At adult size, with heights raised so that the floor is where a planted ball of the foot belongs."""
 
-    database: Database
+    database: Database  # of the user's own clips
     route: Route
     matching: Matching
     ground: Ground | None
@@ -50,7 +51,7 @@ def read(
     context: bpy.types.Context,
     rig: bpy.types.Object,
     database: Database,
-    gaits: Gaits | None = None,
+    speeds: Speeds | None = None,
     shared: databases.Shared | None = None,
 ) -> Brief:
     character, fps = rig.arcstride_character, scene.frame_rate(context.scene)
@@ -92,7 +93,7 @@ def read(
     places = drawn.along(line, anchors[: len(character.waypoints)])
     marked = zip(character.waypoints, line.share(places).clip(0, 1).tolist(), strict=True)
     direction = replace(direction, waypoints=tuple(_waypoint(character, *pair, size, fps) for pair in marked))
-    route = schedule(database, line, timing(line, direction), direction, fps, matching.step, gaits or {})
+    route = schedule(database, line, timing(line, direction), direction, fps, matching.step, speeds or {})
     standing = (character.starts_standing, character.stops_standing and not direction.loop)
     return Brief(database, route, matching, floor, joins, standing, fps, lift, remarks, drawn, anchors)
 

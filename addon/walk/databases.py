@@ -11,12 +11,13 @@ import numpy as np
 from ...core import quaternions as quat
 from ...core.errors import Refusal
 from ...core.quaternions import Array
-from ...core.walk import database
+from ...core.walk import database, starter
 from ...core.walk.database import Clip, Database, Spans
 from ...core.walk.retarget import retarget
 from ...core.walk.schema import DEFAULT_SCHEMA, Channel, Kind
 from ...core.walk.signals import RATE
 from ...core.walk.skeleton import Motion
+from ...core.walk.takes import SHORTEST_TAKE
 from .. import Job, caches, finish
 from ..settings import fields
 from ..subjects import holder
@@ -38,6 +39,7 @@ class _Print(NamedTuple):
 
 
 class _Source(NamedTuple):
+    rig: int
     prints: list[_Print]
     rules: list[tuple]
     schema: tuple[Channel, ...]
@@ -83,8 +85,8 @@ def _figure(rig: bpy.types.Object) -> int:
 def _source(rig: bpy.types.Object, fingerprints: dict[int, int]) -> _Source:
     """The keys of clips that are not among the `fingerprints` are read, and added to them."""
     owner, listed = holder(rig), clips_in_use(rig)
-    if not listed:
-        raise Refusal(f"the database is empty, because '{owner.name}' has no clips in use")
+    if not listed and any(clip.action for clip in owner.arcstride_character.clips):
+        raise Refusal(f"the database is empty, because all the clips of '{owner.name}' are turned off")
     for group in (*listed, *owner.arcstride_character.databases, *rig.arcstride_character.schema):
         fields.require_finite(group, "walk")
     homes = [clip.source or owner for clip in listed]
@@ -93,6 +95,7 @@ def _source(rig: bpy.types.Object, fingerprints: dict[int, int]) -> _Source:
         if clip.action.session_uid not in fingerprints:
             fingerprints[clip.action.session_uid] = actions.fingerprint(clip.action, home)
     return _Source(
+        figures[rig],
         [
             _Print(figures[rig], figures[home], clip.fps, fingerprints[clip.action.session_uid])
             for clip, home in zip(listed, homes, strict=True)
@@ -123,6 +126,9 @@ def _building(rig: bpy.types.Object, source: _Source, before: _Built | None) -> 
             if motions[key].frames > _LONG_CLIP:
                 watches[key] = Watch(clip.action, home)
     clips = [Clip(name, motions[key], *rules) for key, (name, *rules) in zip(source.prints, source.rules, strict=True)]
+    if all(clip.motion.frames < SHORTEST_TAKE for clip in clips):
+        yield 0.0, "Fitting the starter clips"
+        clips += starter.retargeted(rigs.placed_figure(rig).skeleton, rigs.body_of(rig))
     try:
         made = database.build(clips, source.schema, before and before.database, rigs.mapping(rig))
     except Refusal as cause:
@@ -148,7 +154,7 @@ def plays_unedited(rig: bpy.types.Object, rows: Array) -> bool:
         frames = built.database.frame[rows[clips == index]] % built.database.indexed[index].period
         return built.watches[key].is_unedited(action, home, np.r_[frames, frames + 1] / (built.motions[key].frames - 1))
 
-    return all(map(is_unedited, np.unique(clips).tolist()))
+    return all(map(is_unedited, np.unique(clips[clips < len(listed)]).tolist()))
 
 
 def _reader(home: bpy.types.Object, rig: bpy.types.Object, differs: bool) -> Callable[[Any], Motion]:

@@ -8,7 +8,7 @@ from ...core.quaternions import Array
 from ...core.walk import mannequin
 from ...core.walk.anatomy import find_body
 from ...core.walk.conform import Upright, figure_from
-from ...core.walk.starter_clips import starter_clips
+from ...core.walk.starter_clips import NAMES, starter_clip
 from ...core.walk.transfer import transfer
 from .. import props, scene
 from . import clips, rigs
@@ -19,7 +19,7 @@ _CAP = np.linspace(0, np.pi / 2, 6)
 
 
 def add_mannequin(context: bpy.types.Context) -> bpy.types.Object:
-    motions = starter_clips()
+    motions = {name: starter_clip(name) for name in NAMES}
     walk = motions["Walk (procedural)"]
     body = find_body(walk)
     rig = rigs.create_rig(context, "Mannequin", figure_from([Upright(walk, body, "")]))

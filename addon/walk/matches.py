@@ -10,11 +10,15 @@ from ...core.errors import Refusal
 from ...core.quaternions import Array
 from ...core.walk import planner
 from ...core.walk.costs import Costs, favour
+from ...core.walk.database import Database
+from ...core.walk.made_clips import with_made_clips
+from ...core.walk.recipes import recipes_for
 from ...core.walk.review import Review
 from ...core.walk.revision import Revision, course_of
-from ...core.walk.route import UNWANTED, Route
+from ...core.walk.route import Route
 from ...core.walk.signals import RATE
 from ...core.walk.splice import cuts_in
+from ...core.walk.styles import UNWANTED
 from ...core.walk.walker import perform
 from .. import Job, finish, scene
 from . import briefs, databases, plans
@@ -38,7 +42,7 @@ class Match:
 
     def performed(self) -> Review:
         brief, matching = self.brief, self.brief.matching
-        walk = perform(brief.database, brief.route, self.rows, matching.blend, brief.fps, brief.ground, matching.warps)
+        walk = perform(self.costs.database, brief.route, self.rows, matching.blend, brief.fps, brief.ground, matching.warps)
         return Review(self.costs, self.rows, walk)
 
 
@@ -54,8 +58,10 @@ class Search:
 
     @staticmethod
     def of(rig: bpy.types.Object, brief: Brief, afresh: bool = False) -> "Search":
-        costs, stored = costs_for(rig, brief), None if afresh else plans.load(rig.arcstride_character)
-        if not stored or stored.asked != plans.asked(brief) or (rows := plans.rows_of(stored, brief.database)) is None:
+        stored = None if afresh else plans.load(rig.arcstride_character)
+        kept = stored if stored and stored.asked == plans.asked(brief) else None
+        costs = costs_for(rig, brief, _searched(brief, kept))
+        if not stored or not kept or (rows := plans.rows_of(stored, costs.database)) is None:
             return Search(brief, costs, stored, None, False)
         is_baked = np.allclose(stored.outline, plans.outline(rig.arcstride_character, brief), 0, 1e-3)
         return Search(brief, costs, stored, Revision.of(costs, rows, np.array(stored.course)), is_baked)
@@ -82,7 +88,7 @@ def match(
     search = None if afresh or shared else _with_last_database(context, rig)
     if search and search.revision and not search.is_baked:
         found = yield from search.run()
-        if databases.plays_unedited(rig, found.rows):
+        if databases.plays_unedited(rig, found.costs.database.sources(found.rows)):
             return found
     database = yield from databases.refreshing(rig, shared or databases.Shared())
     if not search or search.brief.database is not database:
@@ -103,10 +109,11 @@ def stored_take(context: bpy.types.Context, rig: bpy.types.Object) -> Match:
     if not (stored := plans.load(rig.arcstride_character)):
         raise Refusal(f"'{rig.name}' has no stored plan yet; match a path first")
     brief = briefs.read(context, rig, databases.current(rig), stored.gaits)
-    rows = plans.rows_of(stored, brief.database)
+    database = _searched(brief, stored)
+    rows = plans.rows_of(stored, database)
     if rows is None or len(rows) != len(brief.route.times):
         raise Refusal("the stored plan no longer fits the path, the pace or the clips; match the path again")
-    costs = costs_for(rig, brief)
+    costs = costs_for(rig, brief, database)
     return Match(brief, costs, rows, course_of(costs), stored.retakes)
 
 
@@ -114,7 +121,7 @@ def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> tu
     """Match the stretch that is playing again: without its clip, or just differently. Return the stretch too."""
     character, before = rig.arcstride_character, stored_take(context, rig)
     brief, rows = before.brief, before.rows
-    database, route, step = brief.database, brief.route, brief.matching.step
+    database, route, step = before.costs.database, brief.route, brief.matching.step
     now = route_frame(context, rig, route)
     if now is None:
         raise Refusal("the current frame is not within the walk")
@@ -125,20 +132,22 @@ def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> tu
     start, stop = max((first - _MARGIN) // step * step, low), min(-(-(last + _MARGIN) // step) * step, high)
 
     begins, ends = (brief.drawn.anchor_along(route.line, along) for along in route.along[[first, last]])
-    clip = int(database.clip[rows[now]])
-    stretch = database.clips[clip].key, begins, ends
+    clip = int(database.origins[database.clip[rows[now]]])
+    stretch = int(brief.database.clips[clip].key), begins, ends
+    if block and (clip < 0 or stretch[0] < 0):
+        raise Refusal("the starter set plays here, for want of any other clip; import one to take its place")
     if block:
-        costs = searched = costs_for(rig, brief, more_blocks=[stretch])
+        costs = searched = costs_for(rig, brief, database, more_blocks=[stretch])
     else:
         extra = favour(database, character.seed + before.retakes + 1)
         extra[rows[first:last]] += _ALREADY_SEEN
         # Another lap of the same cycle would look just the same.
         extra[np.isin(database.clip, database.clip[rows[first:last]])] += _ALREADY_SEEN / 4
-        costs, searched = before.costs, costs_for(rig, brief, extra)
+        costs, searched = before.costs, costs_for(rig, brief, database, extra)
     rows = finish(planner.plan_again(searched, rows, start, stop))
     if route.lap:
         rows = planner.as_laps(rows[low:high])
-    if block and database.clip[rows[now]] == clip:
+    if block and database.origins[database.clip[rows[now]]] in (clip, -1):
         raise Refusal(f"no other clip can stand in for '{database.clips[clip].name}' here")
     return Match(brief, costs, rows, course_of(costs), before.retakes + 1), stretch
 
@@ -150,8 +159,13 @@ def route_frame(context: bpy.types.Context, rig: bpy.types.Object, route: Route)
     return int(np.abs(route.times - time).argmin()) if 0 <= time <= route.duration + 1e-6 else None
 
 
+def _searched(brief: Brief, stored: plans.Plan | None) -> Database:
+    """Return the user's clips with those that are made for this route, and for what is kept of a stored plan."""
+    return with_made_clips(brief.database, recipes_for(brief.route) | (stored.recipes if stored else set()))
+
+
 def costs_for(
-    rig: bpy.types.Object, brief: Brief, extra: Array | float = 0.0, more_blocks: Sequence[Block] = ()
+    rig: bpy.types.Object, brief: Brief, database: Database, extra: Array | float = 0.0, more_blocks: Sequence[Block] = ()
 ) -> Costs:
     route, penalties = brief.route, brief.route.penalties.copy()
     shares, keys = route.line.share(route.along), np.array([clip.key for clip in brief.database.clips])
@@ -166,4 +180,4 @@ def costs_for(
         # A search just before the stretch plays on into it.
         within |= np.r_[within[brief.matching.step :], np.zeros(brief.matching.step, bool)]
         penalties[np.ix_(within, keys == key)] += 10 * UNWANTED
-    return Costs(brief.database, replace(route, penalties=penalties), brief.matching, extra)
+    return Costs(database, replace(route, penalties=penalties), brief.matching, extra)

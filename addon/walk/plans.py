@@ -9,7 +9,8 @@ import numpy as np
 
 from ...core.quaternions import Array
 from ...core.walk.database import Database
-from ...core.walk.route import Gaits
+from ...core.walk.gaits import Speeds
+from ...core.walk.recipes import Recipe
 from ...core.walk.splice import cuts_in
 from .briefs import Brief
 
@@ -17,19 +18,23 @@ from .briefs import Brief
 @dataclass(frozen=True)
 class Plan:
     asked: int  # a checksum of what the search was given, apart from the route
-    gaits: Gaits
-    pieces: list[tuple[int, bool, int, int]]  # a clip's key, whether it is mirrored, its first frame, and how many
+    gaits: Speeds
+    pieces: list[tuple[int | str, bool, int, int]]  # a clip's key, whether mirrored, its first frame, and how many
     course: list[list[int]]  # see `revision.course_of`
     retakes: int
     outline: list[float]  # of where and when it was baked
+
+    @property
+    def recipes(self) -> set[Recipe]:
+        """Of the made clips that it plays."""
+        return {Recipe.of(key) for key, *_ in self.pieces if isinstance(key, str)}
 
 
 def load(character: Any) -> Plan | None:
     return Plan(**json.loads(character.plan)) if character.plan else None
 
 
-def written(character: Any, brief: Brief, rows: Array, course: Array, retakes: int) -> str:
-    database = brief.database
+def written(character: Any, brief: Brief, database: Database, rows: Array, course: Array, retakes: int) -> str:
     starts = np.r_[0, cuts_in(database, rows)]
     pieces = [
         (
@@ -40,7 +45,7 @@ def written(character: Any, brief: Brief, rows: Array, course: Array, retakes: i
         )
         for first, count in zip(rows[starts], np.diff(starts, append=len(rows)).tolist(), strict=True)
     ]
-    plan = Plan(asked(brief), brief.route.gaits, pieces, course.tolist(), retakes, outline(character, brief))
+    plan = Plan(asked(brief), brief.route.speeds, pieces, course.tolist(), retakes, outline(character, brief))
     return json.dumps(vars(plan), separators=(",", ":"))
 
 
@@ -61,16 +66,9 @@ def asked(brief: Brief) -> int:
 
 def rows_of(plan: Plan, database: Database) -> Array | None:
     """Return the plan's rows, or None if a stretch of its clips is gone."""
-    takes, rows = {}, []
-    for take, start in zip(database.takes, database.starts.tolist(), strict=True):
-        takes.setdefault((database.clips[database.clip[start]].key, take.mirrored), []).append((take, start))
+    rows = []
     for key, mirrored, first, count in plan.pieces:
-        holds = (
-            start + first - take.start
-            for take, start in takes.get((key, mirrored), ())
-            if take.start <= first <= take.start + len(take.root) - count
-        )
-        if (row := next(holds, None)) is None:
+        if (row := database.row_of(key, mirrored, first, count)) is None:
             return None
         rows += range(row, row + count)
     return np.array(rows)

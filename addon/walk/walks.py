@@ -78,7 +78,7 @@ def keyed(rig: bpy.types.Object, match: Match) -> Baked:
         first,
         bool(route.lap),
     )
-    plan = plans.written(character, brief, match.rows, match.course, match.retakes)
+    plan = plans.written(character, brief, review.database, match.rows, match.course, match.retakes)
     return Baked(
         rig,
         action,

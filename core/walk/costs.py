@@ -1,5 +1,7 @@
 """The one cost function: for playing a database row at a point of the route, and for cutting to it."""
 
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +13,18 @@ from .database import Database
 from .features import Travel
 from .route import Route
 from .signals import RATE, blur, rate_of
+from .strides import FASTEST_WALK
+from .styles import UNWANTED
 
 _CUT_PRICE, _POSE_WEIGHT = 16.0, 2.0
 # A greedy search sets a cut's whole cost against one step's saving, so at full cost it would never turn.
 _GREEDY_PRICE, _GREEDY_POSE = 0.02, 0.7
 _ODDNESS_WEIGHT = 3.0
-_MOST_FIDGETING = 25.0
-_FASTEST_WALK = 1.9  # m/s; below this, breaking into a jog is odd
+_MOST_UNREST = 25.0
+# The user's own clips play wherever they serve, and their idle sways more than a made one.
+_MADE, _MADE_STAND = 1.5, 2.0
+_MAKING_DO = 8.0  # on clips without a tag, where those with it cannot travel
+_KEPT_BIASES = 4
 _SEED_NOISE = 1.5
 
 
@@ -62,15 +69,16 @@ class Costs:
             self.enterable &= database.frame % every == 0
         if not self.enterable.any():
             raise Refusal("the clips' excluded and protected ranges leave nothing to cut to")
-        self._own = np.array([clip.bias for clip in database.clips], np.float32)[database.clip] + extra
+        self._own = np.array([clip.bias for clip in database.clips], np.float32)[database.clip]
+        self._own = self._own + _MADE * database.is_made + extra
         if matching.seed:
             self._own = self._own + favour(database, matching.seed)
         moving = (np.abs(rate_of(route.roots)).max(axis=1) > 0.08).astype(float)
         # Drift is not worth chasing into a stop, and whoever has stopped should be keeping still.
         self.chasing = blur(minimum_filter1d(moving, int(1.2 * RATE)), 0.15)
         self.standing = maximum_filter1d(moving, int(0.3 * RATE), origin=int(0.15 * RATE) - 1) == 0
-        self._walking = route.cruise < _FASTEST_WALK
-        self._bias: tuple[tuple, Bias] | None = None
+        self._avoided: list[tuple[int, int, Array]] = []
+        self._biases: dict[tuple, Bias] = {}
 
     def equals(self, other: "Costs") -> bool:
         ours, theirs = (
@@ -82,18 +90,41 @@ class Costs:
             for one, another in zip(ours, theirs, strict=True)
         )
 
+    def avoiding(self, stretches: Sequence[tuple[int, int, Array]]) -> "Costs":
+        """Return these costs with more on some rows, each from one of the route's frames up to another."""
+        result = copy(self)
+        result._avoided, result._biases = [*self._avoided, *stretches], {}
+        return result
+
     def bias(self, frame: int) -> Bias:
-        database, penalties = self.database, self.route.penalties[frame]
-        key = _, standing, walking = penalties.tobytes(), self.standing[frame], self._walking[frame]
-        if not self._bias or key != self._bias[0]:
-            asked_for = self.route.styled[frame] & (penalties == penalties.min())
-            oddness = database.oddness + 20 * np.maximum(database.flight - 0.08, 0) if walking else database.oddness
-            cost = self._own + penalties[database.clip] + _ODDNESS_WEIGHT * oddness * ~asked_for[database.clip]
-            if standing:
-                cost += np.minimum((database.unrest / 0.06) ** 2, _MOST_FIDGETING)
+        avoided = tuple(index for index, (start, stop, _) in enumerate(self._avoided) if start <= frame < stop)
+        key = self.route.penalties[frame].tobytes(), self.route.case[frame], self.standing[frame], avoided
+        if key not in self._biases:
+            cost = sum((self._avoided[index][2] for index in avoided), self._row_costs(frame))
             cost = (self.pace * cost).astype(np.float32)
-            self._bias = key, Bias(*(np.where(rows, cost, np.inf) for rows in (self.playable, self.enterable)))
-        return self._bias[1]
+            if len(self._biases) >= _KEPT_BIASES:
+                self._biases.clear()
+            self._biases[key] = Bias(*(np.where(rows, cost, np.inf) for rows in (self.playable, self.enterable)))
+        return self._biases[key]
+
+    def _row_costs(self, frame: int) -> Array:
+        database, gait, penalties = self.database, self.route.gaits[self.route.case[frame]], self.route.penalties[frame]
+        style, least, standing = gait.style, penalties.min(), self.standing[frame]
+        # A made clip goes with the clip that it was made from. The last place is the starter set's.
+        asked_for = np.r_[(penalties == least) & style.is_asked_for, False][database.origins][database.clip]
+        off_style = np.pad(style.off_style, (0, len(asked_for) - len(style.off_style)))
+        unwanted = _MAKING_DO if gait.lacks_tag else UNWANTED
+        penalties = penalties - (UNWANTED - unwanted) * ~style.wanted
+        penalties = np.r_[penalties, least + unwanted * (style.is_asked_for if gait.stands_in else 1)]
+
+        oddness = np.maximum(database.oddness - gait.oddness, 0)
+        if self.route.cruise[frame] < FASTEST_WALK and not gait.runs:
+            oddness += 20 * np.maximum(database.flight - 0.08, 0)
+        cost = self._own + penalties[database.origins][database.clip] + unwanted * off_style
+        cost += (_ODDNESS_WEIGHT * oddness + database.fidgeting) * (off_style | ~asked_for)
+        if standing:
+            cost += np.minimum((database.unrest / 0.06) ** 2, _MOST_UNREST) + _MADE_STAND * database.is_made
+        return cost
 
     def playing(self, frame: int, travels: Array, rows: Array) -> Array:
         """Return the cost of playing each row on, where its own of the `travels` is wanted."""

@@ -45,8 +45,7 @@ def footsteps(
     steps, heading = root.steps, root.heading
     own = turned(ball[1:], steps[:, 2]) + steps * [1, 1, 0] - ball[:-1]
     moves = turned(own[:, :2], heading[:-1]) * root.stride[1:, None]
-    # A foot that lands on its heel has its ball still in the air.
-    raised = np.maximum(1.2 * (flat - (ankle - ball)[:, 2]) - 0.006, 0)
+    raised = raised_by_heel((ankle - ball)[:, 2], flat)
     down = fixed & (raised < 0.01)
     held = down[1:] & down[:-1]
     # A runner's foot is already on its way in the last moment that it is down.
@@ -69,6 +68,11 @@ def footsteps(
     track, level, tilts = track + stands[:, :2], stands[:, 2], stands[:, 3:]
     height += _over_edges(ground, np.c_[track, level], height, height - toward[:, 2] - flat, toward, planted, tilts)
     return Foot(np.c_[track, level + height], np.c_[tilts, twist], level, prints, toward)
+
+
+def raised_by_heel(ankle_over_ball: Array, flat: float) -> Array:
+    """Return how high the ball is while the foot stands on its heel."""
+    return np.maximum(1.2 * (flat - ankle_over_ball) - 0.006, 0)
 
 
 def _braked(moves: Array, held: Array, steps: Array) -> Array:

@@ -205,8 +205,8 @@ class _Search:
 
     def _survivors(self, rows: Array, totals: Array, rank: Array) -> Array:
         """Return the best candidates by rank, with only the cheapest way into each pair of rows."""
-        order = least(rank, 2 * self.effort.beam)
-        order = order[np.argsort(-totals[order])]
+        # Duplicates go first, or hundreds of equal idle poses would crowd the best start out of the beam.
+        order = np.argsort(-totals)
         pairs = rows[order] >> 1
         self._owners[pairs] = order
         order = order[(self._owners[pairs] == order) & np.isfinite(totals[order])]

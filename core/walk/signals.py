@@ -61,6 +61,13 @@ def without_short_runs(mask: Array, frames: int) -> Array:
     return result
 
 
+def distinct_rows(rows: Array) -> tuple[Array, Array]:
+    """Return the distinct rows, and which each is. Most repeat the one before, which makes this quick."""
+    changes = np.r_[True, np.diff(rows, axis=0).any(axis=1)]
+    distinct, which = np.unique(rows[changes], axis=0, return_inverse=True)
+    return distinct, which.ravel()[np.cumsum(changes) - 1]
+
+
 def turned(vectors: Array, angles: Array | float) -> Array:
     """Return 2D or 3D vectors turned about z."""
     cosine, sine = np.cos(angles), np.sin(angles)

@@ -35,7 +35,7 @@ def splice(database: Database, rows: Array, blend_time: float) -> Splice:
     ends = np.r_[cuts, len(rows)]
     played = np.insert(rows, ends, rows[ends - 1] + (database.remaining[rows[ends - 1]] > 0))
     blend = _Blend(np.diff(ends, prepend=0) + 1, blend_time)
-    motion, places, facings = _poses(database, played)
+    motion, places, facings = poses_at(database, played)
 
     motion = motion.posed(database.body.hips, places, facings).filtered(blend)
     # Cuts leave flickers in the contacts.
@@ -55,7 +55,7 @@ def _lasting(planted: Array, least: int) -> Array:
     return planted
 
 
-def _poses(database: Database, rows: Array) -> tuple[Motion, Array, Array]:
+def poses_at(database: Database, rows: Array) -> tuple[Motion, Array, Array]:
     """Return the rows' poses, and the hips' place and rotation relative to the root."""
     clips, order = database.clip[rows], np.argsort(database.clip[rows], kind="stable")
     by_clip = [database.indexed[clip].motion.pick(database.frame[rows[clips == clip]]) for clip in np.unique(clips)]

@@ -1,6 +1,7 @@
 """Procedural clips for the mannequin: footprints first, then legs, pelvis, spine and arms to suit."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
@@ -38,12 +39,15 @@ _RECIPES: dict[str, tuple[_Keys, _Keys]] = {
     "Run Wide Arc": ({0: _RUN, 3: _RUN}, {0: 0.4, 3: 0.4}),
     "Run Arc": ({0: _RUN, 3: _RUN}, {0: 0.85, 3: 0.85}),
 }
+_SUFFIX = " (procedural)"
+NAMES = tuple(name + _SUFFIX for name in _RECIPES)
 # Generated beyond both ends and trimmed, so that a clip opens and closes in full stride.
 _MARGIN = 2.0  # s
 
 
-def starter_clips() -> dict[str, Motion]:
-    return {f"{name} (procedural)": _clip(*recipe) for name, recipe in _RECIPES.items()}
+@cache
+def starter_clip(name: str) -> Motion:
+    return _clip(*_RECIPES[name.removesuffix(_SUFFIX)])
 
 
 def _eased(keys: _Keys, times: Array) -> Array:

@@ -9,7 +9,7 @@ from .. import quaternions as quat
 from ..quaternions import Array
 from .anatomy import Body, heading
 from .pairing import REFLECT
-from .signals import RATE, blur, rate_of, runs, trend, turned, without_short_runs
+from .signals import RATE, blur, rate_of, runs, smoothstep, trend, turned, without_short_runs
 from .skeleton import Motion
 
 # Long enough to take the sway of single steps out of the hips' track, short enough to keep turns.
@@ -17,6 +17,7 @@ TRAVEL_BLUR = 0.2
 SHORTEST_TAKE = 8  # frames
 # No limb changes its step by this much in one frame; a stray pose or a dropped marker does.
 _GLITCH = 0.3  # m
+_MOST_FIDGETING = 30.0
 _OTHER_SIDE = [0, 2, 1, 4, 3, 6, 5, 7]
 HIPS, TOES, ANKLES, HANDS, HEAD = 0, slice(1, 3), slice(3, 5), slice(5, 7), 7
 
@@ -32,6 +33,8 @@ class Take:
     joints: Array  # relative to the root; heights are above a planted ball of the foot
     contacts: Array  # (frames, 2)
     oddness: Array
+    posture_oddness: Array  # the part that does not rest on the contacts, which hand-keyed feet make unsure
+    fidgeting: Array
 
     def in_world(self, places: Array) -> Array:
         """Return (frames, points, 3) places that were relative to the root."""
@@ -62,10 +65,14 @@ def study(motion: Motion, body: Body, turn: float = 0.0, level: bool = False) ->
         shoulder, elbow, hand = (motion.world(bone)[0] for bone in (arm.upper, arm.elbow, arm.hand))
         arms[:, side] = (hand - shoulder) / (quat.length(elbow - shoulder) + quat.length(hand - elbow))[:, None]
     hang = (motion.positions([leg.thigh for leg in body.legs]) - joints[:, ANKLES])[..., 2].max(axis=1)
+    rest = motion.skeleton.rest
+    ahead = quat.rotate(quat.inverse(rest.world(body.head)[1]), turned(np.array([1.0, 0, 0]), heading(rest, body.legs)))
+    # The way that the face points goes with the arms, as a third direction.
+    arms = np.concatenate([arms, quat.rotate(motion.world(body.head)[1], ahead)[:, None]], axis=1)
     sound = np.ones(motion.frames, bool)
     if motion.frames > 2:
         jumps = (
-            quat.length(np.diff(np.concatenate([joints[:, : ANKLES.stop], 0.55 * arms], axis=1), 2, axis=0)).max(axis=1)
+            quat.length(np.diff(np.concatenate([joints[:, : ANKLES.stop], 0.55 * arms[:, :2]], axis=1), 2, axis=0)).max(axis=1)
             > _GLITCH
         )
         sound = ~np.r_[jumps[0], jumps, jumps[-1]]
@@ -84,15 +91,10 @@ def _take(start: int, joints: Array, facing: Array, arms: Array, hang: Array, le
     origins = np.c_[root[:, :2], np.full(len(floor), np.percentile(floor, 10)) if level else floor]
     local = turned(joints - origins[:, None], -root[:, 2:])
     contacts = _contacts(local[:, TOES, 2], toe_speeds, speed)
-    return Take(
-        start,
-        False,
-        root,
-        origins[:, 2],
-        local,
-        contacts,
-        _oddness(local, turned(arms, -root[:, 2:]), hang, contacts, speed),
-    )
+    pointing = turned(arms, -root[:, 2:])
+    posture = _odd_posture(local, pointing[:, :2], hang, speed)
+    oddness, posture = _lasting(posture + _odd_footwork(contacts, speed)), _lasting(posture)
+    return Take(start, False, root, origins[:, 2], local, contacts, oddness, posture, _fidgeting(pointing, speed))
 
 
 def _floor(heights: Array, speeds: Array) -> Array:
@@ -119,25 +121,49 @@ def _contacts(heights: Array, toe_speeds: Array, speed: Array) -> Array:
     return np.stack([without_short_runs(~without_short_runs(~foot, 3), 2) for foot in down.T], axis=1)
 
 
-def _oddness(joints: Array, arms: Array, hang: Array, contacts: Array, speed: Array) -> Array:
-    """Zero for walking, running and standing; one and more for crouches, jumps, stumbles and gestures."""
-    hips = joints[:, HIPS]
-    running = _running(speed)
-    height = blur(hips[:, 2], 0.25)
+def _odd_posture(joints: Array, arms: Array, hang: Array, speed: Array) -> Array:
+    """Zero for walking, running and standing; one and more for crouches, bounds, stoops and gestures."""
+    hips, running = joints[:, HIPS], _running(speed)
     spine = blur(quat.unit(joints[:, HEAD] - hips), 0.25)
     hands = blur(arms, 0.25)
-    flight = np.zeros(len(hips))
-    for start, stop in runs(~contacts.any(axis=1)):
-        flight[start:stop] = (stop - start) / RATE
-    footfalls = blur(np.r_[0, (contacts[1:] & ~contacts[:-1]).sum(axis=1)], 0.25) * RATE
-    excesses = [
-        (footfalls - 2.6 - 0.8 * running) / 0.5,  # stutter steps
+    return _squared_excess(
         (0.785 - 0.07 * running - blur(hang, 0.25)) / 0.04,
-        (np.abs(hips[:, 2] - height) - 0.04 - 0.03 * running) / 0.03,
-        (flight - 0.1 - 0.22 * running) / 0.07,
+        (np.abs(hips[:, 2] - blur(hips[:, 2], 0.25)) - 0.04 - 0.03 * running) / 0.03,
         (quat.length(spine[:, :2]) - 0.25 - 0.2 * running) / 0.1,
         (np.abs(hands[..., 1]).max(axis=1) - 0.5) / 0.12,
         (hands[..., 2].max(axis=1) + 0.5 - 0.35 * running) / 0.25,
-    ]
-    # Take-off and recovery belong to the jump.
-    return blur(maximum_filter1d((np.maximum(excesses, 0) ** 2).sum(axis=0), int(0.5 * RATE)), 0.1)
+    )
+
+
+def _odd_footwork(contacts: Array, speed: Array) -> Array:
+    """Likewise for stutter steps and jumps."""
+    running, flight = _running(speed), np.zeros(len(speed))
+    for start, stop in runs(~contacts.any(axis=1)):
+        flight[start:stop] = (stop - start) / RATE
+    footfalls = blur(np.r_[0, (contacts[1:] & ~contacts[:-1]).sum(axis=1)], 0.25) * RATE
+    return _squared_excess((footfalls - 2.6 - 0.8 * running) / 0.5, (flight - 0.1 - 0.22 * running) / 0.07)
+
+
+def _fidgeting(pointing: Array, speed: Array) -> Array:
+    """Zero for a calm stand, and for anything that travels; one and more for looking around and busy hands."""
+    arms, face = pointing[:, :2], pointing[:, 2]
+    moves = quat.length(rate_of(blur(pointing, 0.07)))
+    excess = _squared_excess(
+        (np.abs(face[:, 1]) - 0.25) / 0.08,
+        (np.abs(face[:, 2]) - 0.4) / 0.1,
+        (moves[:, 2] - 0.35) / 0.15,
+        (moves[:, :2].max(axis=1) - 0.3) / 0.2,
+        (arms[..., 2].max(axis=1) + 0.8) / 0.07,
+    )
+    # Starting, stopping and stepping round are busy for a reason.
+    still = 1 - smoothstep(maximum_filter1d(speed, int(RATE)) / 0.25 - 1)
+    return _lasting(np.minimum(excess, _MOST_FIDGETING)) * still
+
+
+def _squared_excess(*excesses: Array) -> Array:
+    return (np.maximum(excesses, 0) ** 2).sum(axis=0)
+
+
+def _lasting(oddness: Array) -> Array:
+    """Take-off and recovery belong to the jump."""
+    return blur(maximum_filter1d(oddness, int(0.5 * RATE)), 0.1)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
@@ -35,6 +35,11 @@ class Timing:
 def slope_stride(slopes: Array) -> Array:
     """Steps shorten on a hill, to about one tread on stairs."""
     return np.maximum(1 / (1 + (np.abs(slopes) / 0.56) ** 3), 0.42)
+
+
+def grip(speed: Any) -> Any:
+    """Return the acceleration, in m/s², that goes with a cruising speed. Runners accept more than walkers."""
+    return 0.6 + 0.7 * speed
 
 
 class _Standing(NamedTuple):
@@ -131,11 +136,11 @@ def _in_time(
 
 def _speeds(line: Line, cruise: Array, stops: Array) -> Array:
     """The cruising speed, less what it takes to start, stop, climb stairs and get round each bend."""
-    grip = 0.6 + 0.7 * cruise  # m/s²; runners accept more than walkers
+    most = grip(cruise)
     bend = np.abs(np.gradient(gaussian_filter1d(line.headings, 0.2 / SPACING, mode="nearest"), line.along))
     climbing = cruise * np.minimum(slope_stride(line.slopes) / 0.8, 1)
-    squared = np.where(stops, 0, np.minimum(climbing**2, 1.1 * grip / np.maximum(bend, 1e-9)))
-    gain = accumulate(2 * grip[1:] * np.diff(line.along))
+    squared = np.where(stops, 0, np.minimum(climbing**2, 1.1 * most / np.maximum(bend, 1e-9)))
+    gain = accumulate(2 * most[1:] * np.diff(line.along))
     squared = np.minimum.accumulate(squared - gain) + gain
     squared = np.minimum.accumulate((squared + gain)[::-1])[::-1] - gain
     return np.sqrt(np.maximum(squared, 0))

@@ -30,7 +30,9 @@ def warp(route: Route, steps: Array, sway: Array) -> tuple[Array, Array, Array]:
     bearing = blur(line.heading(route.along), 0.3) - route.headings
     along = _corrected(turned(moves, -bearing[:-1])[:, 0], route.along, effort, _TIMING, pins)
     wanted = route.headings + route.follows_path * blur(line.heading(along) - line.heading(route.along), 0.3)
-    heading = _corrected(steps[:, 2], wanted, effort, _FACING, None)
+    # A turn on the spot begins and ends facing exactly as it was asked.
+    turns = np.unique(np.r_[0, len(effort) - 1, (route.turns - [0, 1]).ravel()]) if len(route.turns) else None
+    heading = _corrected(steps[:, 2], wanted, effort, _FACING, turns)
     ground = line.place(along)
     # Mid-walk the hips sway about the line, also in a clip that holds them to one side; on a pin they are right on it.
     bias = blur(sway[:, :2], 0.3)

@@ -1,0 +1,118 @@
+"""Chooses, for each style, speed and direction along a walk, the speed of clip to play and the stride to build on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..quaternions import Array
+from .database import Database, remembered
+from .signals import RATE, distinct_rows
+from .stances import calmest
+from .starter import stand_in_stride
+from .strides import FASTEST_WALK, Span, strides_of
+from .styles import Style
+
+Speeds = dict[str, float]  # by case, for a stored plan to choose again
+
+_PACE_STEP, _MADE_STEP = 0.02, 0.08  # logarithms of the ratios between speeds that are told apart
+_MOST_STRETCH = 1.35  # ratio of speeds; a clip played further from its own looks hurried, or in slow motion
+_MADE_WALKS, _MADE_RUNS = (0.02, 2.2), (1.3, 7.0)  # m/s
+_USUAL_WALK = 1.2  # m/s
+
+
+@dataclass(frozen=True, eq=False)
+class Gait:
+    style: Style
+    speed: float  # of the clips to be played
+    stride: Span | None  # that missing clips are made from
+    runs: bool
+    stand: Span | None  # one frame of standing, or a stride to make one from
+    oddness: float  # of the stride; what is no odder than it is no fault
+    stands_in: bool  # whether the stride is the starter set's, for want of any other
+    lacks_tag: bool  # whether the clips with the tag have no stride that goes this way
+
+    @property
+    def made_speed(self) -> float:
+        return _made_speed(self.speed, self.runs)
+
+
+def gaits_along(
+    database: Database, speeds: Speeds, styles: list[Style], style: Array, cruise: Array, bearing: Array
+) -> tuple[list[Gait], Array]:
+    """Return each distinct gait, and which applies at each time. New choices are added to `speeds`."""
+    cases = np.c_[style, np.round(np.log(cruise) / _PACE_STEP), np.round(bearing / (np.pi / 4)) % 8].astype(int)
+    cases, which = distinct_rows(cases)
+    gaits = []
+    for index, pace, octant in cases.tolist():
+        key, asked = f"{index} {pace} {octant}", styles[index]
+        gaits.append(_gait(database, asked, pace, octant, speeds.get(key)))
+        speeds[key] = gaits[-1].speed
+    return gaits, which
+
+
+def _gait(database: Database, style: Style, pace: int, octant: int, stored: float | None) -> Gait:
+    known = database.derived.setdefault(_gait, {})
+    key = style.tag, style.penalties.tobytes(), pace, octant, stored
+    if key not in known:
+        known[key] = _chosen(database, style, float(np.exp(_PACE_STEP * pace)), octant * np.pi / 4, stored)
+    return known[key]
+
+
+def _chosen(database: Database, style: Style, cruise: float, bearing: float, stored: float | None) -> Gait:
+    strides, playable = strides_of(database), database.remaining >= 0
+    usable = playable & style.wanted[database.clip] & ~style.off_style
+    costs = style.penalties + _biases(database)
+    own = _own_speed(database, style, usable, cruise, bearing)
+    # The search turns to made clips where the user's own will not do, so they should be alike.
+    near = own if own and (own > FASTEST_WALK) == (cruise > FASTEST_WALK) and _is_near(own, cruise) else cruise
+    best = strides.best(usable, near, bearing, style.is_asked_for, costs)
+    lacks_tag = best is None and style.is_asked_for
+    if lacks_tag:
+        usable = playable
+        own, best = _own_speed(database, style, usable, cruise, bearing), strides.best(usable, cruise, bearing, False, costs)
+
+    runs, rows, oddness = cruise > FASTEST_WALK, None, 0.0
+    if best is None:
+        stride = None if bearing else stand_in_stride(database, runs)
+    else:
+        stride, runs, oddness = strides.span(best), bool(strides.runs[best]), float(strides.oddness[best])
+        rows = stride.rows(database)
+    stands_in = best is None and stride is not None
+    is_made = stride and (stands_in or not own or not _is_near(own, cruise))
+    speed = stored or (_made_speed(cruise, runs) if is_made else own or cruise)
+
+    walk = strides.best(usable, _USUAL_WALK, 0.0, bool(style.tag) and not lacks_tag, costs) if runs or not stride else best
+    rows = None if walk is None else strides.span(walk).rows(database)
+    stand = calmest(database, usable, rows, costs, bool(style.tag) and not lacks_tag)
+    if not stand and walk is not None and not strides.runs[walk]:
+        stand = strides.span(walk)
+    return Gait(style, speed, stride, runs, stand or stand_in_stride(database, False) or stride, oddness, stands_in, lacks_tag)
+
+
+@remembered
+def _biases(database: Database) -> Array:
+    return np.array([clip.bias for clip in database.clips])
+
+
+def _is_near(speed: float, other: float) -> bool:
+    return abs(np.log(speed / other)) < np.log(_MOST_STRETCH)
+
+
+def _made_speed(speed: float, runs: bool) -> float:
+    speed = np.clip(speed, *(_MADE_RUNS if runs else _MADE_WALKS))
+    return round(float(np.exp(_MADE_STEP * np.round(np.log(speed) / _MADE_STEP))), 3)
+
+
+def _own_speed(database: Database, style: Style, usable: Array, cruise: float, bearing: float) -> float | None:
+    """Return a speed near the cruising speed at which the clips have plenty of steady travel that way."""
+    rows = np.flatnonzero(database.steady & usable & ((database.oddness < 0.5) | style.is_asked_for))
+    speeds = database.speeds[rows]
+    that_way = database.steps[rows, :2] @ [np.cos(bearing), np.sin(bearing)] * RATE > 0.9 * speeds
+    speeds = np.sort(speeds[that_way] if that_way.any() or not bearing else speeds)
+    if not len(speeds):
+        return None
+    steps = np.arange(np.floor(np.log(speeds[0]) / _PACE_STEP), np.log(speeds[-1]) / _PACE_STEP + 1)
+    options = np.exp(_PACE_STEP * steps)
+    frames = np.searchsorted(speeds, options * 1.06) - np.searchsorted(speeds, options / 1.06)
+    plenty = np.log(np.clip(frames, 1e-30, 40 * RATE))
+    return float(options[np.argmin((np.log(options / cruise) / 0.17) ** 2 - plenty)])

@@ -1,0 +1,148 @@
+"""Finds the whole strides in a database's clips, and picks the one that best stands for a gait."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import quaternions as quat
+from ..quaternions import Array
+from .database import Database, remembered
+from .signals import RATE, accumulate, blur, planar
+from .takes import ANKLES, HANDS, HIPS
+
+FASTEST_WALK = 1.9  # m/s; above this, people run
+_SURELY_A_RUN = 2.6  # m/s
+_SHORTEST, _LONGEST = 0.35 * RATE, 3.0 * RATE  # frames
+_SLOWEST = 0.15  # m/s
+_LEAST_SPREAD = 0.15  # m over which the gap between the feet must range
+_MOST_TURNING = 1.2  # rad/s
+_MOST_MISMATCH = 40.0  # pose cost between a stride's first and last frames
+_LEAST_ARM_SWING = 0.03  # m, as a standard deviation
+_WIDEST_BEARING = 0.5  # rad from the way that is wanted
+_ODD = 3.0  # oddness above which a gait is a crouch, a crawl or the like
+# The differences that count as much as each other in choosing a stride.
+_SPEED_RATIO, _TURNING, _SPEED_CHANGE, _BEARING, _MISMATCH = 0.3, 0.25, 0.15, 0.2, 3.0
+_STIFF_ARMS = 6.0
+
+
+class Span(NamedTuple):
+    """Frames of a clip, in terms that a stored plan can keep."""
+
+    key: int
+    first: int
+    last: int
+
+    def rows(self, database: Database) -> Array | None:
+        count = self.last - self.first + 1
+        row = database.row_of(self.key, False, self.first, count)
+        return None if row is None else row + np.arange(count)
+
+
+@dataclass(frozen=True, eq=False)
+class Strides:
+    """One row for each stride: from a pose to the next like it, a left and a right step later."""
+
+    database: Database
+    first: Array
+    last: Array
+    speed: Array
+    bearing: Array  # of the travel from the facing
+    runs: Array
+    oddness: Array
+    flaws: Array  # what makes it a poor one to repeat, whatever is wanted
+
+    def best(self, usable: Array, speed: float, bearing: float, any_gait: bool, costs: Array) -> int | None:
+        """Return the stride to play at a speed, among those whose rows are all `usable`. `costs` are by clip.
+
+        A walk never stands for a run, or the reverse, unless `any_gait` says that these clips were asked for.
+        """
+        aside = np.abs(np.angle(np.exp(1j * (self.bearing - bearing))))
+        fits = (_sums(~usable, self.first, self.last + 1) == 0) & (aside < _WIDEST_BEARING)
+        if not any_gait and (fits & (self.oddness < _ODD)).any():
+            fits &= self.oddness < _ODD
+        same_gait = fits & (self.runs == (speed > FASTEST_WALK))
+        fits = fits if any_gait and not same_gait.any() else same_gait
+        if not fits.any():
+            return None
+        totals = self.flaws + (np.log(self.speed / speed) / _SPEED_RATIO) ** 2 + (aside / _BEARING) ** 2
+        totals = totals + costs[self.database.clip[self.first]] + 2 * self.oddness * (not any_gait)
+        return int(np.where(fits, totals, np.inf).argmin())
+
+    def span(self, stride: int) -> Span:
+        database, first, last = self.database, self.first[stride], self.last[stride]
+        return Span(database.clips[database.clip[first]].key, int(database.frame[first]), int(database.frame[last]))
+
+
+@remembered
+def strides_of(database: Database) -> Strides:
+    joints = database.joints
+    spread = _spread(database, joints)
+    own = [(start, len(take.root)) for start, take in zip(database.starts, database.takes, strict=True)]
+    own = [place for place, take in zip(own, database.takes, strict=True) if not take.mirrored]
+    pairs = [start + _windows(spread[start : start + count]) for start, count in own]
+    first, last = np.concatenate(pairs).T
+    last, mismatch = _closest_ends(database, first, last)
+
+    def mean(values: Array) -> Array:
+        return _sums(values, first, last) / (last - first)
+
+    def covariance(one: Array, other: Array) -> Array:
+        return mean(one * other) - mean(one) * mean(other)
+
+    velocity, turning = mean(planar(database.steps)), mean(database.steps[:, 2])
+    speed, turning = np.maximum(np.abs(velocity) * RATE, 1e-6), turning * RATE
+    hands = joints[:, HANDS, 0] - joints[:, HIPS, None, 0]
+    arm_swing = np.minimum(*(covariance(hand, hand) for hand in hands.T))
+    # A walker vaults over the planted leg, so is lowest with the feet apart. A runner is then in the air.
+    bounds = (covariance(np.abs(spread), joints[:, HIPS, 2]) > 0) & (mean(~database.contacts.any(axis=1)) > 0.1)
+    flaws = (
+        mismatch / _MISMATCH
+        + (turning / _TURNING) ** 2
+        + ((database.speeds[last] - database.speeds[first]) / speed / _SPEED_CHANGE) ** 2
+        + _STIFF_ARMS * (arm_swing < _LEAST_ARM_SWING**2)
+        + mean(database.fidgeting) / 4
+    )
+    sound = (speed > _SLOWEST) & (np.abs(turning) < _MOST_TURNING) & (mismatch < _MOST_MISMATCH)
+    sound &= covariance(spread, spread) > _LEAST_SPREAD**2 / 8
+    runs = (speed > _SURELY_A_RUN) | (bounds & (speed > 0.7 * FASTEST_WALK))
+    columns = first, last, speed, np.angle(velocity), runs, mean(database.posture_oddness), flaws
+    return Strides(database, *(column[sound] for column in columns))
+
+
+def _sums(values: Array, starts: Array, stops: Array) -> Array:
+    totals = accumulate(values)
+    return totals[stops] - totals[starts]
+
+
+def _spread(database: Database, joints: Array) -> Array:
+    """Return how far the left foot leads the right, along the way that the body goes."""
+    way, apart = quat.unit(blur(database.steps[:, :2], 0.3)), (joints[:, ANKLES.start] - joints[:, ANKLES.stop - 1])
+    # Side steps open and close the feet about their usual width.
+    return way[:, 0] * apart[:, 0] + way[:, 1] * (apart[:, 1] - blur(apart[:, 1], 0.6))
+
+
+def _windows(spread: Array) -> Array:
+    """Return the first and last frames of strides. The feet pass each other twice in one."""
+    before = np.flatnonzero((spread[:-1] > 0) != (spread[1:] > 0))
+    passes = before + spread[before] / (spread[before] - spread[before + 1])
+    windows = np.c_[passes[:-2], passes[2:]]
+    if len(passes) > 1:
+        # A short take may hold a stride only from its very first frame, or up to its last.
+        opening, closing = 2 * np.diff(passes)[[0, -1]]
+        end = len(spread) - 1
+        windows = np.r_[windows, [(0, opening), (end - closing, end)]]
+    windows = np.round(windows).astype(int)
+    lengths = windows[:, 1] - windows[:, 0]
+    inside = (windows[:, 0] >= -1) & (windows[:, 1] <= len(spread))
+    return windows[inside & (lengths >= _SHORTEST) & (lengths <= _LONGEST)].clip(0, len(spread) - 1)
+
+
+def _closest_ends(database: Database, first: Array, last: Array) -> tuple[Array, Array]:
+    """Return the row near each stride's end that is most like its first, and the pose cost between them."""
+    ends = last[:, None] + np.array([0, -1, 1, -2, 2])
+    ends = np.where(database.take.take(ends, mode="clip") == database.take[first, None], ends, last[:, None])
+    ends = ends.clip(0, len(database.take) - 1)
+    mismatches = quat.squares(database.pose[ends] - database.pose[first, None])
+    best = np.arange(len(first)), mismatches.argmin(axis=1)
+    return ends[best], mismatches[best]
