@@ -1,14 +1,17 @@
 """Decides which clips play when: afresh, by revising the stored plan, or by a retake. Changes nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import bpy
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from ...core.errors import Refusal
 from ...core.quaternions import Array
-from ...core.walk import planner
+from ...core.walk import planner, repair
 from ...core.walk.costs import Costs, favour
 from ...core.walk.database import Database
 from ...core.walk.made_clips import with_made_clips
@@ -19,31 +22,27 @@ from ...core.walk.route import Route
 from ...core.walk.signals import RATE
 from ...core.walk.splice import cuts_in
 from ...core.walk.styles import UNWANTED
-from ...core.walk.walker import perform
+from ...core.walk.walker import Walk, perform
 from .. import Job, finish, scene
 from . import briefs, databases, plans
 from .anchors import Anchor
 from .briefs import Brief
+from .remarks import why_broken
 
 _MARGIN = int(0.8 * RATE)  # frames either side of a stretch in which to find a way out of it and back
 _LONGEST_STRETCH = int(2.5 * RATE)  # frames either side of the playhead
 _ALREADY_SEEN = 8.0  # the cost of a frame that the last take had
 Block = tuple[int, Anchor, Anchor]  # a clip's key, and the places between which it is kept off
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True, eq=False)
 class Match:
     brief: Brief
-    costs: Costs
-    rows: Array
+    review: Review
     course: Array
     retakes: int
     remarks: Sequence[str] = ()
-
-    def performed(self) -> Review:
-        brief, matching = self.brief, self.brief.matching
-        walk = perform(self.costs.database, brief.route, self.rows, matching.blend, brief.fps, brief.ground, matching.warps)
-        return Review(self.costs, self.rows, walk)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,16 +67,38 @@ class Search:
 
     def run(self) -> Job[Match]:
         costs, revision, retakes = self.costs, self.revision, self.stored.retakes if self.stored else 0
-        searching = revision.searched(costs) if revision else planner.plan_route(costs)
-        try:
-            while True:
-                yield next(searching) / len(costs.route.times), "Matching"
-        except StopIteration as done:
-            rows = done.value
+        rows = yield from _reporting(costs, revision.searched(costs) if revision else planner.plan_route(costs))
+        is_new = _changed(rows, revision.rows) if revision else None
+        tried = yield from _reporting(costs, repair.repaired(costs, rows, _performer(self.brief, costs), is_new))
         if revision:
-            return Match(self.brief, costs, rows, revision.course, retakes)
+            return Match(self.brief, _sound(costs, tried), revision.course, retakes)
         remarks = ["So much has changed that the whole path was matched again, without its retakes"] * bool(retakes)
-        return Match(self.brief, costs, rows, course_of(costs), 0, remarks)
+        return Match(self.brief, _sound(costs, tried), course_of(costs), 0, remarks)
+
+
+def _reporting(costs: Costs, searching: Generator[int, None, _Result]) -> Job[_Result]:
+    try:
+        while True:
+            yield next(searching) / len(costs.route.times), "Matching"
+    except StopIteration as done:
+        return done.value
+
+
+def _changed(rows: Array, before: Array) -> Array:
+    return np.asarray(maximum_filter1d(rows != before, 2 * _MARGIN + 1), bool)
+
+
+def _performer(brief: Brief, costs: Costs) -> Callable[[Array], Walk]:
+    matching = brief.matching
+    return lambda rows: perform(costs.database, brief.route, rows, matching.blend, brief.fps, brief.ground, matching.warps)
+
+
+def _sound(costs: Costs, tried: repair.Attempt) -> Review:
+    """A broken walk is never keyed, nor shown as if it could be."""
+    review = Review(costs, tried.rows, tried.walk)
+    if broken := [fault for fault in tried.faults if fault.is_broken]:
+        raise Refusal(why_broken(review, max(broken, key=lambda fault: fault.stop - fault.start)))
+    return review
 
 
 def match(
@@ -87,9 +108,10 @@ def match(
     briefs.check(rig)  # before the wait for a database
     search = None if afresh or shared else _with_last_database(context, rig)
     if search and search.revision and not search.is_baked:
-        found = yield from search.run()
-        if databases.plays_unedited(rig, found.costs.database.sources(found.rows)):
-            return found
+        with suppress(Refusal):  # the cause may lie in a clip that has since been mended
+            found = yield from search.run()
+            if databases.plays_unedited(rig, found.review.database.sources(found.review.rows)):
+                return found
     database = yield from databases.refreshing(rig, shared or databases.Shared())
     if not search or search.brief.database is not database:
         search = Search.of(rig, briefs.read(context, rig, database, shared=shared), afresh)
@@ -105,7 +127,7 @@ def _with_last_database(context: bpy.types.Context, rig: bpy.types.Object) -> Se
         return None
 
 
-def stored_take(context: bpy.types.Context, rig: bpy.types.Object) -> Match:
+def _stored(context: bpy.types.Context, rig: bpy.types.Object) -> tuple[Brief, Costs, Array, int]:
     if not (stored := plans.load(rig.arcstride_character)):
         raise Refusal(f"'{rig.name}' has no stored plan yet; match a path first")
     brief = briefs.read(context, rig, databases.current(rig), stored.gaits)
@@ -113,15 +135,18 @@ def stored_take(context: bpy.types.Context, rig: bpy.types.Object) -> Match:
     rows = plans.rows_of(stored, database)
     if rows is None or len(rows) != len(brief.route.times):
         raise Refusal("the stored plan no longer fits the path, the pace or the clips; match the path again")
-    costs = costs_for(rig, brief, database)
-    return Match(brief, costs, rows, course_of(costs), stored.retakes)
+    return brief, costs_for(rig, brief, database), rows, stored.retakes
+
+
+def stored_take(context: bpy.types.Context, rig: bpy.types.Object) -> Match:
+    brief, costs, rows, retakes = _stored(context, rig)
+    return Match(brief, _sound(costs, repair.attempt(costs, rows, _performer(brief, costs))), course_of(costs), retakes)
 
 
 def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> tuple[Match, Block]:
     """Match the stretch that is playing again: without its clip, or just differently. Return the stretch too."""
-    character, before = rig.arcstride_character, stored_take(context, rig)
-    brief, rows = before.brief, before.rows
-    database, route, step = before.costs.database, brief.route, brief.matching.step
+    character, (brief, costs, rows, retakes) = rig.arcstride_character, _stored(context, rig)
+    database, route, step = costs.database, brief.route, brief.matching.step
     now = route_frame(context, rig, route)
     if now is None:
         raise Refusal("the current frame is not within the walk")
@@ -139,17 +164,17 @@ def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> tu
     if block:
         costs = searched = costs_for(rig, brief, database, more_blocks=[stretch])
     else:
-        extra = favour(database, character.seed + before.retakes + 1)
+        extra = favour(database, character.seed + retakes + 1)
         extra[rows[first:last]] += _ALREADY_SEEN
         # Another lap of the same cycle would look just the same.
         extra[np.isin(database.clip, database.clip[rows[first:last]])] += _ALREADY_SEEN / 4
-        costs, searched = before.costs, costs_for(rig, brief, database, extra)
-    rows = finish(planner.plan_again(searched, rows, start, stop))
-    if route.lap:
-        rows = planner.as_laps(rows[low:high])
-    if block and database.origins[database.clip[rows[now]]] in (clip, -1):
+        searched = costs_for(rig, brief, database, extra)
+    found = finish(planner.plan_again(searched, rows, start, stop))
+    found = planner.as_laps(found[low:high]) if route.lap else found
+    tried = finish(_reporting(costs, repair.repaired(searched, found, _performer(brief, costs), _changed(found, rows))))
+    if block and database.origins[database.clip[tried.rows[now]]] == clip:
         raise Refusal(f"no other clip can stand in for '{database.clips[clip].name}' here")
-    return Match(brief, costs, rows, course_of(costs), before.retakes + 1), stretch
+    return Match(brief, _sound(costs, tried), course_of(costs), retakes + 1), stretch
 
 
 def route_frame(context: bpy.types.Context, rig: bpy.types.Object, route: Route) -> int | None:

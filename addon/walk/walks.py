@@ -13,6 +13,7 @@ from ..formats import FORMAT
 from . import anchors, briefs, databases, layers, matches, output, plans
 from .anchors import Anchor
 from .matches import Match
+from .remarks import remarks_on
 
 _LONGEST_PREVIEW = 180 * RATE  # frames of a route that may be searched afresh between two redraws
 
@@ -63,7 +64,7 @@ def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> Ba
 
 
 def keyed(rig: bpy.types.Object, match: Match) -> Baked:
-    character, brief, review = rig.arcstride_character, match.brief, match.performed()
+    character, brief, review = rig.arcstride_character, match.brief, match.review
     database, route, joins, walk = brief.database, brief.route, brief.joins, review.walk
     motion = joined_up(walk.motion, database.body, joins, route.arrivals, walk.places[:, 2], brief.standing)
     held = np.clip(np.arange(motion.frames) - joins.entry_frames, 0, walk.motion.frames - 1)
@@ -78,7 +79,7 @@ def keyed(rig: bpy.types.Object, match: Match) -> Baked:
         first,
         bool(route.lap),
     )
-    plan = plans.written(character, brief, review.database, match.rows, match.course, match.retakes)
+    plan = plans.written(character, brief, review.database, review.rows, match.course, match.retakes)
     return Baked(
         rig,
         action,
@@ -107,16 +108,6 @@ def preview(context: bpy.types.Context, rig: bpy.types.Object) -> None:
     if len(search.brief.route.times) > _LONGEST_PREVIEW:
         caches.reviews.pop(uid, None)
     else:
-        caches.reviews[uid] = finish(search.run()).performed()
+        caches.reviews[uid] = finish(search.run()).review
 
 
-def remarks_on(review: Review) -> list[str]:
-    size, remarks = review.database.scale, []
-    for gap in review.gaps:
-        start, end = ((along - review.route.line.span[0]) * size for along in (gap.start, gap.end))
-        if gap.clip == "standing":
-            remarks.append("The clips have none of standing still, so the start and stop are rough; add an idle clip")
-        else:
-            missing = f"add one of {gap.clip} at a speed of {gap.speed * size:.2g}"
-            remarks.append(f"From {start:.1f} to {end:.1f} along the path the clips fit badly; {missing}")
-    return remarks

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
@@ -13,7 +14,6 @@ from .database import Database
 from .features import Travel
 from .route import Route
 from .signals import RATE, blur, rate_of
-from .strides import FASTEST_WALK
 from .styles import UNWANTED
 
 _CUT_PRICE, _POSE_WEIGHT = 16.0, 2.0
@@ -25,6 +25,7 @@ _MOST_UNREST = 25.0
 _MADE, _MADE_STAND = 1.5, 2.0
 _MAKING_DO = 8.0  # on clips without a tag, where those with it cannot travel
 _KEPT_BIASES = 4
+_TURNING, _ENOUGH_TURNING = 0.3, 12.0  # rad/s; and seconds of it, mirror images included
 _SEED_NOISE = 1.5
 
 
@@ -80,6 +81,14 @@ class Costs:
         self._avoided: list[tuple[int, int, Array]] = []
         self._biases: dict[tuple, Bias] = {}
 
+    @cached_property
+    def can_steer(self) -> bool:
+        """Whether the clips turn enough, at the route's speeds, to hold a path by themselves."""
+        database, speeds = self.database.own, self.route.gait
+        near = (database.speeds > speeds.min() / 1.4) & (database.speeds < speeds.max() * 1.4)
+        turning = near & (np.abs(database.steps[:, 2]) * RATE > _TURNING) & (database.oddness < 0.5)
+        return np.count_nonzero(turning) > _ENOUGH_TURNING * RATE
+
     def equals(self, other: "Costs") -> bool:
         ours, theirs = (
             (route.line.points, route.roots, route.times, route.penalties, np.r_[0, route.waypoints])
@@ -100,7 +109,7 @@ class Costs:
         avoided = tuple(index for index, (start, stop, _) in enumerate(self._avoided) if start <= frame < stop)
         key = self.route.penalties[frame].tobytes(), self.route.case[frame], self.standing[frame], avoided
         if key not in self._biases:
-            cost = sum((self._avoided[index][2] for index in avoided), self._row_costs(frame))
+            cost = self._row_costs(frame) + reduce(np.maximum, (self._avoided[index][2] for index in avoided), 0)
             cost = (self.pace * cost).astype(np.float32)
             if len(self._biases) >= _KEPT_BIASES:
                 self._biases.clear()
@@ -118,7 +127,7 @@ class Costs:
         penalties = np.r_[penalties, least + unwanted * (style.is_asked_for if gait.stands_in else 1)]
 
         oddness = np.maximum(database.oddness - gait.oddness, 0)
-        if self.route.cruise[frame] < FASTEST_WALK and not gait.runs:
+        if not self.route.running[frame]:
             oddness += 20 * np.maximum(database.flight - 0.08, 0)
         cost = self._own + penalties[database.origins][database.clip] + unwanted * off_style
         cost += (_ODDNESS_WEIGHT * oddness + database.fidgeting) * (off_style | ~asked_for)

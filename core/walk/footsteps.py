@@ -1,6 +1,6 @@
 """Plans where each foot goes: still while planted, making up the difference while it swings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import distance_transform_cdt, maximum_filter1d
@@ -14,6 +14,8 @@ _CLEARANCE = 0.03  # m
 _ANKLE_GAP = 0.1  # m; between their middles, as they pass
 _BRAKING = (36.0, 54.0)  # m/s², walking and running
 SOFTENING = 0.024  # s
+_LONGEST_HANDOVER = 7  # frames; any longer is a hop
+_UNSEEN_SLIDE = 0.15  # m/s, for a frame or two
 _UNFELT = 0.005  # m; a foot is not lifted for less
 _STRETCH = 90  # frames; where nothing rises under so many, none of them is looked under
 
@@ -38,22 +40,55 @@ class Foot:
     toward: Array  # from the ankle to the ball
 
 
-def footsteps(
-    ball: Array, ankle: Array, fixed: Array, planted: Array, root: Root, flat: float, ground: Ground | None
-) -> Foot:
+@dataclass(frozen=True, eq=False)
+class Contact:
+    """How a foot meets the ground in the spliced clips."""
+
+    ball: Array  # relative to the root, on each frame
+    ankle: Array
+    raised: Array  # the ball's height while the foot is on its heel
+    planted: Array  # where it is on the ground, if only brushing it
+    fixed: Array
+    own: Array  # the ball's move to each next frame, in the root's axes
+    moves: Array  # the same over the ground, at the route's stride
+    held: Array  # the moves that it must not make
+
+
+def contact_of(ball: Array, ankle: Array, fixed: Array, planted: Array, root: Root, flat: float) -> Contact:
     """`ball` and `ankle` are relative to the root, and `flat` is the ankle's height over the ball in a flat foot."""
-    steps, heading = root.steps, root.heading
-    own = turned(ball[1:], steps[:, 2]) + steps * [1, 1, 0] - ball[:-1]
-    moves = turned(own[:, :2], heading[:-1]) * root.stride[1:, None]
+    own = turned(ball[1:], root.steps[:, 2]) + root.steps * [1, 1, 0] - ball[:-1]
+    moves = turned(own[:, :2], root.heading[:-1]) * root.stride[1:, None]
     raised = raised_by_heel((ankle - ball)[:, 2], flat)
     down = fixed & (raised < 0.01)
     held = down[1:] & down[:-1]
     # A runner's foot is already on its way in the last moment that it is down.
     leaving = planted[1:] & ~np.r_[planted[2:], True] & np.r_[False, held[:-1]] & (quat.length(moves) * RATE > 0.6)
-    held &= ~leaving
+    return Contact(ball, ankle, raised, planted, fixed & ~np.r_[False, leaving], own, moves, held & ~leaving)
+
+
+def always_supported(feet: list[Contact], walking: Array) -> list[Contact]:
+    """Hold a walker's stiller foot wherever captured contacts leave a moment between one foot and the next."""
+    speeds = np.stack([quat.length(foot.moves) * RATE for foot in feet])
+    unheld, bridged = ~np.any([foot.held for foot in feet], axis=0), np.zeros(speeds.shape, bool)
+    for start, stop in runs(unheld).tolist():
+        is_brief = stop - start <= _LONGEST_HANDOVER and start > 0 and stop < len(unheld)
+        if is_brief and walking[start] and speeds[:, start:stop].min(axis=0).max() > _UNSEEN_SLIDE:
+            before, after = (int(np.argmax([foot.held[step] for foot in feet])) for step in (start - 1, stop))
+            handover = start + int(np.cumsum(np.r_[0, (speeds[before] - speeds[after])[start:stop]]).argmin())
+            bridged[before, start:handover] = bridged[after, handover:stop] = True
+    frames = np.pad(bridged, [(0, 0), (1, 0)]) | np.pad(bridged, [(0, 0), (0, 1)])
+    return [
+        replace(foot, planted=foot.planted | down, fixed=foot.fixed | down, held=foot.held | held)
+        for foot, held, down in zip(feet, bridged, frames, strict=True)
+    ]
+
+
+def footsteps(contact: Contact, root: Root, flat: float, ground: Ground | None) -> Foot:
+    ball, ankle, raised, planted, fixed, own, moves, held = vars(contact).values()
+    steps, heading = root.steps, root.heading
     moves = _braked(moves, held, steps)
     stiffness = np.where(held, 1e7, 0.02 / (quat.length(moves) + 1e-4))
-    pull = np.where(fixed & ~np.r_[False, leaving], 1.0, 0.004)
+    pull = np.where(fixed, 1.0, 0.004)
     track = follow(moves, stiffness, root.places[:, :2] + turned(_reaching(ball, root), heading), pull)
     height = follow(
         own[:, 2] * ~held, np.where(held, 1.0, 3.0), np.where(planted, raised, ball[:, 2]), np.where(planted, 1e3, 0.1)

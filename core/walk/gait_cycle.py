@@ -22,6 +22,7 @@ _WALKING_DUTY, _RUNNING_DUTY = (0.5, 0.64), (0.16, 0.45)
 _DOUBLE_SUPPORT = 0.08  # of a stride; the least time for which a walker has both feet down
 _STANCE_HEIGHT = 0.05  # m; lower and slower than this, a foot is taken to be down
 _STANCE_SPEED = 0.7  # of the body's
+_SHIFTS = np.linspace(-0.1, 0.1, 21)  # m by which a print may be moved, to bring it within reach
 _EASING = 0.14  # of a swing, in which the foot gathers speed or loses it
 
 
@@ -107,6 +108,15 @@ class GaitCycle:
         centre = middle / _PHASES + (ahead - back) / 2
         return centre - duty / 2, centre + duty / 2
 
+    def _within_reach(self, posed: Motion, leg: Leg, locking: Array, landing: int) -> float:
+        """Return the shift along the way that lets a leg best reach its foot, once that no longer slides."""
+        thigh, knee, ankle = (posed.world(bone)[0][landing:] for bone in (leg.thigh, leg.knee, leg.ankle))
+        length = quat.length(knee - thigh) + quat.length(ankle - knee)
+        level = np.abs(planar(ankle - thigh)[:, None] + locking + _SHIFTS * self.velocity / self.speed)
+        drop = thigh[:, 2] - ankle[:, 2] + leg.track(posed)[landing:, 2].clip(0, 0.03)
+        lacking = (np.hypot(level, drop[:, None]) - 0.99 * length[:, None]).max(axis=0)
+        return float(_SHIFTS[(np.maximum(lacking, 0) + 0.1 * np.abs(_SHIFTS)).argmin()])
+
     def _foot(self, dense: Motion, leg: Leg, lands: float, lifts: float) -> FootCycle:
         half = _PHASES // 2
         swing = np.linspace(lifts, lands + 1, half + 1)
@@ -124,6 +134,7 @@ class GaitCycle:
         way, centre = self.velocity / self.speed, (lands + lifts) / 2
         stood = planar(ball[half:]) + way * self.length * (phases[half:] - 1 - centre)
         offset = np.median(stood.real) + 1j * np.median(stood.imag)
+        offset += way * self._within_reach(posed, leg, (offset - stood)[:, None], half)
         aside = ((planar(ball) - offset) / way).imag[: half + 1]
         height = ball[: half + 1, 2] - ball[half:, 2].min()
         flattest = half + int(np.abs((ankle - ball)[half:, 2] - self.ankle_height)[: half * 2 // 3].argmin())

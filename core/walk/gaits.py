@@ -1,6 +1,6 @@
 """Chooses, for each style, speed and direction along a walk, the speed of clip to play and the stride to build on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,9 +8,10 @@ from ..quaternions import Array
 from .database import Database, remembered
 from .signals import RATE, distinct_rows
 from .stances import calmest
-from .starter import stand_in_stride
-from .strides import FASTEST_WALK, Span, strides_of
+from .starter import located, stand_in_stride
+from .strides import FASTEST_WALK, LEAST_ARM_SWING, Span, strides_of
 from .styles import Style
+from .takes import HANDS, HIPS
 
 Speeds = dict[str, float]  # by case, for a stored plan to choose again
 
@@ -18,6 +19,7 @@ _PACE_STEP, _MADE_STEP = 0.02, 0.08  # logarithms of the ratios between speeds t
 _MOST_STRETCH = 1.35  # ratio of speeds; a clip played further from its own looks hurried, or in slow motion
 _MADE_WALKS, _MADE_RUNS = (0.02, 2.2), (1.3, 7.0)  # m/s
 _USUAL_WALK = 1.2  # m/s
+_PLAIN = 0.5  # oddness
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +29,13 @@ class Gait:
     stride: Span | None  # that missing clips are made from
     runs: bool
     stand: Span | None  # one frame of standing, or a stride to make one from
-    oddness: float  # of the stride; what is no odder than it is no fault
     stands_in: bool  # whether the stride is the starter set's, for want of any other
     lacks_tag: bool  # whether the clips with the tag have no stride that goes this way
+    # What the stride itself does is no fault in a walk.
+    oddness: float = 0.0
+    height: float = 0.0  # of its hips, as a rule
+    dip: float = 0.0  # of its hips below that
+    swings_arms: bool = False
 
     @property
     def made_speed(self) -> float:
@@ -60,33 +66,46 @@ def _gait(database: Database, style: Style, pace: int, octant: int, stored: floa
 
 def _chosen(database: Database, style: Style, cruise: float, bearing: float, stored: float | None) -> Gait:
     strides, playable = strides_of(database), database.remaining >= 0
-    usable = playable & style.wanted[database.clip] & ~style.off_style
-    costs = style.penalties + _biases(database)
-    own = _own_speed(database, style, usable, cruise, bearing)
+    usable, costs = playable & style.wanted[database.clip] & ~style.off_style, style.penalties + _biases(database)
+    lacks_tag = style.is_asked_for and strides.best(usable, cruise, bearing, True, costs) is None
+    usable, is_asked_for = playable if lacks_tag else usable, style.is_asked_for and not lacks_tag
+
+    own = _own_speed(database, usable & ((database.oddness < _PLAIN) | is_asked_for), cruise, bearing)
+    same_gait = own is not None and (own > FASTEST_WALK) == (cruise > FASTEST_WALK)
+    fits = own is not None and abs(np.log(own / cruise)) < np.log(_MOST_STRETCH) * (1 if same_gait else 0.4)
     # The search turns to made clips where the user's own will not do, so they should be alike.
-    near = own if own and (own > FASTEST_WALK) == (cruise > FASTEST_WALK) and _is_near(own, cruise) else cruise
-    best = strides.best(usable, near, bearing, style.is_asked_for, costs)
-    lacks_tag = best is None and style.is_asked_for
-    if lacks_tag:
-        usable = playable
-        own, best = _own_speed(database, style, usable, cruise, bearing), strides.best(usable, cruise, bearing, False, costs)
-
-    runs, rows, oddness = cruise > FASTEST_WALK, None, 0.0
-    if best is None:
-        stride = None if bearing else stand_in_stride(database, runs)
+    near = own if own and fits and same_gait else cruise
+    best = strides.best(usable, near, bearing, is_asked_for, costs)
+    if best is not None:
+        stride, runs = strides.span(best), bool(strides.runs[best])
     else:
-        stride, runs, oddness = strides.span(best), bool(strides.runs[best]), float(strides.oddness[best])
-        rows = stride.rows(database)
+        runs = cruise > FASTEST_WALK
+        stride = None if bearing else stand_in_stride(database, runs)
     stands_in = best is None and stride is not None
-    is_made = stride and (stands_in or not own or not _is_near(own, cruise))
-    speed = stored or (_made_speed(cruise, runs) if is_made else own or cruise)
+    speed = stored or (_made_speed(cruise, runs) if stride and (stands_in or not fits) else own or cruise)
 
-    walk = strides.best(usable, _USUAL_WALK, 0.0, bool(style.tag) and not lacks_tag, costs) if runs or not stride else best
-    rows = None if walk is None else strides.span(walk).rows(database)
-    stand = calmest(database, usable, rows, costs, bool(style.tag) and not lacks_tag)
-    if not stand and walk is not None and not strides.runs[walk]:
-        stand = strides.span(walk)
-    return Gait(style, speed, stride, runs, stand or stand_in_stride(database, False) or stride, oddness, stands_in, lacks_tag)
+    # A runner stands as a walker does.
+    walk = best if best is not None and not runs else strides.best(usable, _USUAL_WALK, 0.0, False, costs)
+    stand = _stand(database, usable, None if walk is None else strides.span(walk), costs, is_asked_for and bool(style.tag))
+    gait = Gait(style, speed, stride, runs, stand or stride, stands_in, lacks_tag)
+    return _with_habits(gait, *found) if stride and (found := located(database, stride)) else gait
+
+
+def _stand(database: Database, usable: Array, walk: Span | None, costs: Array, is_tagged: bool) -> Span | None:
+    calm = calmest(database, usable, walk.rows(database) if walk else None, costs, is_tagged)
+    return calm or walk or stand_in_stride(database, False)
+
+
+def _with_habits(gait: Gait, database: Database, rows: Array) -> Gait:
+    hips, hands = database.joints[rows, HIPS], database.joints[rows, HANDS]
+    height = float(np.median(hips[:, 2]))
+    return replace(
+        gait,
+        oddness=float(database.posture_oddness[rows].mean()),
+        height=height,
+        dip=height - float(hips[:, 2].min()),
+        swings_arms=bool((hands - hips[:, None])[..., 0].std(axis=0).min() > 2 * LEAST_ARM_SWING),
+    )
 
 
 @remembered
@@ -94,18 +113,14 @@ def _biases(database: Database) -> Array:
     return np.array([clip.bias for clip in database.clips])
 
 
-def _is_near(speed: float, other: float) -> bool:
-    return abs(np.log(speed / other)) < np.log(_MOST_STRETCH)
-
-
 def _made_speed(speed: float, runs: bool) -> float:
     speed = np.clip(speed, *(_MADE_RUNS if runs else _MADE_WALKS))
     return round(float(np.exp(_MADE_STEP * np.round(np.log(speed) / _MADE_STEP))), 3)
 
 
-def _own_speed(database: Database, style: Style, usable: Array, cruise: float, bearing: float) -> float | None:
+def _own_speed(database: Database, usable: Array, cruise: float, bearing: float) -> float | None:
     """Return a speed near the cruising speed at which the clips have plenty of steady travel that way."""
-    rows = np.flatnonzero(database.steady & usable & ((database.oddness < 0.5) | style.is_asked_for))
+    rows = np.flatnonzero(database.steady & usable)
     speeds = database.speeds[rows]
     that_way = database.steps[rows, :2] @ [np.cos(bearing), np.sin(bearing)] * RATE > 0.9 * speeds
     speeds = np.sort(speeds[that_way] if that_way.any() or not bearing else speeds)

@@ -13,9 +13,8 @@ from .gait_cycle import GaitCycle, gait_cycle
 from .recipes import KNOT_TIME, Recipe
 from .signals import RATE, accumulate, blur, smoothstep, turned
 from .skeleton import Motion
-from .starter import stand_ins
+from .starter import located
 from .stepping import stride_frames, striding, turning
-from .strides import Span
 from .synthesis import BREATH, Performer, breathing, synthesize
 from .takes import study
 from .timing import grip
@@ -43,7 +42,7 @@ def _keep(cache: dict, key: object, value: object, most: int) -> None:
 
 
 def _made(database: Database, recipe: Recipe) -> Made | None:
-    strode, stood = (_found(database, span) for span in (recipe.stride, recipe.stand))
+    strode, stood = (located(database, span) for span in (recipe.stride, recipe.stand))
     if not strode or not stood:
         return None
     (home, rows), (stand_home, stand_rows) = strode, stood
@@ -62,12 +61,6 @@ def _made(database: Database, recipe: Recipe) -> Made | None:
     listed = Clip(source.name, known[key].motion, recipe.key, mirror=False, bias=max(source.bias, 0))
     sources = np.concatenate([own for owner, own in (strode, stood) if owner is database] or [np.zeros(0, int)])
     return Made(listed, known[key], recipe.kind, clip if home is database else -1, sources, home.seconds_in(rows[0]))
-
-
-def _found(database: Database, span: Span) -> tuple[Database, Array] | None:
-    home = database if span.key >= 0 or span.rows(database) is not None else stand_ins(database)
-    rows = span.rows(home) if home else None
-    return None if home is None or rows is None else (home, rows)
 
 
 def _indexed(database: Database, motion: Motion, down: Array, oddness: float) -> Indexed:

@@ -69,7 +69,8 @@ def plan(
     """
     stop = len(costs.route.roots) - 1 if stop is None else stop
     search = _Search(costs, stop, last)
-    attempt = len(_TRIES) - 1 if search.effort is _QUICK else 0
+    steers = search.effort is not _QUICK and (costs.can_steer or search.effort is not _USUAL)
+    attempt = 0 if steers else len(_TRIES) - 1
     checked = [beam := search.begin(start, first)]
     while beam.frame <= stop:
         beam = search.advance(beam, _TRIES[attempt])

@@ -1,6 +1,7 @@
 """Explains a walk: how good it is, what the clips could not do, and why each frame was chosen."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
 
 import numpy as np
@@ -12,14 +13,23 @@ from ..quaternions import Array
 from .costs import Costs
 from .database import Database
 from .route import Route
-from .signals import RATE, blur, runs
+from .signals import RATE, blur, rate_of, runs
 from .splice import cuts_in
+from .strides import FASTEST_WALK
 from .walker import Walk
 
 # Beyond this ratio to the nearest gait, strides and tempo look wrong.
 _PACE_STRETCH = 1.45
 # Travel that differs from the route by this much for a second or more is being faked by the warp.
 _POOR_FIT = 14.0
+_BRIEFEST_GAP = 0.7 * RATE  # frames
+_TIGHT_TURN = 0.6  # rad/s
+
+
+class Lack(Enum):
+    FIT = auto()  # the clips play, but badly
+    STAND_IN = auto()  # the starter set plays
+    TAG = auto()  # clips without the tag play
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,9 @@ class Gap:
     end: float
     clip: str  # the kind that is missing
     speed: float
+    lack: Lack
+    tag: str
+    lacks_tag: bool  # whether the tag's clips have no stride that goes that way
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,7 @@ class Choice:
     seconds: float
     mirrored: bool
     cost: float
+    made: str  # the kind of clip that was made from it, if it does not play as it is
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,31 +101,43 @@ class Review:
 
     @cached_property
     def gaps(self) -> list[Gap]:
+        """The stretches for which a clip is missing."""
         route = self.route
-        steps = np.gradient(route.roots, axis=0) * RATE
-        speed = quat.length(steps[:, :2])
-        poor, stretched = (
-            blur(self.frame_costs, 0.3) > _POOR_FIT,
-            np.abs(np.log(route.cruise / route.gait)) > np.log(_PACE_STRETCH),
-        )
-        can_stand = np.count_nonzero((self.database.speeds < 0.08) & self.costs.playable) > 0.5 * RATE
-        found = (
-            []
-            if can_stand
-            else [Gap(route.along[a], route.along[b - 1], "standing", 0.0) for a, b in runs(speed < 0.05)[-1:]]
-        )
-        for start, stop in runs((poor | stretched | (np.abs(route.given_way) > 0.1)) & (speed > 0.3)):
-            if stop - start > 0.7 * RATE and (not route.lap or (start < 2 * route.lap and stop > route.lap)):
-                part = slice(start, stop)
-                pace, way = float(np.median(route.cruise[part])), float(np.median(np.cos(route.bearing[part])))
-                kind = "sprinting" if pace > 5 else "running" if pace > 2.1 else "walking"
-                if way < 0.5 or route.given_way[part].any():
-                    kind += " backward" if way < -0.5 else " sideways"
-                elif np.abs(steps[part, 2]).mean() > 0.6 and not stretched[part].any():
-                    kind += " round a tight turn"
-                begins, ends = np.clip(route.along[[start, stop - 1]], *route.line.span)
-                found.append(Gap(begins, ends, kind, pace))
-        return found
+        poor = (blur(self.frame_costs, 0.3) > _POOR_FIT) | (np.abs(route.given_way) > 0.1)
+        poor |= np.abs(np.log(route.cruise / route.gait)) > np.log(_PACE_STRETCH)
+        moving = quat.length(rate_of(route.roots[:, :2])) > 0.3
+        stands_in = self.database.origins[self.database.clip[self.rows]] < 0
+        found = self._stretches(Lack.STAND_IN, stands_in & moving) + self._stretches(Lack.FIT, poor & moving & ~stands_in)
+        return sorted(found + self._missing_tags(), key=lambda gap: gap.start)
+
+    def _stretches(self, lack: Lack, frames: Array) -> list[Gap]:
+        lap = self.route.lap
+        spans = [(start, stop) for start, stop in runs(frames).tolist() if stop - start > _BRIEFEST_GAP]
+        return [self.gap(lack, start, stop) for start, stop in spans if not lap or (start < 2 * lap and stop > lap)]
+
+    def _missing_tags(self) -> list[Gap]:
+        database, route, found = self.database, self.route, []
+        origins = database.origins[database.clip[self.rows]]
+        for case, gait in enumerate(route.gaits):
+            if gait.style.tag:
+                off = np.r_[gait.style.off_style, False][np.minimum(self.rows, len(gait.style.off_style))]
+                found.append((route.case == case) & (~np.r_[gait.style.wanted, False][origins] | off))
+        return self._stretches(Lack.TAG, np.any(found, axis=0)) if found else []
+
+    def gap(self, lack: Lack, start: int, stop: int) -> Gap:
+        """Describe some of the route's frames, and the kind of clip that they ask for."""
+        route, part = self.route, slice(start, stop)
+        pace, way = float(np.median(route.cruise[part])), float(np.median(np.cos(route.bearing[part])))
+        kind = "sprinting" if pace > 5 else "running" if pace > FASTEST_WALK else "walking"
+        if not route.travelling[part].any():
+            kind = "standing"
+        elif way < 0.5 or route.given_way[part].any():
+            kind += " backward" if way < -0.5 else " sideways"
+        elif lack is not Lack.STAND_IN and np.abs(rate_of(route.headings)[part]).mean() > _TIGHT_TURN:
+            kind += " round a tight turn"
+        begins, ends = np.clip(route.along[[start, stop - 1]], *route.line.span)
+        gait = route.gaits[route.case[(start + stop) // 2]]
+        return Gap(begins, ends, kind, pace, lack, gait.style.tag, gait.lacks_tag)
 
     def choice(self, row: int, cost: float = 0.0) -> Choice:
         database = self.database
@@ -120,6 +146,7 @@ class Review:
             database.seconds_in(row),
             database.takes[database.take[row]].mirrored,
             cost,
+            made.kind if (made := database.making(row)) else "",
         )
 
     def by_channel(self, frame: int) -> dict[str, float]:
@@ -142,11 +169,12 @@ class Review:
         sources = self.rows[[frame - 1]] + 1
         query = costs.queries(frame, costs.wanted.features[[frame]], sources, float(frame > 0))[0]
         totals = database.table.rows @ query + costs.bias(frame).entering + costs.price
-        totals[database.clip == database.clip[self.rows[frame]]] = np.inf
+        origins = database.origins[database.clip]
+        totals[origins == origins[self.rows[frame]]] = np.inf
         found = []
         while len(found) < count and np.isfinite(totals[row := int(totals.argmin())]):
             found.append(self.choice(row, float(totals[row])))
-            totals[database.clip == database.clip[row]] = np.inf
+            totals[origins == origins[row]] = np.inf
         return found
 
 

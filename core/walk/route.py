@@ -14,6 +14,7 @@ from .direction import Direction
 from .gaits import Gait, Speeds, gaits_along
 from .line import Line
 from .signals import RATE, accumulate, blur, planar, rate_of, runs, smoothstep
+from .strides import FASTEST_WALK
 from .styles import styles_along
 from .takes import TRAVEL_BLUR
 from .timing import Timing, slope_stride
@@ -58,6 +59,10 @@ class Route:
     @cached_property
     def travelling(self) -> Array:
         return quat.length(rate_of(self.roots[:, :2])) > _AT_REST * self.gait
+
+    @cached_property
+    def running(self) -> Array:
+        return np.array([gait.runs for gait in self.gaits])[self.case] | (self.cruise > FASTEST_WALK)
 
     @cached_property
     def turns(self) -> Array:

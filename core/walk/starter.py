@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ..quaternions import Array
 from .anatomy import Body, find_body
 from .conform import stands
 from .database import Clip, Database, build, remembered
@@ -26,6 +27,13 @@ def stand_ins(database: Database) -> Database | None:
     if not stands(skeleton, database.body):
         return None
     return build(retargeted(skeleton, database.body, (_WALK, _RUN)), database.schema, body=database.body)
+
+
+def located(database: Database, span: Span) -> tuple[Database, Array] | None:
+    """Return the database that holds some frames, this one or its stand-ins, and their rows there."""
+    home = database if span.key >= 0 or span.rows(database) is not None else stand_ins(database)
+    rows = span.rows(home) if home else None
+    return None if home is None or rows is None else (home, rows)
 
 
 def stand_in_stride(database: Database, runs: bool) -> Span | None:

@@ -18,7 +18,7 @@ _SLOWEST = 0.15  # m/s
 _LEAST_SPREAD = 0.15  # m over which the gap between the feet must range
 _MOST_TURNING = 1.2  # rad/s
 _MOST_MISMATCH = 40.0  # pose cost between a stride's first and last frames
-_LEAST_ARM_SWING = 0.03  # m, as a standard deviation
+LEAST_ARM_SWING = 0.03  # m, as a standard deviation
 _WIDEST_BEARING = 0.5  # rad from the way that is wanted
 _ODD = 3.0  # oddness above which a gait is a crouch, a crawl or the like
 # The differences that count as much as each other in choosing a stride.
@@ -100,7 +100,7 @@ def strides_of(database: Database) -> Strides:
         mismatch / _MISMATCH
         + (turning / _TURNING) ** 2
         + ((database.speeds[last] - database.speeds[first]) / speed / _SPEED_CHANGE) ** 2
-        + _STIFF_ARMS * (arm_swing < _LEAST_ARM_SWING**2)
+        + _STIFF_ARMS * (arm_swing < LEAST_ARM_SWING**2)
         + mean(database.fidgeting) / 4
     )
     sound = (speed > _SLOWEST) & (np.abs(turning) < _MOST_TURNING) & (mismatch < _MOST_MISMATCH)

@@ -11,7 +11,7 @@ from ..quaternions import Array
 from ..sampling import cubic_resampling, interpolated
 from .anatomy import Leg
 from .database import Database
-from .footsteps import SOFTENING, Root, footsteps, passing_clear
+from .footsteps import SOFTENING, Root, always_supported, contact_of, footsteps, passing_clear
 from .ground import Ground
 from .legs import knee_hinge, stand_on
 from .route import Route
@@ -31,6 +31,7 @@ class Walk:
     places: Array  # of the root, on the ground
     headings: Array
     planted: Array  # (frames, 2)
+    levels: Array  # of the ground that each foot is on or between
     prints: list[Array]  # for each foot
     unwarped: Array  # where the clips alone would have taken the hips, for each of the route's frames
 
@@ -45,11 +46,15 @@ def perform(
     root = _root(route, spliced.steps, sway, None if warps else free)
     hinges = [knee_hinge(motion, leg, np.array([0.0, 1.0, 0.0])) for leg in body.legs]
     ankles = [motion.world(leg.ankle)[0] for leg in body.legs]
-    feet = [
-        footsteps(leg.track(motion), ankle, fixed, low, root, database.ankle_height, ground)
+    contacts = [
+        contact_of(leg.track(motion), ankle, fixed, low, root, database.ankle_height)
         for leg, ankle, fixed, low in zip(body.legs, ankles, spliced.contacts.T, spliced.low.T, strict=True)
     ]
-    tracks = passing_clear(feet, (ankles[0] - ankles[1])[:, 1], root.heading, spliced.low)
+    contacts = always_supported(contacts, ~route.running)
+    fixed = spliced.contacts | np.stack([contact.fixed for contact in contacts], axis=1)
+    low = np.stack([contact.planted for contact in contacts], axis=1)
+    feet = [footsteps(contact, root, database.ankle_height, ground) for contact in contacts]
+    tracks = passing_clear(feet, (ankles[0] - ankles[1])[:, 1], root.heading, low)
     # The body rides on its feet rather than on the ground below it, which on stairs is a saw.
     places, heading = np.c_[root.places[:, :2], blur((feet[0].level + feet[1].level) / 2, 0.13)], root.heading
     motion = motion.posed(body.hips, places + turned(sway, heading), quat.multiply(quat.about(2, heading), facing))
@@ -60,7 +65,7 @@ def perform(
     # This interpolation never overshoots, so a planted foot stays exactly still.
     tracks = [PchipInterpolator(route.times, track)(times) for track in tracks]
     soles = [_sole(motion, leg, smoothly(foot.turn)) for leg, foot in zip(body.legs, feet, strict=True)]
-    bearing = np.clip(smoothly(2.5 * blur(spliced.contacts, 0.05)), 0, 1)
+    bearing = np.clip(smoothly(2.5 * blur(fixed, 0.05)), 0, 1)
     # The lower foot on a stair or a hill goes on tiptoe, to spare the hips from sinking.
     tiptoe = smoothly(np.stack([np.clip(0.6 * (places[:, 2] - foot.level), 0, 0.045) for foot in feet], axis=1))
     motion = stand_on(motion, body.legs, tracks, soles, hinges, bearing, tiptoe)
@@ -68,7 +73,8 @@ def perform(
         motion.pick(np.r_[kept[:-1], kept[0]]) if route.lap else motion,
         smoothly(places)[kept],
         smoothly(heading)[kept],
-        interpolated(times[kept], route.times, spliced.contacts) > 0.99,
+        interpolated(times[kept], route.times, fixed) > 0.99,
+        smoothly(np.stack([foot.level for foot in feet], axis=1))[kept],
         [foot.prints for foot in feet],
         free[:, :2] + turned(sway[:, :2], free[:, 2]),
     )

@@ -1,0 +1,193 @@
+"""Measures a performed walk before it is keyed, and finds the stretches that an animator would send back."""
+
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
+
+from .. import quaternions as quat
+from ..quaternions import Array
+from ..sampling import cubic_resampling
+from .anatomy import Leg
+from .database import Database
+from .route import Route
+from .signals import RATE, accumulate, blur, rate_of, runs, turned
+from .strides import LEAST_ARM_SWING
+from .walker import Walk
+
+
+class Flaw(Enum):
+    """Each value says, for a refusal, what the walk would do."""
+
+    FLOATS = "have no foot on the ground"
+    SINKS = "sink into a lunge"
+    GLIDES = "cover more ground than its steps do"
+    MARCHES = "march on the spot"
+    SLIDES = "slide its feet"
+    JOLTS = "jolt"
+    TWISTS = "twist round without stepping"
+    STIFF = "hold its arms stiff"
+
+
+# Where a flaw begins to show, walking and running; and where the walk is broken, likewise.
+_LIMITS = {
+    Flaw.FLOATS: ((0.012, 0.27), (0.2, 0.6)),  # m under the lower sole
+    Flaw.SINKS: ((0.058, 0.085), (0.25, 0.3)),  # m of the hips below their usual height
+    Flaw.GLIDES: ((2.2, 3.6), (3.5, 8.0)),  # m from a foot's lifting to its landing
+    Flaw.MARCHES: ((0.9, 0.9), (2.5, 2.5)),  # s into a stand at which a foot is still in the air
+    Flaw.SLIDES: ((0.025, 0.05), (np.inf, np.inf)),  # m/s of the stillest point on the ground, over two seconds
+    Flaw.JOLTS: ((72.0, 145.0), (np.inf, np.inf)),  # m/s² of the hips, ankles and hands
+    Flaw.TWISTS: ((0.3, 0.3), (np.inf, np.inf)),  # rad of a turn on the spot that its clips do not make
+    Flaw.STIFF: ((1.0, 1.0), (np.inf, np.inf)),  # the least swing that shows, over the hands' own
+}
+_OWN_DIP = 0.015  # m by which the hips may dip further than in the gait's own stride
+_TOUCHING = 0.015  # m
+_HEEL = 0.04  # m behind the ankle
+_LEVEL = 0.02  # m; ground that varies more within a stride bends the legs for a reason
+_STYLE_CHANGE = 1.2  # s either side of a change of gait, in which the hips may be at either's height
+
+
+@dataclass(frozen=True)
+class Fault:
+    flaw: Flaw
+    start: int  # frames of the route
+    stop: int
+    excess: float  # shares of the limit, summed over its frames
+    is_broken: bool
+
+
+def inspect(database: Database, route: Route, rows: Array, walk: Walk) -> list[Fault]:
+    seen, faults = _Seen(database, route, rows, walk), []
+    measures = {
+        Flaw.FLOATS: seen.floating,
+        Flaw.SINKS: seen.sinking,
+        Flaw.GLIDES: seen.swing_lengths,
+        Flaw.MARCHES: seen.marching,
+        Flaw.SLIDES: seen.sliding,
+        Flaw.JOLTS: seen.jolts,
+        Flaw.TWISTS: seen.twisting,
+        Flaw.STIFF: seen.stiffness,
+    }
+    for flaw, measure in measures.items():
+        shows, breaks = np.array(_LIMITS[flaw])[:, seen.running.astype(int)]
+        if flaw in (Flaw.FLOATS, Flaw.SINKS, Flaw.SLIDES):
+            shows = np.where(seen.level, shows, breaks)
+        if flaw is Flaw.SINKS:
+            shows = np.maximum(shows, seen.of_gait("dip") + _OWN_DIP)
+        values = np.nan_to_num(measure(), nan=1e9)
+        for start, stop in runs(values > shows).tolist():
+            part = slice(start, stop)
+            excess, is_broken = float((values[part] / shows[part] - 1).sum()), bool((values > breaks)[part].any())
+            faults.append(Fault(flaw, int(seen.frames[start]), int(seen.frames[stop - 1]) + 1, excess, is_broken))
+    return faults
+
+
+class _Seen:
+    """A walk `RATE` times a second, so that the scene's own rate has no say in what is found."""
+
+    def __init__(self, database: Database, route: Route, rows: Array, walk: Walk) -> None:
+        self.database, self.route, self.rows, self.walk = database, route, rows, walk
+        own = np.arange(walk.motion.frames) / walk.motion.rate
+        times = np.arange(max(int(own[-1] * RATE + 1e-6), 2) + 1) / RATE
+        self._nearest = np.round(times * walk.motion.rate).astype(int).clip(0, len(own) - 1)
+        is_resampled = walk.motion.rate != RATE and len(own) > 3
+        self._evenly = cubic_resampling(times, own).dot if is_resampled else lambda track: track[self._nearest]
+        self.frames = np.round(np.interp(times, route.times, np.arange(len(rows)))).astype(int)
+        self.case, self.travelling = route.case[self.frames], route.travelling[self.frames]
+        self.running = np.asarray(maximum_filter1d(route.running[self.frames], int(2 * _STYLE_CHANGE * RATE)), bool)
+        self.cruising = quat.length(rate_of(self._evenly(walk.places)[:, :2])) > route.cruise[self.frames] / 2
+        self.levels = self._evenly(walk.levels)
+        highest, lowest = self.levels.max(axis=1), self.levels.min(axis=1)
+        self.level = maximum_filter1d(highest, int(RATE)) - minimum_filter1d(lowest, int(RATE)) < _LEVEL
+
+    def of_gait(self, name: str) -> Array:
+        return np.array([getattr(gait, name) for gait in self.route.gaits])[self.case]
+
+    def _track(self, bone: int) -> Array:
+        return self._evenly(self.walk.motion.world(bone)[0])
+
+    @cached_property
+    def soles(self) -> Array:
+        """The ball and the heel of each foot, over its ground, as (frames, feet, points, 3)."""
+        legs, motion = self.database.body.legs, self.walk.motion
+        feet = [[leg.track(motion), motion.point(leg.ankle, self._heel(leg))] for leg in legs]
+        soles = np.stack([np.stack([self._evenly(point) for point in foot], axis=1) for foot in feet], axis=1)
+        soles[..., 2] -= self.levels[..., None]
+        return soles
+
+    def _heel(self, leg: Leg) -> Array:
+        """Return the heel in the ankle's axes, from the frame on which the foot lies flattest."""
+        ankle, rotation = self.walk.motion.world(leg.ankle)
+        back, planted = ankle - leg.track(self.walk.motion), self.walk.planted[:, self.database.body.legs.index(leg)]
+        frame = int((np.abs(back[:, 2] - self.database.ankle_height) + ~planted).argmin())
+        heel = _HEEL * quat.unit(back[frame] * [1, 1, 0]) - [0, 0, self.database.ankle_height]
+        return quat.rotate(quat.inverse(rotation[frame]), heel)
+
+    def floating(self) -> Array:
+        # A single frame is not seen.
+        return minimum_filter1d(self.soles[..., 2].min(axis=(1, 2)), 2)
+
+    def sinking(self) -> Array:
+        body = self.database.body
+        heights = self._track(body.hips)[:, 2] - self.levels.min(axis=1)
+        usual = self.of_gait("height")
+        for own in (usual == height for height in np.unique(usual)):
+            if (own & self.cruising & self.level).sum() > RATE:
+                # Other clips than the gait's own stride may carry the hips a little higher or lower.
+                usual[own] = max(np.median(heights[own & self.cruising & self.level]), usual[own][0] - 0.05)
+        return minimum_filter1d(usual, int(2 * _STYLE_CHANGE * RATE)) - heights
+
+    def swing_lengths(self) -> Array:
+        """How far the body goes from one planting of a foot to the next."""
+        travelled = accumulate(quat.length(np.diff(self._evenly(self.walk.places)[:, :2], axis=0)))
+        lengths = np.zeros(len(travelled))
+        for planted in self.walk.planted[self._nearest].T:
+            for start, stop in runs(~planted).tolist():
+                length = travelled[min(stop, len(travelled) - 1)] - travelled[max(start - 1, 0)]
+                lengths[start:stop] = np.maximum(lengths[start:stop], length)
+        return lengths
+
+    def marching(self) -> Array:
+        busy = self.route.travelling.copy()
+        for start, stop in self.route.turns.tolist():
+            busy[start:stop] = True
+        busy, seconds = busy[self.frames], np.zeros(len(self.frames))
+        for start, stop in runs(~busy).tolist():
+            since = np.arange(stop - start) + (0 if start else len(busy))
+            until = np.arange(stop - start)[::-1] + (0 if stop < len(busy) else len(busy))
+            seconds[start:stop] = np.minimum(since, 2 * until) / RATE
+        return seconds * ~self.walk.planted[self._nearest].all(axis=1)
+
+    def sliding(self) -> Array:
+        """A foot that rolls without sliding always has a point that keeps still."""
+        heights = self.soles[..., 2]
+        touching = np.maximum(heights[1:], heights[:-1]) < _TOUCHING
+        speeds = np.where(touching, quat.length(np.diff(self.soles[..., :2], axis=0)) * RATE, np.inf).min(axis=(1, 2))
+        # The frames on which a runner lands and leaves are partly in the air.
+        speeds = np.where(np.isfinite(maximum_filter1d(speeds, 3)) & self.level[1:], speeds, 0)
+        speeds = np.r_[speeds, 0]
+        return uniform_filter1d(speeds, int(2 * RATE), mode="constant") * (speeds > _LIMITS[Flaw.SLIDES][0][0])
+
+    def jolts(self) -> Array:
+        body = self.database.body
+        bones = [body.hips, *body.hands, *(leg.ankle for leg in body.legs)]
+        jolts = quat.length(np.diff(np.stack([self._track(bone) for bone in bones]), 2, axis=1)).max(axis=0)
+        return np.pad(jolts * RATE**2, 1)
+
+    def twisting(self) -> Array:
+        lacking = np.zeros(len(self.rows))
+        made, margin = accumulate(self.database.steps[self.rows, 2]), int(0.3 * RATE)
+        for start, stop in self.route.turns.tolist():
+            ends = [max(start - margin, 0), min(stop + margin, len(self.rows) - 1)]
+            lacking[start:stop] = abs(np.diff(self.route.headings[ends] - made[ends])[0])
+        return lacking[self.frames]
+
+    def stiffness(self) -> Array:
+        """Only where the gait's own stride swings its arms."""
+        body, headings = self.database.body, self._evenly(self.walk.headings)
+        hands = np.stack([turned(self._track(hand) - self._track(body.hips), -headings)[:, 0] for hand in body.hands], 1)
+        swing = np.sqrt(blur((hands - blur(hands, 0.6)) ** 2, 0.6).min(axis=1))
+        judged = minimum_filter1d(self.cruising, int(1.5 * RATE)) * self.of_gait("swings_arms")
+        return judged * 0.75 * LEAST_ARM_SWING / (swing + 1e-3)

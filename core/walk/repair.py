@@ -1,0 +1,88 @@
+"""Searches again wherever a performed walk has a fault, leaning more on made clips each time, and keeps the best."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from ..quaternions import Array
+from . import planner
+from .costs import Costs
+from .inspection import Fault, Flaw, inspect
+from .signals import RATE, runs
+from .walker import Walk
+
+# For each try: seconds either side of a fault that must change, and whether only made clips may play there.
+_TRIES = ((0.3, False), (0.6, True), (1.2, True), (0.6, True), (2.5, True))
+_LEEWAY = 1.0  # s beyond those, in which to find a way out of the plan and back
+# Both are well below what a tag asks with, so a repair stays in style.
+_AT_FAULT, _NOT_MADE = 10.0, 15.0
+_BROKEN = 1e6  # outweighs any blemishes
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    rows: Array
+    walk: Walk
+    faults: list[Fault]
+
+    @property
+    def badness(self) -> float:
+        return sum(1 + fault.excess + _BROKEN * fault.is_broken for fault in self.faults)
+
+
+def attempt(costs: Costs, rows: Array, perform: Callable[[Array], Walk]) -> Attempt:
+    """With the warp off, the artist has asked to see the clips as they are."""
+    walk = perform(rows)
+    return Attempt(rows, walk, inspect(costs.database, costs.route, rows, walk) if costs.matching.warps else [])
+
+
+def repaired(
+    costs: Costs, rows: Array, perform: Callable[[Array], Walk], is_new: Array | None = None
+) -> Generator[int, None, Attempt]:
+    """`is_new` marks the frames that were just searched. The rest are approved, and change only if broken."""
+    is_new = np.full(len(rows), not costs.matching.reactive) & (True if is_new is None else is_new)
+    best = last = attempt(costs, rows, perform)
+    for margin, made_only in _TRIES:
+        faults = [fault for fault in last.faults if fault.is_broken or is_new[fault.start : fault.stop].any()]
+        if not faults:
+            break
+        avoided = [_avoided(costs, last.rows, fault, round(margin * RATE), made_only) for fault in faults]
+        costs = costs.avoiding(avoided)
+        rows = yield from _searched_again(costs, last.rows, [(start, stop) for start, stop, _ in avoided])
+        if not np.array_equal(rows, last.rows):
+            last = attempt(costs, rows, perform)
+            best = min(best, last, key=lambda tried: tried.badness)
+    return best
+
+
+def _avoided(costs: Costs, rows: Array, fault: Fault, margin: int, made_only: bool) -> tuple[int, int, Array]:
+    database, start, stop = costs.database, max(fault.start - margin, 0), fault.stop + margin
+    played = np.zeros(len(database.take), np.float32)
+    played[rows[max(fault.start - costs.step, 0) : fault.stop + costs.step]] = _AT_FAULT
+    cost = np.asarray(maximum_filter1d(played, 2 * costs.step + 1))
+    clip = database.clip[rows[(fault.start + fault.stop) // 2]]
+    if (entry := database.indexed[clip]).period < entry.motion.frames and fault.flaw is not Flaw.JOLTS:
+        # What is wrong with one lap of a cycle is wrong with all of them.
+        first, last = next(span for span in runs(database.clip[rows] == clip).tolist() if span[1] > fault.start)
+        start, stop, cost = min(start, first), max(stop, last), np.maximum(cost, _AT_FAULT * (database.clip == clip))
+    if made_only:
+        cost = np.where(database.is_made, cost / 2, _NOT_MADE).astype(np.float32)
+    if fault.flaw is Flaw.TWISTS:
+        turns = [len(database.own.clips) + index for index, made in enumerate(database.made) if made.kind == "turn"]
+        cost, start, stop = np.float32(_NOT_MADE) * ~np.isin(database.clip, turns), fault.start, fault.stop
+    return start, stop, cost
+
+
+def _searched_again(costs: Costs, rows: Array, spans: list[tuple[int, int]]) -> Generator[int, None, Array]:
+    lap, step, leeway = costs.route.lap, costs.step, round(_LEEWAY * RATE)
+    low, high = (lap, 2 * lap) if lap else (0, len(rows) - 1)
+    if lap and any(start <= low or stop >= high for start, stop in spans):
+        return (yield from planner.plan_route(costs))  # a stretch cannot reach across the seam
+    again = np.zeros(len(rows), bool)
+    for start, stop in spans:
+        again[max(start - leeway, low) : min(stop + leeway, high)] = True
+    for start, stop in runs(again).tolist():
+        rows = yield from planner.plan_again(costs, rows, start // step * step, min(-(-stop // step) * step, high))
+    return planner.as_laps(rows[low:high]) if lap else rows
