@@ -59,7 +59,7 @@ def save(rows: Sequence[Sequence[Still]], path: Path) -> None:
     camera.type, camera.ortho_scale = "ORTHO", max(width, height)
     scene.camera = _add(camera, None, (width / 2, -10, height / 2))
     scene.camera.rotation_euler.x = np.pi / 2
-    sun.energy = 2.5
+    sun.energy = 2.5  # pyright: ignore[reportAttributeAccessIssue]
     _add(sun, None, (0, 0, 0)).rotation_euler = (1.15, 0, 0.3)
     scene.world = bpy.data.worlds.new("World")
     scene.world.color = (0.7, 0.7, 0.7)

@@ -7,7 +7,7 @@ import bpy
 from ...core.errors import Refusal
 from .. import Job, finish, rollback, scene
 from ..subjects import holder
-from . import databases, matches, paths, walks
+from . import matches, paths, walks
 
 # What copies from the last time take from their leader again.
 _DIRECTION = (
@@ -18,7 +18,7 @@ _DIRECTION = (
 
 def match_crowd(context: bpy.types.Context, leader: bpy.types.Object) -> Job[list[str]]:
     """None gets its walk until all are keyed. Returns remarks."""
-    settings, known = leader.arcstride_character, databases.Shared()
+    settings = leader.arcstride_character
     selected = {item for item in context.view_layer.objects.selected if item.type == "ARMATURE" and not item.library}
     earlier = [
         item
@@ -37,9 +37,13 @@ def match_crowd(context: bpy.types.Context, leader: bpy.types.Object) -> Job[lis
         own.library = own.library or (holder(leader) if rig != leader and not own.clips else None)
     # New keys make Blender rebuild its dependency graph before the next look at the scene, so they come last.
     matched, bakes = [], []
+    searches = matches.searches_together(context, crowd)
     for rig in crowd:
         yield 0.6 * len(matched) / len(crowd), f"Matching {rig.name}"
-        matched.append(finish(matches.match(context, rig, shared=known)))
+        try:
+            matched.append(finish(searches.pop(0).run()))
+        except Refusal as cause:
+            raise Refusal(f"'{rig.name}' was not matched: {cause}") from cause
     for rig, match in zip(crowd, matched, strict=True):
         yield 0.6 + 0.4 * len(bakes) / len(crowd), f"Keying {rig.name}"
         bakes.append(walks.keyed(rig, match))

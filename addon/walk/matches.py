@@ -15,7 +15,7 @@ from ...core.walk import planner, repair
 from ...core.walk.costs import Costs, favour
 from ...core.walk.database import Database
 from ...core.walk.made_clips import with_made_clips
-from ...core.walk.recipes import recipes_for
+from ...core.walk.recipes import Recipe, recipes_for
 from ...core.walk.review import Review
 from ...core.walk.revision import Revision, course_of
 from ...core.walk.route import Route
@@ -56,10 +56,11 @@ class Search:
     is_baked: bool  # whether the brief asks for just the walk that was last baked
 
     @staticmethod
-    def of(rig: bpy.types.Object, brief: Brief, afresh: bool = False) -> "Search":
+    def of(rig: bpy.types.Object, brief: Brief, afresh: bool = False, database: Database | None = None) -> "Search":
+        """`database` is one that already has the made clips."""
         stored = None if afresh else plans.load(rig.arcstride_character)
         kept = stored if stored and stored.asked == plans.asked(brief) else None
-        costs = costs_for(rig, brief, _searched(brief, kept))
+        costs = costs_for(rig, brief, database or with_made_clips(brief.database, _recipes(brief, kept)))
         if not stored or not kept or (rows := plans.rows_of(stored, costs.database)) is None:
             return Search(brief, costs, stored, None, False)
         is_baked = np.allclose(stored.outline, plans.outline(rig.arcstride_character, brief), 0, 1e-3)
@@ -90,7 +91,9 @@ def _changed(rows: Array, before: Array) -> Array:
 
 def _performer(brief: Brief, costs: Costs) -> Callable[[Array], Walk]:
     matching = brief.matching
-    return lambda rows: perform(costs.database, brief.route, rows, matching.blend, brief.fps, brief.ground, matching.warps)
+    return lambda rows: perform(
+        costs.database, brief.route, rows, matching.blend, brief.fps, brief.ground, matching.warps
+    )
 
 
 def _sound(costs: Costs, tried: repair.Attempt) -> Review:
@@ -101,21 +104,30 @@ def _sound(costs: Costs, tried: repair.Attempt) -> Review:
     return review
 
 
-def match(
-    context: bpy.types.Context, rig: bpy.types.Object, afresh: bool = False, shared: databases.Shared | None = None
-) -> Job[Match]:
+def match(context: bpy.types.Context, rig: bpy.types.Object, afresh: bool = False) -> Job[Match]:
     """After an edit to one path, reading every clip would take longer than the search, so only those played are."""
     briefs.check(rig)  # before the wait for a database
-    search = None if afresh or shared else _with_last_database(context, rig)
+    search = None if afresh else _with_last_database(context, rig)
     if search and search.revision and not search.is_baked:
         with suppress(Refusal):  # the cause may lie in a clip that has since been mended
             found = yield from search.run()
             if databases.plays_unedited(rig, found.review.database.sources(found.review.rows)):
                 return found
-    database = yield from databases.refreshing(rig, shared or databases.Shared())
+    database = yield from databases.refreshing(rig, databases.Shared())
     if not search or search.brief.database is not database:
-        search = Search.of(rig, briefs.read(context, rig, database, shared=shared), afresh)
+        search = Search.of(rig, briefs.read(context, rig, database), afresh)
     return (yield from search.run())
+
+
+def searches_together(context: bpy.types.Context, rigs: Sequence[bpy.types.Object]) -> list[Search]:
+    """Characters with the same clips search one database, which has the made clips of them all."""
+    shared, read, recipes = databases.Shared(), [], {}
+    for rig in rigs:
+        briefs.check(rig)
+        read.append(brief := briefs.read(context, rig, finish(databases.refreshing(rig, shared)), shared=shared))
+        recipes.setdefault(brief.database, set()).update(_recipes(brief, plans.load(rig.arcstride_character)))
+    made = {database: with_made_clips(database, wanted) for database, wanted in recipes.items()}
+    return [Search.of(rig, brief, database=made[brief.database]) for rig, brief in zip(rigs, read, strict=True)]
 
 
 def _with_last_database(context: bpy.types.Context, rig: bpy.types.Object) -> Search | None:
@@ -131,7 +143,7 @@ def _stored(context: bpy.types.Context, rig: bpy.types.Object) -> tuple[Brief, C
     if not (stored := plans.load(rig.arcstride_character)):
         raise Refusal(f"'{rig.name}' has no stored plan yet; match a path first")
     brief = briefs.read(context, rig, databases.current(rig), stored.gaits)
-    database = _searched(brief, stored)
+    database = with_made_clips(brief.database, _recipes(brief, stored))
     rows = plans.rows_of(stored, database)
     if rows is None or len(rows) != len(brief.route.times):
         raise Refusal("the stored plan no longer fits the path, the pace or the clips; match the path again")
@@ -184,13 +196,17 @@ def route_frame(context: bpy.types.Context, rig: bpy.types.Object, route: Route)
     return int(np.abs(route.times - time).argmin()) if 0 <= time <= route.duration + 1e-6 else None
 
 
-def _searched(brief: Brief, stored: plans.Plan | None) -> Database:
-    """Return the user's clips with those that are made for this route, and for what is kept of a stored plan."""
-    return with_made_clips(brief.database, recipes_for(brief.route) | (stored.recipes if stored else set()))
+def _recipes(brief: Brief, stored: plans.Plan | None) -> set[Recipe]:
+    """Return those of the clips to make for this route, and for what is kept of a stored plan."""
+    return recipes_for(brief.route) | (stored.recipes if stored else set())
 
 
 def costs_for(
-    rig: bpy.types.Object, brief: Brief, database: Database, extra: Array | float = 0.0, more_blocks: Sequence[Block] = ()
+    rig: bpy.types.Object,
+    brief: Brief,
+    database: Database,
+    extra: Array | float = 0.0,
+    more_blocks: Sequence[Block] = (),
 ) -> Costs:
     route, penalties = brief.route, brief.route.penalties.copy()
     shares, keys = route.line.share(route.along), np.array([clip.key for clip in brief.database.clips])

@@ -5,7 +5,7 @@ from ...core.walk.review import Gap, Lack, Review
 
 
 def remarks_on(review: Review) -> list[str]:
-    return [f"{_where(review, gap)} {_what(review, gap)}" for gap in review.gaps]
+    return [f"{_where(review, gap).capitalize()} {_what(review, gap)}" for gap in review.gaps]
 
 
 def why_broken(review: Review, fault: Fault) -> str:
@@ -14,8 +14,10 @@ def why_broken(review: Review, fault: Fault) -> str:
 
 
 def _where(review: Review, gap: Gap) -> str:
-    start, end = (f"{(along - review.route.line.span[0]) * review.database.scale:.1f}" for along in (gap.start, gap.end))
-    return f"At {start} along the path" if start == end else f"From {start} to {end} along the path"
+    start, end = (
+        f"{(along - review.route.line.span[0]) * review.database.scale:.1f}" for along in (gap.start, gap.end)
+    )
+    return f"at {start} along the path" if start == end else f"from {start} to {end} along the path"
 
 
 def _missing(review: Review, gap: Gap) -> str:

@@ -109,5 +109,3 @@ def preview(context: bpy.types.Context, rig: bpy.types.Object) -> None:
         caches.reviews.pop(uid, None)
     else:
         caches.reviews[uid] = finish(search.run()).review
-
-

@@ -115,7 +115,9 @@ def find_body(poses: Motion, chosen: Mapping[str, str] | None = None) -> Body:
     _check_chains(skeleton, [arm.bones for arm in arms])
     chest = given.get("chest", max(skeleton.fork(arms[0].upper, arms[1].upper), 0) if arms else hips)
     left, right = (_with_ball(skeleton, leg, legs, leg_length) for leg in legs)
-    return Body(hips, (left, right), arms, chest, given.get("head", _head(skeleton, shape, twins, chest)), twins, leg_length)
+    return Body(
+        hips, (left, right), arms, chest, given.get("head", _head(skeleton, shape, twins, chest)), twins, leg_length
+    )
 
 
 def heading(motion: Motion, legs: tuple[Leg, Leg]) -> Array:

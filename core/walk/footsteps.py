@@ -10,7 +10,7 @@ from ..quaternions import Array
 from .ground import HEEL, TIP, Ground, footholds, heights
 from .signals import RATE, accumulate, blur, follow, planar, runs, smoothstep, turned
 
-_CLEARANCE = 0.03  # m
+_CLEARANCE, _RUNNING_CLEARANCE = 0.03, 0.05  # m
 _ANKLE_GAP = 0.1  # m; between their middles, as they pass
 _BRAKING = (36.0, 54.0)  # m/s², walking and running
 SOFTENING = 0.024  # s
@@ -29,6 +29,7 @@ class Root:
     places: Array
     heading: Array
     rise: Array  # the ground's expected gradient, as (x, y)
+    running: Array  # from 0 to 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +94,7 @@ def footsteps(contact: Contact, root: Root, flat: float, ground: Ground | None) 
     height = follow(
         own[:, 2] * ~held, np.where(held, 1.0, 3.0), np.where(planted, raised, ball[:, 2]), np.where(planted, 1e3, 0.1)
     )
-    track, height = _swung(track, height, raised, planted)
+    track, height = _swung(track, height, raised, planted, root.running)
     added_turn = heading - accumulate(steps[:, 2])
     twist = follow(np.zeros(len(own)), stiffness, added_turn, pull) - added_turn
 
@@ -126,11 +127,14 @@ def _reaching(ball: Array, root: Root) -> Array:
     return ball[:, :2] + way * ((root.stride - 1) * quat.dot(ball[:, :2], way))[:, None]
 
 
-def _swung(track: Array, height: Array, raised: Array, planted: Array) -> tuple[Array, Array]:
+def _swung(track: Array, height: Array, raised: Array, planted: Array, running: Array) -> tuple[Array, Array]:
     """Lift a moving foot clear, where captured ones often scuff the ground, and take the edge off a toe's flick."""
     speed = quat.length(np.diff(track, axis=0)) * RATE
-    lift = _CLEARANCE * smoothstep(np.minimum(np.r_[speed, speed[-1]], np.r_[speed[0], speed]) / 1.2)
-    free = np.c_[track, np.where(planted, height, np.maximum(height, np.maximum(lift, raised)))]
+    before, after = np.r_[speed[0], speed], np.r_[speed, speed[-1]]
+    lift = np.maximum(_CLEARANCE * smoothstep(np.minimum(before, after) / 1.2), raised)
+    # With no other foot to carry a runner, one that skims the ground is seen to slide, heel and all.
+    leaping = running * (raised + _RUNNING_CLEARANCE * smoothstep((before + after) / 2 / 1.2))
+    free = np.c_[track, np.where(planted, height, np.maximum(height, np.maximum(lift, leaping)))]
     free += (blur(free, SOFTENING) - free) * ~planted[:, None]
     return free[:, :2], free[:, 2]
 

@@ -86,7 +86,9 @@ def _chosen(database: Database, style: Style, cruise: float, bearing: float, sto
 
     # A runner stands as a walker does.
     walk = best if best is not None and not runs else strides.best(usable, _USUAL_WALK, 0.0, False, costs)
-    stand = _stand(database, usable, None if walk is None else strides.span(walk), costs, is_asked_for and bool(style.tag))
+    stand = _stand(
+        database, usable, None if walk is None else strides.span(walk), costs, is_asked_for and bool(style.tag)
+    )
     gait = Gait(style, speed, stride, runs, stand or stride, stands_in, lacks_tag)
     return _with_habits(gait, *found) if stride and (found := located(database, stride)) else gait
 

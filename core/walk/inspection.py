@@ -27,6 +27,8 @@ class Flaw(Enum):
     MARCHES = "march on the spot"
     SLIDES = "slide its feet"
     JOLTS = "jolt"
+    SNAPS = "snap a knee straight"
+    CROSSES = "pass one leg through the other"
     TWISTS = "twist round without stepping"
     STIFF = "hold its arms stiff"
 
@@ -39,11 +41,15 @@ _LIMITS = {
     Flaw.MARCHES: ((0.9, 0.9), (2.5, 2.5)),  # s into a stand at which a foot is still in the air
     Flaw.SLIDES: ((0.025, 0.05), (np.inf, np.inf)),  # m/s of the stillest point on the ground, over two seconds
     Flaw.JOLTS: ((72.0, 145.0), (np.inf, np.inf)),  # m/s² of the hips, ankles and hands
+    Flaw.SNAPS: ((0.28, 0.28), (np.inf, np.inf)),  # rad by which a straight knee's bending changes in a frame
+    Flaw.CROSSES: ((1.0, 1.0), (np.inf, np.inf)),  # a shin's width, over the gap between their middles
     Flaw.TWISTS: ((0.3, 0.3), (np.inf, np.inf)),  # rad of a turn on the spot that its clips do not make
     Flaw.STIFF: ((1.0, 1.0), (np.inf, np.inf)),  # the least swing that shows, over the hands' own
 }
 _OWN_DIP = 0.015  # m by which the hips may dip further than in the gait's own stride
-_TOUCHING = 0.015  # m
+_TOUCHING = 0.015  # m; twice that for a runner, whose shoes swing far below the joints
+_STRAIGHT_KNEE = 0.22  # rad
+_SHIN_WIDTH = 0.082  # m
 _HEEL = 0.04  # m behind the ankle
 _LEVEL = 0.02  # m; ground that varies more within a stride bends the legs for a reason
 _STYLE_CHANGE = 1.2  # s either side of a change of gait, in which the hips may be at either's height
@@ -67,6 +73,8 @@ def inspect(database: Database, route: Route, rows: Array, walk: Walk) -> list[F
         Flaw.MARCHES: seen.marching,
         Flaw.SLIDES: seen.sliding,
         Flaw.JOLTS: seen.jolts,
+        Flaw.SNAPS: seen.snapping,
+        Flaw.CROSSES: seen.crossing,
         Flaw.TWISTS: seen.twisting,
         Flaw.STIFF: seen.stiffness,
     }
@@ -163,7 +171,7 @@ class _Seen:
     def sliding(self) -> Array:
         """A foot that rolls without sliding always has a point that keeps still."""
         heights = self.soles[..., 2]
-        touching = np.maximum(heights[1:], heights[:-1]) < _TOUCHING
+        touching = np.maximum(heights[1:], heights[:-1]) < np.where(self.running[1:], 2, 1)[:, None, None] * _TOUCHING
         speeds = np.where(touching, quat.length(np.diff(self.soles[..., :2], axis=0)) * RATE, np.inf).min(axis=(1, 2))
         # The frames on which a runner lands and leaves are partly in the air.
         speeds = np.where(np.isfinite(maximum_filter1d(speeds, 3)) & self.level[1:], speeds, 0)
@@ -176,6 +184,24 @@ class _Seen:
         jolts = quat.length(np.diff(np.stack([self._track(bone) for bone in bones]), 2, axis=1)).max(axis=0)
         return np.pad(jolts * RATE**2, 1)
 
+    @cached_property
+    def legs(self) -> Array:
+        """Thigh, knee and ankle, as (joints, legs, frames, 3)."""
+        legs = self.database.body.legs
+        return np.array([[self._track(bone) for bone in (leg.thigh, leg.knee, leg.ankle)] for leg in legs]).swapaxes(
+            0, 1
+        )
+
+    def snapping(self) -> Array:
+        upper, lower = quat.unit(np.diff(self.legs, axis=0))
+        bends = np.arccos(np.clip(quat.dot(upper, lower), -1, 1))
+        return np.pad((np.diff(bends, 2) * (bends[:, 1:-1] < _STRAIGHT_KNEE)).max(axis=0), 1)
+
+    def crossing(self) -> Array:
+        (knee, other_knee), (shin, other_shin) = self.legs[1], self.legs[2] - self.legs[1]
+        gaps = [quat.nearest_on(other_knee - knee - share * shin, other_shin)[1] for share in (0, 0.33, 0.67, 1)]
+        return _SHIN_WIDTH / (np.min(gaps, axis=0) + 1e-6)
+
     def twisting(self) -> Array:
         lacking = np.zeros(len(self.rows))
         made, margin = accumulate(self.database.steps[self.rows, 2]), int(0.3 * RATE)
@@ -187,7 +213,9 @@ class _Seen:
     def stiffness(self) -> Array:
         """Only where the gait's own stride swings its arms."""
         body, headings = self.database.body, self._evenly(self.walk.headings)
-        hands = np.stack([turned(self._track(hand) - self._track(body.hips), -headings)[:, 0] for hand in body.hands], 1)
+        hands = np.stack(
+            [turned(self._track(hand) - self._track(body.hips), -headings)[:, 0] for hand in body.hands], 1
+        )
         swing = np.sqrt(blur((hands - blur(hands, 0.6)) ** 2, 0.6).min(axis=1))
         judged = minimum_filter1d(self.cruising, int(1.5 * RATE)) * self.of_gait("swings_arms")
         return judged * 0.75 * LEAST_ARM_SWING / (swing + 1e-3)

@@ -11,6 +11,9 @@ from .anatomy import Leg
 from .signals import smoothstep
 from .skeleton import Motion
 
+_TOE_LENGTH, _TOE_CLEARANCE = 0.08, 0.03  # m
+_MOST_TOE_BEND = 1.0  # rad
+
 
 def stand_on(
     motion: Motion,
@@ -126,6 +129,28 @@ def _reach(motion: Motion, leg: Leg, target: Array, span: Array, hinge: Array) -
     swing = quat.between(upper + quat.rotate(bend, lower), target - thigh)
     motion = motion.posed(leg.thigh, rotation=quat.multiply(swing, thigh_rotation))
     return motion.posed(leg.knee, rotation=quat.multiply(swing, quat.multiply(bend, knee_rotation)))
+
+
+def toes_clear(motion: Motion, leg: Leg, height: Array, up: Array) -> Motion:
+    """Return the motion with a foot's toes bent up wherever they would dig into the ground.
+
+    `height` is the ball's over the ground, and `up` the ground's normal. A foot that does not rest flat is left alone.
+    """
+    rest = motion.skeleton.rest
+    ahead = (leg.track(rest) - rest.world(leg.ankle)[0])[0]
+    if leg.toe is None or not 0 < -ahead[2] < 1.5 * quat.length(ahead[:2]):
+        return motion
+    rotation = motion.world(leg.toe)[1]
+    ahead = quat.unit(ahead * [1, 1, 0])
+    toes, axis = (
+        quat.rotate(rotation, quat.rotate(quat.inverse(rest.world(leg.toe)[1]), way))
+        for way in (ahead, np.cross(ahead, [0, 0, 1]))
+    )
+    pitch = np.arctan2(quat.dot(toes, up), quat.dot(np.cross(axis, toes), up))
+    lowest = -np.arcsin(np.clip((height - _TOE_CLEARANCE) / _TOE_LENGTH, 0, 1))
+    bend = np.clip(lowest - pitch, 0, _MOST_TOE_BEND) * smoothstep(4 - 3 * (height - _TOE_CLEARANCE) / _TOE_LENGTH)
+    bend = gaussian_filter1d(bend, 0.015 * motion.rate, mode="nearest")
+    return motion.posed(leg.toe, rotation=quat.multiply(quat.from_rotation_vector(axis * bend[:, None]), rotation))
 
 
 def knee_hinge(motion: Motion, leg: Leg, left: Array) -> Array:

@@ -58,6 +58,5 @@ def skeleton() -> Skeleton:
 
 
 def legs(figure: Skeleton) -> list[Leg]:
-    return [
-        Leg(*(figure.names.index(part + side) for part in ("thigh", "shin", "foot", "toe"))) for side in (".L", ".R")
-    ]
+    bones = ([figure.names.index(part + side) for part in ("thigh", "shin", "foot", "toe")] for side in (".L", ".R"))
+    return [Leg(thigh, shin, foot, toe) for thigh, shin, foot, toe in bones]

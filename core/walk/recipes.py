@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain
+from math import degrees
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +19,19 @@ from .timing import grip
 
 KNOT_TIME = 0.3  # s between the headings that describe a turn on the spot
 # Where in the stride each variant begins. The warp makes up the distance between one and the next.
-_STARTS, _STOPS, _CORNERS = (0.0, 0.5), np.arange(6) / 6, np.arange(3) / 3
+_PHASES = {
+    "cycle": (0.0,),
+    "stand": (0.0,),
+    "turn": (0.0,),
+    "start": (0.0, 0.5),
+    "steps": (0.0, 0.5),
+    "stop": (0.0, 0.17, 0.33, 0.5, 0.67, 0.83),
+    "corner": (0.0, 0.33, 0.67),
+}
+_UP_TO_SPEED = 0.7  # of the gait's speed
 _TIGHT_TURN = 1.3  # rad/s; the warp steers a straight cycle round anything wider
 _CORNER_ANGLE = 45  # degrees to which a corner's angle is rounded
+_Need = tuple[str, Array, tuple]  # a kind of clip, the route's frames that ask for it, and its shape
 
 
 class Recipe(NamedTuple):
@@ -44,34 +56,50 @@ class Recipe(NamedTuple):
 
 
 def recipes_for(route: Route) -> set[Recipe]:
-    def made(frames: Array | slice, kind: str, phases: object = (0.0,), shape: tuple = ()) -> Iterator[Recipe]:
-        for gait in (route.gaits[case] for case in np.unique(route.case[frames])):
-            yield from (_recipe(gait, kind, phase, shape) for phase in np.ravel(phases) if gait.stride and gait.stand)
+    found = set()
+    for kind, frames, shape in chain(_cruising(route), _short_walks(route), _corners(route), _turns(route)):
+        gaits = (route.gaits[case] for case in np.unique(route.case[frames]))
+        found |= {_recipe(gait, kind, phase, shape) for gait in gaits if gait.stride for phase in _PHASES[kind]}
+    return found
 
-    travelling, end = route.travelling, len(route.roots)
-    found = {*made(travelling, "cycle"), *made(~travelling, "stand")}
+
+def _cruising(route: Route) -> Iterator[_Need]:
+    """A start or a stop also takes a runner up to speed from a walk, and down again."""
+    speeds = quat.length(rate_of(route.roots[:, :2]))
+    slow, gaining = route.travelling & (speeds < _UP_TO_SPEED * route.gait), rate_of(speeds) > 0
+    yield "cycle", route.travelling, ()
+    yield "stand", ~route.travelling, ()
+    yield "start", slow & gaining, ()
+    yield "stop", slow & ~gaining, ()
+
+
+def _short_walks(route: Route) -> Iterator[_Need]:
+    """From one stand to the next, with no room to get into stride."""
     travelled = accumulate(quat.length(np.diff(route.roots[:, :2], axis=0)))
-    for start, stop in runs(travelling).tolist():
-        # The gait that counts is the one that has been reached, a second from the stand.
-        found |= {*made(slice(start, min(start + int(RATE), stop) if start else 0), "start", _STARTS)}
-        found |= {*made(slice(max(stop - int(RATE), start), stop if stop < end else 0), "stop", _STOPS)}
+    for start, stop in runs(route.travelling).tolist():
         length, gait = float(travelled[stop - 1] - travelled[start]), route.gaits[route.case[start]]
-        if start > 0 and stop < end and length < gait.speed**2 / grip(gait.speed) + usual_stride(gait.speed, gait.runs) / 2:
-            found |= {*made(slice(start, start + 1), "steps", _STARTS, (max(round(length, 1), 0.1),))}
-    headings = np.degrees(route.headings)
-    turning = blur(rate_of(route.headings), 0.1) * travelling
+        room = gait.speed**2 / grip(gait.speed) + usual_stride(gait.speed, gait.runs) / 2
+        if start > 0 and stop < len(travelled) and length < room:
+            yield "steps", np.array([start]), (max(round(length, 1), 0.1),)
+
+
+def _corners(route: Route) -> Iterator[_Need]:
+    turning, margin = blur(rate_of(route.headings), 0.1) * route.travelling, int(RATE / 3)
     for start, stop in runs(np.abs(turning) > _TIGHT_TURN).tolist():
-        angle = headings[min(stop + int(RATE / 3), end - 1)] - headings[max(start - int(RATE / 3), 0)]
-        angle = int(np.clip(round(angle / _CORNER_ANGLE), -4, 4)) * _CORNER_ANGLE
-        found |= {*made(slice(start, start + 1), "corner", _CORNERS, (angle,))}
+        before, after = route.headings.take([start - margin, stop + margin], mode="clip").tolist()
+        angle = round(degrees(after - before) / _CORNER_ANGLE) * _CORNER_ANGLE
+        yield "corner", np.array([start]), (min(max(angle, -180), 180),)
+
+
+def _turns(route: Route) -> Iterator[_Need]:
+    frames = np.arange(len(route.headings))
     for start, stop in route.turns.tolist():
         knots = np.linspace(start, stop - 1, max(round((stop - start) / RATE / KNOT_TIME), 2) + 1)
-        turned = np.interp(knots, np.arange(end), headings) - headings[start]
-        found |= {*made(slice(start, start + 1), "turn", shape=tuple(turned.round().tolist()))}
-    return found
+        turned = np.degrees(np.interp(knots, frames, route.headings) - route.headings[start])
+        yield "turn", np.array([start]), tuple(turned.round().tolist())
 
 
 def _recipe(gait: Gait, kind: str, phase: float, shape: tuple) -> Recipe:
     assert gait.stride and gait.stand
     speed = 1.0 if kind in ("stand", "turn") else gait.made_speed
-    return Recipe(kind, gait.stride, gait.runs, gait.stand, speed, round(float(phase), 2), shape)
+    return Recipe(kind, gait.stride, gait.runs, gait.stand, speed, phase, shape)

@@ -106,8 +106,10 @@ class Review:
         poor = (blur(self.frame_costs, 0.3) > _POOR_FIT) | (np.abs(route.given_way) > 0.1)
         poor |= np.abs(np.log(route.cruise / route.gait)) > np.log(_PACE_STRETCH)
         moving = quat.length(rate_of(route.roots[:, :2])) > 0.3
-        stands_in = self.database.origins[self.database.clip[self.rows]] < 0
-        found = self._stretches(Lack.STAND_IN, stands_in & moving) + self._stretches(Lack.FIT, poor & moving & ~stands_in)
+        stands_in = np.array([gait.stands_in for gait in route.gaits])[route.case]
+        found = self._stretches(Lack.FIT, poor & moving & ~stands_in)
+        if (self.database.origins[self.database.clip[self.rows[stands_in & moving]]] < 0).any():
+            found += self._stretches(Lack.STAND_IN, stands_in)
         return sorted(found + self._missing_tags(), key=lambda gap: gap.start)
 
     def _stretches(self, lack: Lack, frames: Array) -> list[Gap]:

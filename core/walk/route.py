@@ -80,7 +80,11 @@ def schedule(
     along, cruise = (np.interp(own, timing.times, values) for values in (timing.along, timing.cruise))
     facing = line.heading(along) if direction.facing is None else np.unwrap(direction.facing(times, line.place(along)))
     asked_bearing = line.heading(along) - facing
-    given_way = _giving_way(database, asked_bearing, rate_of(along) > _AT_REST * cruise) if direction.facing else np.zeros(len(times))
+    given_way = (
+        _giving_way(database, asked_bearing, rate_of(along) > _AT_REST * cruise)
+        if direction.facing
+        else np.zeros(len(times))
+    )
     facing = np.unwrap(facing + given_way)
     styles, style = styles_along(database, direction, times, cruise, line.share(along))
     speeds = dict(speeds)
@@ -189,6 +193,8 @@ def _giving_way(database: Database, bearing: Array, travelling: Array) -> Array:
         sides = [(start - 1, np.arange(stop - start))] * (start > 0)
         sides += [(stop, np.arange(stop - start)[::-1])] * (stop < len(given))
         if sum(_PAUSE + _turning_time(given[end]) for end, _ in sides) <= (stop - start) / RATE:
-            fades = [given[end] * (1 - smoothstep((away / RATE - _PAUSE) / _turning_time(given[end]))) for end, away in sides]
+            fades = [
+                given[end] * (1 - smoothstep((away / RATE - _PAUSE) / _turning_time(given[end]))) for end, away in sides
+            ]
             given[start:stop] = np.sum(fades, axis=0)
     return given

@@ -47,7 +47,7 @@ def calmest(database: Database, usable: Array, stride: Array | None, costs: Arra
         return None
     # An idle that lasts is the artist's own word on how to stand.
     lasting = np.minimum(np.bincount(database.clip[rows])[database.clip[rows]] / (2 * RATE), 1)
-    row = rows[(totals + costs[database.clip[rows]] - lasting).argmin()]
+    row = int(rows[np.argmin(totals + costs[database.clip[rows]] - lasting)])
     return Span(database.clips[database.clip[row]].key, int(database.frame[row]), int(database.frame[row]))
 
 
@@ -74,7 +74,9 @@ def from_cycle(cycle: GaitCycle) -> Motion:
     soles = [foot.flat[None] for foot in cycle.feet]
     # The solver straightens a knee only part of the way at a time.
     for _ in range(3):
-        pose = stand_on(pose.posed(body.hips, hips * [0, 0, 1] + [0, 0, rise]), body.legs, balls, soles, hinges, np.ones((1, 2)))
+        pose = stand_on(
+            pose.posed(body.hips, hips * [0, 0, 1] + [0, 0, rise]), body.legs, balls, soles, hinges, np.ones((1, 2))
+        )
     return pose
 
 

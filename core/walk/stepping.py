@@ -14,6 +14,7 @@ _NEAR_THE_END = 0.05  # s of cruising; a step that would end nearer than this go
 _SQUARE = 0.08  # m; either foot may lead off from a stand that is staggered by less
 _SETTLING = 1.5  # m of stagger for each second that a last step comes later
 _AMBLING_DUTY = 0.6  # of a stride on the ground, for a runner who is starting or stopping
+_RUNNING_REACH = 0.5  # m that the body may be ahead of a planted foot, or behind it
 _SLOWEST_STRIDE = 1.7  # s
 _WIDEST_TURN = 1.05  # rad that a foot turns in one step
 _TURNING_SWING, _TURNING_STEP = 0.36, 0.42  # s in the air; s from one foot's lifting to the other's
@@ -51,6 +52,9 @@ def striding(cycle: GaitCycle, speed: float, speeds: Array, phase: float, stagge
     times, period = np.arange(len(speeds)) / RATE, stride_frames(cycle, speed) / RATE
     starts, stops = speeds[0] < 1e-3, speeds[-1] < 1e-3
     travelled = accumulate(speeds[1:] / RATE)
+    # The first and last steps lie beyond the ends.
+    clock = np.r_[-4 * period, times, times[-1] + 4 * period]
+    distance = np.r_[-4 * period * speeds[0], travelled, travelled[-1] + 4 * period * speeds[-1]] + 1e-9 * clock
     # The foot travels about as far under a runner at any speed, so a shorter stride spends more time down.
     longer = (cycle.length / (speed * period)) ** 0.7 if cycle.runs else 1.0
 
@@ -61,7 +65,7 @@ def striding(cycle: GaitCycle, speed: float, speeds: Array, phase: float, stagge
         running = smoothstep(np.interp(centres, times, speeds) / min(speed, FASTEST_WALK))
         return _AMBLING_DUTY + (np.clip(own * longer, 0.2, 0.42) - _AMBLING_DUTY) * running
 
-    first_lift, stopped = times[speeds > _SETTING_OFF * speeds.max()][[0, -1]]
+    first_lift, stopped = times[speeds > _SETTING_OFF * min(speeds.max(), FASTEST_WALK)][[0, -1]]
     if starts:
         # A foot that stands well behind must go first, or the body would leave it there.
         leader = int(stagger.argmin()) if np.ptp(stagger) > _SQUARE else int(phase >= 0.5)
@@ -77,12 +81,18 @@ def striding(cycle: GaitCycle, speed: float, speeds: Array, phase: float, stagge
         last = max(int(done.argmax()), first + 1) if stops else len(centres) - 1
         anchors = centres[first : last + 1].copy()
         anchors[[0, -1]] = np.where([starts, stops], times[[0, -1]], anchors[[0, -1]])
-        feet.append(Steps((centres + half)[first:last], (centres - half)[first + 1 : last + 1], anchors))
+        lifts, lands = (centres + half)[first:last], (centres - half)[first + 1 : last + 1]
+        if cycle.runs:
+            # A runner who is gathering speed, or losing it, would leave a foot out of reach.
+            places = np.interp(anchors, clock, distance) + stagger[side] * np.isin(anchors, times[[0, -1]])
+            lifts = np.minimum(lifts, np.interp(places[:-1] + _RUNNING_REACH, distance, clock))
+            lands = np.maximum(lands, np.interp(places[1:] - _RUNNING_REACH, distance, clock))
+        feet.append(Steps(lifts, lands, anchors))
     return feet, phase + times / period
 
 
 def turning(headings: Array) -> list[Steps]:
-    """Return the steps that take a body round on the spot, one way. The foot on that side leads, and opens the stance."""
+    """Return the steps that take a body round on the spot, one way. The foot on that side leads."""
     times, turned = np.arange(len(headings)) / RATE, np.abs(headings - headings[0]) + 1e-9 * np.arange(len(headings))
     pairs = int(np.ceil(turned[-1] / _WIDEST_TURN))
     middles = np.interp((np.arange(2 * pairs) + 0.5) / (2 * pairs) * turned[-1], turned, times)

@@ -23,6 +23,7 @@ _WIDEST_BEARING = 0.5  # rad from the way that is wanted
 _ODD = 3.0  # oddness above which a gait is a crouch, a crawl or the like
 # The differences that count as much as each other in choosing a stride.
 _SPEED_RATIO, _TURNING, _SPEED_CHANGE, _BEARING, _MISMATCH = 0.3, 0.25, 0.15, 0.2, 3.0
+_LIMP = 0.007  # m
 _STIFF_ARMS = 6.0
 
 
@@ -96,12 +97,17 @@ def strides_of(database: Database) -> Strides:
     arm_swing = np.minimum(*(covariance(hand, hand) for hand in hands.T))
     # A walker vaults over the planted leg, so is lowest with the feet apart. A runner is then in the air.
     bounds = (covariance(np.abs(spread), joints[:, HIPS, 2]) > 0) & (mean(~database.contacts.any(axis=1)) > 0.1)
+    # A capture's noise, or a tilted floor, would be repeated as a limp.
+    limp = np.hypot(
+        mean(np.diff(joints[:, ANKLES, 2])[:, 0]), covariance(database.contacts @ [1, -1], joints[:, HIPS, 2])
+    )
     flaws = (
         mismatch / _MISMATCH
         + (turning / _TURNING) ** 2
         + ((database.speeds[last] - database.speeds[first]) / speed / _SPEED_CHANGE) ** 2
         + _STIFF_ARMS * (arm_swing < LEAST_ARM_SWING**2)
         + mean(database.fidgeting) / 4
+        + np.minimum((limp / _LIMP) ** 2, _STIFF_ARMS)
     )
     sound = (speed > _SLOWEST) & (np.abs(turning) < _MOST_TURNING) & (mismatch < _MOST_MISMATCH)
     sound &= covariance(spread, spread) > _LEAST_SPREAD**2 / 8

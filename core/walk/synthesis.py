@@ -90,7 +90,9 @@ def synthesize(performer: Performer, root: Array, steps: list[Steps], phases: Ar
     return stand_on(motion, body.legs, balls, soles, hinges, np.minimum(2.5 * blur(down, 0.05), 1), tiptoe), down
 
 
-def breathing(motion: Motion, body: Body, times: Array, depth: Array | float = 1.0, left: Array | None = None) -> Motion:
+def breathing(
+    motion: Motion, body: Body, times: Array, depth: Array | float = 1.0, left: Array | None = None
+) -> Motion:
     """Return a motion with its chest rising and falling under a level head. `left` is the body's; else it faces +x."""
     left = np.array([0.0, 1.0, 0.0]) if left is None else left
     breath = (depth * np.sin(2 * np.pi * times / BREATH))[:, None]
@@ -168,10 +170,14 @@ def _foot(performer: Performer, root: Array, pace: Array, leg: Leg, own: FootCyc
     height = np.maximum(raised + _LEAST_LIFT * smoothstep(arc / 0.8), lift)
     down = (within >= 0.5) | (within <= 0)
     ball = np.c_[passing[:, :2] + turned(offset, passing[:, 2]), height]
-    return _Foot(ball, quat.multiply(quat.about(2, passing[:, 2]), sole), down, within, along_cycle(own.phases, within), roll)
+    return _Foot(
+        ball, quat.multiply(quat.about(2, passing[:, 2]), sole), down, within, along_cycle(own.phases, within), roll
+    )
 
 
-def _timing(performer: Performer, times: Array, pace: Array, own: FootCycle, steps: Steps) -> tuple[Array, Array, Array]:
+def _timing(
+    performer: Performer, times: Array, pace: Array, own: FootCycle, steps: Steps
+) -> tuple[Array, Array, Array]:
     """Return each frame's step, where it is in the foot's cycle, and how much of the cycle's roll it takes.
 
     A foot rolls as far as the body's pace leaves it behind or ahead, and lies flat through any long stance.
@@ -184,10 +190,10 @@ def _timing(performer: Performer, times: Array, pace: Array, own: FootCycle, ste
     rested, stands = np.r_[np.inf, steps.lifts[1:] - steps.lands[:-1], np.inf], pace[[0, -1]] < 1e-3
     for index, (lift, land) in enumerate(zip(steps.lifts, steps.lands, strict=True)):
         before, after = np.minimum(rested[index : index + 2] / 2.1, _ROLLING)
-        if rested[index] > longest or stands.all() and pace.max() < 1e-3:
+        if rested[index] > longest or (stands.all() and pace.max() < 1e-3):
             keys.append((lift - before, index - 1 + flat, 0.0))
         keys += [(lift, index, lifting[index]), (land, index + 0.5, landing[index])]
-        if rested[index + 1] > longest or stands.all() and pace.max() < 1e-3:
+        if rested[index + 1] > longest or (stands.all() and pace.max() < 1e-3):
             keys.append((land + after, index + flat, 0.0))
     keys.append((max(times[-1], keys[-1][0]) + _ROLLING, keys[-1][1], 0.0))
     moments, places, gains = np.array(keys).T

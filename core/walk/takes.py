@@ -72,7 +72,9 @@ def study(motion: Motion, body: Body, turn: float = 0.0, level: bool = False) ->
     sound = np.ones(motion.frames, bool)
     if motion.frames > 2:
         jumps = (
-            quat.length(np.diff(np.concatenate([joints[:, : ANKLES.stop], 0.55 * arms[:, :2]], axis=1), 2, axis=0)).max(axis=1)
+            quat.length(np.diff(np.concatenate([joints[:, : ANKLES.stop], 0.55 * arms[:, :2]], axis=1), 2, axis=0)).max(
+                axis=1
+            )
             > _GLITCH
         )
         sound = ~np.r_[jumps[0], jumps, jumps[-1]]

@@ -13,7 +13,7 @@ from .anatomy import Leg
 from .database import Database
 from .footsteps import SOFTENING, Root, always_supported, contact_of, footsteps, passing_clear
 from .ground import Ground
-from .legs import knee_hinge, stand_on
+from .legs import knee_hinge, stand_on, toes_clear
 from .route import Route
 from .signals import accumulate, blur, turned
 from .skeleton import Motion
@@ -69,12 +69,16 @@ def perform(
     # The lower foot on a stair or a hill goes on tiptoe, to spare the hips from sinking.
     tiptoe = smoothly(np.stack([np.clip(0.6 * (places[:, 2] - foot.level), 0, 0.045) for foot in feet], axis=1))
     motion = stand_on(motion, body.legs, tracks, soles, hinges, bearing, tiptoe)
+    levels = smoothly(np.stack([foot.level for foot in feet], axis=1))
+    for leg, foot, track, level in zip(body.legs, feet, tracks, levels.T, strict=True):
+        up = quat.rotate(quat.from_rotation_vector(smoothly(foot.turn) * [1, 1, 0]), np.array([0.0, 0.0, 1.0]))
+        motion = toes_clear(motion, leg, track[:, 2] - level, up)
     return Walk(
         motion.pick(np.r_[kept[:-1], kept[0]]) if route.lap else motion,
         smoothly(places)[kept],
         smoothly(heading)[kept],
         interpolated(times[kept], route.times, fixed) > 0.99,
-        smoothly(np.stack([foot.level for foot in feet], axis=1))[kept],
+        levels[kept],
         [foot.prints for foot in feet],
         free[:, :2] + turned(sway[:, :2], free[:, 2]),
     )
@@ -92,7 +96,7 @@ def _root(route: Route, steps: Array, sway: Array, unwarped: Array | None) -> Ro
     if unwarped is not None:
         places, heading = np.c_[unwarped[:, :2], places[:, 2]], unwarped[:, 2]
     rise = turned(np.interp(along, line.along, line.slopes)[:, None] * [1, 0], line.heading(along))
-    return Root(steps, route.stride, places, heading, rise)
+    return Root(steps, route.stride, places, heading, rise, blur(route.running, 0.2))
 
 
 def _scene_times(route: Route, fps: float) -> tuple[Array, Array]:
