@@ -56,7 +56,10 @@ def _this_frame(context: bpy.types.Context, layout: Any, character: Any, review:
     )
     column.label(text=playing.clip, icon="MOD_MIRROR" if playing.mirrored else "ACTION")
     if clip:
-        column.label(text=f"Frame {clip.action.frame_range[0] + playing.seconds * clip.fps:.0f}", icon="BLANK1")
+        at = f"{clip.action.frame_range[0] + playing.seconds * clip.fps:.0f}"
+        column.label(
+            text=f"{playing.made.title()} made from frame {at}" if playing.made else f"Frame {at}", icon="BLANK1"
+        )
     channels, others = _reasons(review, frame - frame % review.costs.step)
     for title, entries in (("Cost", channels), ("Runners-up", [(other.clip, other.cost) for other in others])):
         column.separator()

@@ -46,6 +46,10 @@ class ARCSTRIDE_PT_walk(Sidebar):
             return
         character = rig.arcstride_character
         rows(layout, character, "clips", "arcstride.add_clip", 4)
+        if not any(clip.action for clip in subjects.list_owner(rig, "clips").clips):
+            paragraph(
+                context, layout, "With no clips, it walks on the starter set. Import yours to replace that.", "INFO"
+            )
         layout.operator("arcstride.build_database", icon="FILE_REFRESH")
         if built := caches.databases.get(rig.session_uid):
             layout.label(text=f"{len(built.database.take):,} poses from {len(built.database.clips)} clips")

@@ -193,7 +193,7 @@ class Character(bpy.types.PropertyGroup):
     crowd_of: link("Crowd Of", "The character that this one is a copy of", options={"HIDDEN"})
     spline: whole("Spline", "Walk only this spline of the path, counting from one; zero joins them", 0, 0, 100_000)
     pace_factor: number("Pace Factor", "Multiplies the speed; Match Crowd sets it", 1, 0.05, 20)
-    delay: whole("Delay", "Frames added to the start; Match Crowd sets it", 0, 0, 100_000)
+    delay: whole("Delay", "Frames spent standing at the start, or walking up to it; Match Crowd sets it", 0, 0, 100_000)
     variety: whole(
         "Variety", "Above zero, a seed for a quick search among good clips; Match Crowd sets it", 0, 0, 1_000_000
     )
@@ -201,4 +201,9 @@ class Character(bpy.types.PropertyGroup):
 
     @property
     def first_frame(self) -> int:
-        return self.start_frame + self.delay
+        return self.start_frame + self.delay * (not self.walks_in)
+
+    @property
+    def walks_in(self) -> bool:
+        """Whether it spends its delay coming up from behind its start, as it cannot wait there in mid-stride."""
+        return bool(self.delay) and not (self.starts_standing or self.loop or self.entry)

@@ -10,6 +10,7 @@ import numpy as np
 from ...core import quaternions as quat
 from ...core.errors import Refusal
 from ...core.quaternions import Array
+from ...core.sampling import interpolated
 from ...core.walk.anatomy import heading
 from ...core.walk.costs import Matching
 from ...core.walk.database import Database
@@ -17,7 +18,7 @@ from ...core.walk.direction import Direction, Rule, Waypoint
 from ...core.walk.gaits import Speeds
 from ...core.walk.ground import Ground
 from ...core.walk.joins import JOIN_TIME, Joins
-from ...core.walk.line import trace
+from ...core.walk.line import lengths_along, trace
 from ...core.walk.route import Route, schedule
 from ...core.walk.skeleton import Motion
 from ...core.walk.timing import timing
@@ -28,6 +29,7 @@ from . import actions, databases, paths, rigs
 from .anchors import Anchor, Drawn
 
 _BESIDE_THE_PATH = 0.05  # m; an entry that stands farther than this from the start walks over to it
+_SETTING_OUT = 0.3  # m of a path that show which way it begins
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +72,8 @@ def read(
         first_heading, place = float(heading(stands, database.body.legs)[0]), stands.world(database.body.hips)[0][0, :2]
         if times is None and quat.length(place - points[0, :2]) > _BESIDE_THE_PATH:
             points, rows = np.r_[[[*place, points[0, 2]]], points], np.r_[rows[:1], rows]
+    if character.walks_in and times is None:
+        points, rows = np.r_[[_behind(character, points, size, fps)], points], np.r_[rows[:1], rows]
 
     listed = databases.clips_in_use(rig)
     direction = Direction(
@@ -93,6 +97,14 @@ def read(
     places = drawn.along(line, anchors[: len(character.waypoints)])
     marked = zip(character.waypoints, line.share(places).clip(0, 1).tolist(), strict=True)
     direction = replace(direction, waypoints=tuple(_waypoint(character, *pair, size, fps) for pair in marked))
+    if character.walks_in:
+        # The tag that holds from the path's start holds on the way to it too.
+        opening = (
+            own for own, waypoint in zip(direction.waypoints, character.waypoints, strict=True) if not waypoint.place
+        )
+        direction = replace(
+            direction, waypoints=(*direction.waypoints, *(Waypoint(0.0, tag=own.tag) for own in opening))
+        )
     route = schedule(database, line, timing(line, direction), direction, fps, matching.step, speeds or {})
     standing = (character.starts_standing, character.stops_standing and not direction.loop)
     return Brief(database, route, matching, floor, joins, standing, fps, lift, remarks, drawn, anchors)
@@ -114,6 +126,16 @@ def _drawn(
     if path.session_uid not in shared.splines:
         shared.splines[path.session_uid] = paths.read_splines(context, path)
     return paths.walked(rig, shared.splines[path.session_uid], gap=size)
+
+
+def _behind(character: Any, points: Array, size: float, fps: float) -> Array:
+    """Return the place from which a straight walk reaches the path's start as the character's delay ends."""
+    lengths = lengths_along(points)
+    speed = character.speed * character.pace_factor / size
+    if character.pace == "ARRIVAL":
+        speed = lengths[-1] * fps / max(character.arrival_frame - character.start_frame - character.delay, 1)
+    way = quat.unit((interpolated(_SETTING_OUT, lengths, points) - points[0]) * [1, 1, 0])
+    return points[0] - way * speed * character.delay / fps
 
 
 def _matching(character: Any) -> Matching:
@@ -222,8 +244,9 @@ def _rule(rig: bpy.types.Object, row: Any, listed: list[Any], size: float, fps: 
 
 def _joins(rig: bpy.types.Object, database: Database, fps: float) -> Joins:
     character = rig.arcstride_character
+    before = character.delay * (character.starts_standing and not character.loop)
     if not (character.entry or character.exit or any(waypoint.action for waypoint in character.waypoints)):
-        return Joins()
+        return Joins(entry_frames=before)
     skeleton = rigs.read_figure(rig).skeleton
 
     def played(action: bpy.types.Action, frames: Array | None = None) -> Motion:
@@ -247,7 +270,7 @@ def _joins(rig: bpy.types.Object, database: Database, fps: float) -> Joins:
             gestures.append(
                 (index, on_the_floor(waypoint.action), skeleton.names.index(waypoint.mask) if waypoint.mask else None)
             )
-    entry, before = None, 0
+    entry = None
     if character.entry and not character.loop:
         before = max(character.first_frame - int(np.floor(character.entry.frame_range[0])), 0)
         entry = played(character.entry, character.first_frame + np.arange(-before, JOIN_TIME * fps + 1.0))

@@ -104,18 +104,20 @@ def _sound(costs: Costs, tried: repair.Attempt) -> Review:
     return review
 
 
-def match(context: bpy.types.Context, rig: bpy.types.Object, afresh: bool = False) -> Job[Match]:
+def match(
+    context: bpy.types.Context, rig: bpy.types.Object, afresh: bool = False, shared: databases.Shared | None = None
+) -> Job[Match]:
     """After an edit to one path, reading every clip would take longer than the search, so only those played are."""
     briefs.check(rig)  # before the wait for a database
-    search = None if afresh else _with_last_database(context, rig)
+    search = None if afresh or shared else _with_last_database(context, rig)
     if search and search.revision and not search.is_baked:
         with suppress(Refusal):  # the cause may lie in a clip that has since been mended
             found = yield from search.run()
             if databases.plays_unedited(rig, found.review.database.sources(found.review.rows)):
                 return found
-    database = yield from databases.refreshing(rig, databases.Shared())
+    database = yield from databases.refreshing(rig, shared or databases.Shared())
     if not search or search.brief.database is not database:
-        search = Search.of(rig, briefs.read(context, rig, database), afresh)
+        search = Search.of(rig, briefs.read(context, rig, database, shared=shared), afresh)
     return (yield from search.run())
 
 

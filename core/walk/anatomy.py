@@ -21,6 +21,7 @@ _LONGEST_FOOT = 0.6  # of the leg, from the ankle to the ball; a cartoon's comes
 _USUAL_BALL = np.array([0.15, 0.0, -0.07])  # from the ankle, in lengths of the leg
 # Bones that only steer a rig can look just like a limb.
 _HELPER = re.compile(r"(?<![a-z])(ik|IK)(?![a-z])|[a-z]IK|control|ctrl|pole|target|MCH-")
+_HAND = re.compile("hand|wrist", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -196,6 +197,7 @@ def _arms(
         if hand in limb[2:] and not _HELPER.search(skeleton.names[hand]) and not any(leg.thigh in limb for leg in legs):
             # The last two links win a tie with a long collarbone and the upper arm.
             score = min(links[hand], links[parents[hand]]) * (1 + 0.15 * len(limb))
+            score *= 1.5 if _HAND.search(skeleton.names[hand]) else 1
             if score > best:
                 best, arm = score, [limb[-4] if len(limb) > 3 else None, *limb[-3:]]
     if arm is None:

@@ -121,8 +121,8 @@ class Costs:
         style, least, standing = gait.style, penalties.min(), self.standing[frame]
         # A made clip goes with the clip that it was made from. The last place is the starter set's.
         asked_for = np.r_[(penalties == least) & style.is_asked_for, False][database.origins][database.clip]
-        off_style = np.pad(style.off_style, (0, len(asked_for) - len(style.off_style)))
-        unwanted = _MAKING_DO if gait.lacks_tag else UNWANTED
+        off_style = database.inherited(style.off_style)
+        unwanted = _MAKING_DO if gait.lacks_tag and not standing else UNWANTED
         penalties = penalties - (UNWANTED - unwanted) * ~style.wanted
         penalties = np.r_[penalties, least + unwanted * (style.is_asked_for if gait.stands_in else 1)]
 
@@ -132,7 +132,9 @@ class Costs:
         cost = self._own + penalties[database.origins][database.clip] + unwanted * off_style
         cost += (_ODDNESS_WEIGHT * oddness + database.fidgeting) * (off_style | ~asked_for)
         if standing:
-            cost += np.minimum((database.unrest / 0.06) ** 2, _MOST_UNREST) + _MADE_STAND * database.is_made
+            # A tag with no stride is something to do on the spot, such as a dance.
+            unrest = np.minimum((database.unrest / 0.06) ** 2, _MOST_UNREST) * ~(asked_for & gait.lacks_tag)
+            cost += unrest + _MADE_STAND * database.is_made
         return cost
 
     def playing(self, frame: int, travels: Array, rows: Array) -> Array:

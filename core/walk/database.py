@@ -66,7 +66,7 @@ class Made:
     indexed: Indexed
     kind: str
     origin: int  # the stride's clip; -1 for one of the starter set
-    sources: Array  # the rows that it was made from
+    sources: Array  # the rows that it was made from, the stride's first
     seconds: float  # into its clip at which the stride begins
 
 
@@ -138,6 +138,11 @@ class Database:
 
     def making(self, row: int) -> Made | None:
         return self.made[self.clip[row] - len(self.own.clips)] if self.is_made[row] else None
+
+    def inherited(self, marks: Array) -> Array:
+        """Return marks on the user's own rows, followed by each made row's: that of its stride."""
+        made = np.array([each.origin >= 0 and marks[each.sources[0]] for each in self.made], bool)
+        return np.r_[marks, made[self.clip[len(marks) :] - len(self.own.clips)]]
 
     def sources(self, rows: Array) -> Array:
         """Return the rows of the user's own clips that these play, or were made from."""

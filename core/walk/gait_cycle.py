@@ -23,6 +23,7 @@ _DOUBLE_SUPPORT = 0.08  # of a stride; the least time for which a walker has bot
 _STANCE_HEIGHT = 0.05  # m; lower and slower than this, a foot is taken to be down
 _STANCE_SPEED = 0.7  # of the body's
 _SHIFTS = np.linspace(-0.1, 0.1, 21)  # m by which a print may be moved, to bring it within reach
+_LEAST_WIDTH = 0.06  # m from the midline to an ankle
 _EASING = 0.14  # of a swing, in which the foot gathers speed or loses it
 
 
@@ -136,6 +137,13 @@ class GaitCycle:
         offset = np.median(stood.real) + 1j * np.median(stood.imag)
         offset += way * self._within_reach(posed, leg, (offset - stood)[:, None], half)
         aside = ((planar(ball) - offset) / way).imag[: half + 1]
+        aside = aside * np.sin(np.pi * np.linspace(0, 1, half + 1))
+        if abs(way.real) > abs(way.imag):
+            # A walk along a line leaves no room for the legs to pass, once its feet keep exactly to their prints.
+            side, from_ball = (1, -1)[self.body.legs.index(leg)], (ankle - ball)[:, 1]
+            offset += 1j * side * max(_LEAST_WIDTH - side * (offset.imag + np.median(from_ball[half:])), 0)
+            lacking = np.maximum(_LEAST_WIDTH - side * (offset.imag + from_ball[: half + 1] + aside * way.real), 0)
+            aside += side * way.real * lacking * smoothstep(3 * np.sin(np.pi * np.linspace(0, 1, half + 1)))
         height = ball[: half + 1, 2] - ball[half:, 2].min()
         flattest = half + int(np.abs((ankle - ball)[half:, 2] - self.ankle_height)[: half * 2 // 3].argmin())
         flat = _laid_flat(rotations[flattest], (ankle - ball)[flattest], self.ankle_height)
@@ -146,7 +154,7 @@ class GaitCycle:
             flat,
             phases[flattest],
             np.r_[progress, np.ones(half)],
-            np.r_[aside * np.sin(np.pi * np.linspace(0, 1, half + 1)), np.zeros(half)],
+            np.r_[aside, np.zeros(half)],
             np.r_[np.maximum(height, 0), np.zeros(half)],
             quat.continuous(rotations),
             phases,

@@ -12,6 +12,7 @@ from ..quaternions import Array
 from ..sampling import cubic_resampling
 from .anatomy import Leg
 from .database import Database
+from .recipes import cues
 from .route import Route
 from .signals import RATE, accumulate, blur, rate_of, runs, turned
 from .strides import LEAST_ARM_SWING
@@ -29,7 +30,7 @@ class Flaw(Enum):
     JOLTS = "jolt"
     SNAPS = "snap a knee straight"
     CROSSES = "pass one leg through the other"
-    TWISTS = "twist round without stepping"
+    DRAGS = "turn or move without stepping"
     STIFF = "hold its arms stiff"
 
 
@@ -43,13 +44,15 @@ _LIMITS = {
     Flaw.JOLTS: ((72.0, 145.0), (np.inf, np.inf)),  # m/s² of the hips, ankles and hands
     Flaw.SNAPS: ((0.28, 0.28), (np.inf, np.inf)),  # rad by which a straight knee's bending changes in a frame
     Flaw.CROSSES: ((1.0, 1.0), (np.inf, np.inf)),  # a shin's width, over the gap between their middles
-    Flaw.TWISTS: ((0.3, 0.3), (np.inf, np.inf)),  # rad of a turn on the spot that its clips do not make
+    Flaw.DRAGS: ((1.0, 1.0), (np.inf, np.inf)),  # what the clips leave out of a small move, over what they may
     Flaw.STIFF: ((1.0, 1.0), (np.inf, np.inf)),  # the least swing that shows, over the hands' own
 }
 _OWN_DIP = 0.015  # m by which the hips may dip further than in the gait's own stride
 _TOUCHING = 0.015  # m; twice that for a runner, whose shoes swing far below the joints
 _STRAIGHT_KNEE = 0.22  # rad
 _SHIN_WIDTH = 0.082  # m
+_UNMADE_TURN, _UNMADE_WAY = 0.3, 0.35  # rad; share of the distance
+_SPRINT = 4.5  # m/s; beyond this, longer and harder steps are to be expected
 _HEEL = 0.04  # m behind the ankle
 _LEVEL = 0.02  # m; ground that varies more within a stride bends the legs for a reason
 _STYLE_CHANGE = 1.2  # s either side of a change of gait, in which the hips may be at either's height
@@ -75,16 +78,19 @@ def inspect(database: Database, route: Route, rows: Array, walk: Walk) -> list[F
         Flaw.JOLTS: seen.jolts,
         Flaw.SNAPS: seen.snapping,
         Flaw.CROSSES: seen.crossing,
-        Flaw.TWISTS: seen.twisting,
+        Flaw.DRAGS: seen.dragging,
         Flaw.STIFF: seen.stiffness,
     }
     for flaw, measure in measures.items():
         shows, breaks = np.array(_LIMITS[flaw])[:, seen.running.astype(int)]
         if flaw in (Flaw.FLOATS, Flaw.SINKS, Flaw.SLIDES):
             shows = np.where(seen.level, shows, breaks)
+        if flaw in (Flaw.GLIDES, Flaw.JOLTS, Flaw.SINKS, Flaw.SNAPS):
+            shows = shows * np.maximum(route.cruise[seen.frames] / _SPRINT, 1) ** 1.5
         if flaw is Flaw.SINKS:
             shows = np.maximum(shows, seen.of_gait("dip") + _OWN_DIP)
-        values = np.nan_to_num(measure(), nan=1e9)
+        shows = np.minimum(shows, breaks)
+        values = np.nan_to_num(measure() * ~seen.performing, nan=1e9)
         for start, stop in runs(values > shows).tolist():
             part = slice(start, stop)
             excess, is_broken = float((values[part] / shows[part] - 1).sum()), bool((values > breaks)[part].any())
@@ -106,6 +112,9 @@ class _Seen:
         self.case, self.travelling = route.case[self.frames], route.travelling[self.frames]
         self.running = np.asarray(maximum_filter1d(route.running[self.frames], int(2 * _STYLE_CHANGE * RATE)), bool)
         self.cruising = quat.length(rate_of(self._evenly(walk.places)[:, :2])) > route.cruise[self.frames] / 2
+        # What a tag asks for on the spot, such as sitting down, is not judged as a walk.
+        performing = self.of_gait("lacks_tag") & ~self.travelling
+        self.performing = np.asarray(maximum_filter1d(performing, int(2 * _STYLE_CHANGE * RATE)), bool)
         self.levels = self._evenly(walk.levels)
         highest, lowest = self.levels.max(axis=1), self.levels.min(axis=1)
         self.level = maximum_filter1d(highest, int(RATE)) - minimum_filter1d(lowest, int(RATE)) < _LEVEL
@@ -202,12 +211,21 @@ class _Seen:
         gaps = [quat.nearest_on(other_knee - knee - share * shin, other_shin)[1] for share in (0, 0.33, 0.67, 1)]
         return _SHIN_WIDTH / (np.min(gaps, axis=0) + 1e-6)
 
-    def twisting(self) -> Array:
-        lacking = np.zeros(len(self.rows))
-        made, margin = accumulate(self.database.steps[self.rows, 2]), int(0.3 * RATE)
-        for start, stop in self.route.turns.tolist():
-            ends = [max(start - margin, 0), min(stop + margin, len(self.rows) - 1)]
-            lacking[start:stop] = abs(np.diff(self.route.headings[ends] - made[ends])[0])
+    def dragging(self) -> Array:
+        """A move between two stands is too small for the search to feel, if its clips leave it out."""
+        lacking, margin = np.zeros(len(self.rows)), int(0.4 * RATE)
+        steps = self.database.steps[self.rows]
+        turned, travelled = accumulate(steps[:, 2]), accumulate(quat.length(steps[:, :2]))
+        for recipe, start, stop in cues(self.route):
+            first, last = max(start - margin, 0), min(stop + margin, len(self.rows) - 1)
+            if recipe.kind == "turn":
+                asked = self.route.headings[last] - self.route.headings[first]
+                lacking[start:stop] = abs(turned[last] - turned[first] - asked) / _UNMADE_TURN
+            else:
+                stepped = not self.database.contacts[self.rows[first:last]].all()
+                lacking[start:stop] = (
+                    abs((travelled[last] - travelled[first]) * stepped / recipe.shape[0] - 1) / _UNMADE_WAY
+                )
         return lacking[self.frames]
 
     def stiffness(self) -> Array:

@@ -10,6 +10,7 @@ from .anatomy import Body, heading
 from .legs import knee_hinge, stand_on
 from .signals import smoothstep, turned
 from .skeleton import Motion
+from .synthesis import breathing
 
 JOIN_TIME = 0.5  # s
 _MASK_TIME = 0.25  # s
@@ -20,7 +21,7 @@ class Joins:
     """Motions at the walk's own rate and size."""
 
     entry: Motion | None = None  # in the world, where the artist put it
-    entry_frames: int = 0  # of it that come before the walk starts
+    entry_frames: int = 0  # that come before the walk starts; with no entry, it stands and waits
     exit: Motion | None = None
     gestures: tuple[
         tuple[int, Motion, int | None], ...
@@ -31,7 +32,7 @@ def joined_up(
     walk: Motion, body: Body, joins: Joins, arrivals: list[float], floors: Array, standing: tuple[bool, bool]
 ) -> Motion:
     """Return the walk with the entry's frames before it, and the exit's after. `floors` are the ground's heights."""
-    if not (joins.entry or joins.exit or joins.gestures):
+    if not (joins.entry or joins.entry_frames or joins.exit or joins.gestures):
         return walk
     rate, walked = walk.rate, walk.frames
     ending = walked - 1 - (0 if standing[1] else round(JOIN_TIME * rate))
@@ -43,6 +44,9 @@ def joined_up(
         ends += [round(arrivals[at] * rate) + played.frames for at, played, mask in joins.gestures if mask is not None]
     frames = np.arange(-joins.entry_frames, max(ends))
     result = _played(walk, frames)
+    if joins.entry_frames and not joins.entry:
+        left = turned(np.array([0.0, 1.0, 0.0]), heading(walk, body.legs)[0])
+        result = breathing(result, body, frames / rate, smoothstep(-frames / (JOIN_TIME * rate)), left)
     for waypoint, gesture, mask in joins.gestures:
         start = min(round(arrivals[waypoint] * rate), walked - 1)
         fade = (JOIN_TIME if mask is None else _MASK_TIME) * rate

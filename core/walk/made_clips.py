@@ -80,8 +80,8 @@ def _performed(recipe: Recipe, cycle: GaitCycle, stance: Motion) -> tuple[Motion
         still = replace(stance, rate=RATE, frames=len(times))
         return breathing(still, cycle.body, times), np.ones((len(times), 2), bool)
     if recipe.kind == "turn":
-        knots = _STAND_BEFORE + KNOT_TIME * np.arange(len(recipe.shape))
-        times = np.arange(0, knots[-1] + _STAND_BEFORE, 1 / RATE)
+        knots = _STAND_AFTER + KNOT_TIME * np.arange(len(recipe.shape))
+        times = np.arange(0, knots[-1] + _STAND_AFTER, 1 / RATE)
         headings = PchipInterpolator(knots, np.radians(recipe.shape))(times.clip(knots[0], knots[-1]))
         return synthesize(performer, np.c_[np.zeros((len(times), 2)), headings], turning(headings), 0 * times)
     speeds, headings = _travel(recipe, stride_frames(cycle, recipe.speed) / RATE)
@@ -106,7 +106,7 @@ def _travel(recipe: Recipe, period: float) -> tuple[Array, Array]:
         return blur(speeds, _ROUNDING), angle * smoothstep((times - times[-1] / 2) / lasts + 0.5)
     if kind == "steps":
         top = min(speed, np.sqrt(recipe.shape[0] * rate))
-        keys = [(_STAND_BEFORE, 0), (top / rate, top), (recipe.shape[0] / top - top / rate, top), (top / rate, 0)]
+        keys = [(_STAND_AFTER, 0), (top / rate, top), (recipe.shape[0] / top - top / rate, top), (top / rate, 0)]
         keys.append((_STAND_AFTER, 0))
     elif kind == "start":
         keys = [(_STAND_BEFORE, 0), (ramp, speed), (cruising + period / 2, speed)]

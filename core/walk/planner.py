@@ -41,6 +41,7 @@ _NEAR = int(0.2 * RATE)  # frames; no cut lands this near to where it left
 _LEASH, _TURN_LEASH = 2.0, 1.0  # m, rad; as in a game, a character that strays further is dragged along
 _HOMING, _HOMING_WEIGHT = int(2 * RATE), 0.1  # frames before a pinned row, and the pull toward its poses
 _ROUGHEST_JOIN, _WIDENING = 11.0, int(0.7 * RATE)  # pose cost, frames
+_STUCK, _FORESIGHT = 12.0, 20  # the cost of a step that suits badly, and for how many steps it is expected again
 _AROUND = 24  # frames of the route either side in which the nearest root is sought
 
 
@@ -84,24 +85,24 @@ def plan(
     return (firsts[:, None] + np.arange(costs.step)).ravel()[: stop - start + 1]
 
 
-def plan_again(costs: Costs, rows: Array, start: int, stop: int) -> Generator[int, None, Array]:
+def plan_again(costs: Costs, rows: Array, start: int, stop: int, tries: int = 3) -> Generator[int, None, Array]:
     """Return the rows with a stretch searched again. What plays into it still can, and what follows is pinned.
 
     Where that forces a rough cut at either end, the stretch is widened there, except in a loop.
     """
-    tries, end, wider = [], len(rows) - 1, -(-_WIDENING // costs.step) * costs.step
-    for _ in range(1 if costs.route.lap else 3):
+    found, end, wider = [], len(rows) - 1, -(-_WIDENING // costs.step) * costs.step
+    for _ in range(1 if costs.route.lap else tries):
         first, last = int(rows[start - 1]) + 1 if start else None, int(rows[stop]) if stop < end else None
         new = np.r_[rows[:start], (yield from plan(costs, start, stop, first, last)), rows[stop + 1 :]]
         frames = np.arange(start + costs.step * (not start), stop + 1, costs.step)
         jumps = costs.roughness(frames, new[frames - 1] + 1, new[frames])
         leaving, joining = jumps[:3].max(initial=0) * (start > 0), jumps[-3:].max(initial=0) * (stop < end)
-        tries.append((max(leaving, joining), new))
-        if tries[-1][0] < _ROUGHEST_JOIN:
+        found.append((max(leaving, joining), new))
+        if found[-1][0] < _ROUGHEST_JOIN:
             break
         start = max(start - wider, 0) if leaving >= _ROUGHEST_JOIN else start
         stop = min(stop + wider, end) if joining >= _ROUGHEST_JOIN else stop
-    return min(tries, key=lambda tried: tried[0])[1]
+    return min(found, key=lambda tried: tried[0])[1]
 
 
 def plan_route(costs: Costs) -> Generator[int, None, Array]:
@@ -139,7 +140,8 @@ class _Search:
         if gains.path:
             shifts = gains.timing * beam.drift.real + 1j * gains.path * beam.drift.imag
             travels = costs.wanted.seen_from(frame, costs.chasing[frame] * shifts, costs.chasing[frame] * beam.veer)
-        onward = beam.totals + costs.playing(frame, travels, beam.rows) if beam.rows[0] >= 0 else np.array([np.inf])
+        playing = costs.playing(frame, travels, beam.rows) if beam.rows[0] >= 0 else np.array([np.inf])
+        onward = beam.totals + playing
         pinned = frame == self.stop and self.last is not None
         if pinned:
             onward[beam.rows != self.last] = np.inf
@@ -150,6 +152,10 @@ class _Search:
         cheapest = cuts.min(axis=0)
         rank, totals = np.concatenate([onward, cheapest]), np.concatenate([onward, cheapest + costs.price])
         rows = np.concatenate([beam.rows, options])
+        if playing.min() > _STUCK * costs.pace:
+            # Rows that do not suit will go on costing, and must not crowd out a dear cut to rows that do.
+            best = min(playing.min(), costs.playing(frame, costs.wanted.features[[frame]], options).min())
+            rank[: len(onward)] += _FORESIGHT * (playing - best if np.isfinite(best) else 0)
         if home is not None:
             # Falling into step with the pinned row takes a stride or two, and cannot be left to the last cut.
             pose = costs.database.pose

@@ -22,9 +22,7 @@ KNOT_TIME = 0.3  # s between the headings that describe a turn on the spot
 _PHASES = {
     "cycle": (0.0,),
     "stand": (0.0,),
-    "turn": (0.0,),
     "start": (0.0, 0.5),
-    "steps": (0.0, 0.5),
     "stop": (0.0, 0.17, 0.33, 0.5, 0.67, 0.83),
     "corner": (0.0, 0.33, 0.67),
 }
@@ -55,12 +53,27 @@ class Recipe(NamedTuple):
         return Recipe(kind, Span(*stride), runs, Span(*stand), speed, phase, tuple(shape))
 
 
+class Cue(NamedTuple):
+    """A move between two stands that has a clip made to measure, whose middle falls on the move's."""
+
+    recipe: Recipe
+    start: int  # frames of the route
+    stop: int
+
+
 def recipes_for(route: Route) -> set[Recipe]:
-    found = set()
-    for kind, frames, shape in chain(_cruising(route), _short_walks(route), _corners(route), _turns(route)):
+    found = {cue.recipe for cue in cues(route)}
+    for kind, frames, shape in chain(_cruising(route), _corners(route)):
         gaits = (route.gaits[case] for case in np.unique(route.case[frames]))
         found |= {_recipe(gait, kind, phase, shape) for gait in gaits if gait.stride for phase in _PHASES[kind]}
     return found
+
+
+def cues(route: Route) -> Iterator[Cue]:
+    for kind, ends, shape in chain(_short_walks(route), _turns(route)):
+        start, stop = ends.tolist()
+        if (gait := route.gaits[route.case[start]]).stride:
+            yield Cue(_recipe(gait, kind, 0.0, shape), start, stop)
 
 
 def _cruising(route: Route) -> Iterator[_Need]:
@@ -80,7 +93,7 @@ def _short_walks(route: Route) -> Iterator[_Need]:
         length, gait = float(travelled[stop - 1] - travelled[start]), route.gaits[route.case[start]]
         room = gait.speed**2 / grip(gait.speed) + usual_stride(gait.speed, gait.runs) / 2
         if start > 0 and stop < len(travelled) and length < room:
-            yield "steps", np.array([start]), (max(round(length, 1), 0.1),)
+            yield "steps", np.array([start, stop]), (max(round(length * 20) / 20, 0.05),)
 
 
 def _corners(route: Route) -> Iterator[_Need]:
@@ -96,7 +109,7 @@ def _turns(route: Route) -> Iterator[_Need]:
     for start, stop in route.turns.tolist():
         knots = np.linspace(start, stop - 1, max(round((stop - start) / RATE / KNOT_TIME), 2) + 1)
         turned = np.degrees(np.interp(knots, frames, route.headings) - route.headings[start])
-        yield "turn", np.array([start]), tuple(turned.round().tolist())
+        yield "turn", np.array([start, stop]), tuple(turned.round().tolist())
 
 
 def _recipe(gait: Gait, kind: str, phase: float, shape: tuple) -> Recipe:

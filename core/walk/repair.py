@@ -10,6 +10,7 @@ from ..quaternions import Array
 from . import planner
 from .costs import Costs
 from .inspection import Fault, Flaw, inspect
+from .recipes import Cue, cues
 from .signals import RATE, runs
 from .walker import Walk
 
@@ -18,6 +19,7 @@ _TRIES = ((0.3, False), (0.6, True), (1.2, True), (0.6, True), (2.5, True))
 _LEEWAY = 1.0  # s beyond those, in which to find a way out of the plan and back
 # Both are well below what a tag asks with, so a repair stays in style.
 _AT_FAULT, _NOT_MADE = 10.0, 15.0
+_SETTLING = 0.35  # s by which the steps of a small move may outlast it
 _BROKEN = 1e6  # outweighs any blemishes
 
 
@@ -48,9 +50,15 @@ def repaired(
         faults = [fault for fault in last.faults if fault.is_broken or is_new[fault.start : fault.stop].any()]
         if not faults:
             break
-        avoided = [_avoided(costs, last.rows, fault, round(margin * RATE), made_only) for fault in faults]
+        drags = [fault for fault in faults if fault.flaw is Flaw.DRAGS]
+        avoided = [
+            _avoided(costs, last.rows, fault, round(margin * RATE), made_only) for fault in faults if fault not in drags
+        ]
         costs = costs.avoiding(avoided)
         rows = yield from _searched_again(costs, last.rows, [(start, stop) for start, stop, _ in avoided])
+        for cue in cues(costs.route) if drags and not costs.route.lap else ():
+            if any(fault.start < cue.stop and fault.stop > cue.start for fault in drags):
+                rows = yield from _cued(costs, rows, cue)
         if not np.array_equal(rows, last.rows):
             last = attempt(costs, rows, perform)
             best = min(best, last, key=lambda tried: tried.badness)
@@ -69,10 +77,28 @@ def _avoided(costs: Costs, rows: Array, fault: Fault, margin: int, made_only: bo
         start, stop, cost = min(start, first), max(stop, last), np.maximum(cost, _AT_FAULT * (database.clip == clip))
     if made_only:
         cost = np.where(database.is_made, cost / 2, _NOT_MADE).astype(np.float32)
-    if fault.flaw is Flaw.TWISTS:
-        turns = [len(database.own.clips) + index for index, made in enumerate(database.made) if made.kind == "turn"]
-        cost, start, stop = np.float32(_NOT_MADE) * ~np.isin(database.clip, turns), fault.start, fault.stop
     return start, stop, cost
+
+
+def _cued(costs: Costs, rows: Array, cue: Cue) -> Generator[int, None, Array]:
+    """Return the rows with a move's own clip laid in, and a way found into it and out."""
+    database, step, end = costs.database, costs.step, len(rows) - 1
+    clips = [clip.key for clip in database.clips]
+    if cue.recipe.key not in clips:
+        return rows
+    own = np.flatnonzero(database.clip == clips.index(cue.recipe.key))
+    margin, leeway = round(_SETTLING * RATE), round(_LEEWAY * RATE / step) * step
+    start, stop = max((cue.start - margin) // step * step, 0), min((cue.stop + margin) // step * step + step, end)
+    first = (len(own) - cue.start - cue.stop) // 2 + start
+    if first < 0 or first + stop - start + step >= len(own):
+        return rows
+    rows = rows.copy()
+    rows[start : stop + step * (stop == end)] = own[first : first + stop - start + (stop == end)]
+    if start:
+        rows = yield from planner.plan_again(costs, rows, max(start - leeway, 0), start, tries=1)
+    if stop < end:
+        rows = yield from planner.plan_again(costs, rows, stop, min(stop + leeway, end), tries=1)
+    return rows
 
 
 def _searched_again(costs: Costs, rows: Array, spans: list[tuple[int, int]]) -> Generator[int, None, Array]:

@@ -122,7 +122,7 @@ class Review:
         origins = database.origins[database.clip[self.rows]]
         for case, gait in enumerate(route.gaits):
             if gait.style.tag:
-                off = np.r_[gait.style.off_style, False][np.minimum(self.rows, len(gait.style.off_style))]
+                off = database.inherited(gait.style.off_style)[self.rows]
                 found.append((route.case == case) & (~np.r_[gait.style.wanted, False][origins] | off))
         return self._stretches(Lack.TAG, np.any(found, axis=0)) if found else []
 

@@ -86,7 +86,7 @@ def schedule(
         else np.zeros(len(times))
     )
     facing = np.unwrap(facing + given_way)
-    styles, style = styles_along(database, direction, times, cruise, line.share(along))
+    styles, style = styles_along(database, direction, times, cruise, _passed(direction, timing, own, line.share(along)))
     speeds = dict(speeds)
     gaits, case = gaits_along(database, speeds, styles, style, cruise, line.heading(along) - facing)
     gait = np.array([each.speed for each in gaits])[case]
@@ -144,6 +144,14 @@ def _even_times(timing: Timing, fps: float, loops: bool) -> tuple[Array, Array]:
     times = np.linspace(0, duration, max(round(duration * RATE), 8) + 1)
     knots = [0.0, *([] if loops else [max([duration - _SLACK, 0, *timing.pins])])]
     return times, np.interp(times, [*knots, duration], [*knots, timing.times[-1]])
+
+
+def _passed(direction: Direction, timing: Timing, times: Array, shares: Array) -> Array:
+    """Return whether each waypoint has been reached at each time. A wait is its own, however its place rounds."""
+    passed = shares >= np.array([waypoint.place for waypoint in direction.waypoints])[:, None] - 1e-6
+    for row, waypoint, arrival in zip(passed, direction.waypoints, timing.arrivals, strict=False):
+        row |= (times >= arrival) & (waypoint.wait > 0)
+    return passed
 
 
 def _stride_and_cadence(haste: Array, slopes: Array) -> tuple[Array, Array]:

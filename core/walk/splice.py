@@ -12,6 +12,8 @@ from .signals import RATE, runs, without_short_runs
 from .skeleton import Motion, joined
 
 _SHORTEST_PLANT, _SHORTEST_FOOTFALL = 3, 5  # frames
+_QUICK_DROP = 0.08  # m of the hips' height that the usual blend can close
+_LONGEST_BLEND = 4.0  # times the usual
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,9 @@ def splice(database: Database, rows: Array, blend_time: float) -> Splice:
     # Each piece runs one frame over, to the moment of its cut, where it is compared with the next.
     ends = np.r_[cuts, len(rows)]
     played = np.insert(rows, ends, rows[ends - 1] + (database.remaining[rows[ends - 1]] > 0))
-    blend = _Blend(np.diff(ends, prepend=0) + 1, blend_time)
+    # Sinking into a crouch takes longer than going from one stride to its like.
+    drops = np.abs(database.hips[rows[cuts], 2] - database.hips[rows[cuts - 1], 2])
+    blend = _Blend(np.diff(ends, prepend=0) + 1, blend_time * np.clip(drops / _QUICK_DROP, 1, _LONGEST_BLEND))
     motion, places, facings = poses_at(database, played)
 
     motion = motion.posed(database.body.hips, places, facings).filtered(blend)
@@ -75,18 +79,18 @@ class _Blend:
     Unlike a cross-fade, it needs no frames beyond the cut and keeps both clips' fine detail.
     """
 
-    def __init__(self, lengths: Array, seconds: float) -> None:
+    def __init__(self, lengths: Array, seconds: Array) -> None:
         self.ends = np.cumsum(lengths)[:-1] - 1
         self.kept = np.delete(np.arange(lengths.sum()), np.r_[self.ends, lengths.sum() - 1])
-        half = max(round(seconds * RATE / 2), 1)
-        offsets = np.arange(-half, half)
+        half = np.maximum(np.round(seconds * RATE / 2), 1).astype(int)[:, None]
+        offsets = np.arange(-half.max(initial=1), half.max(initial=1))
         frames = (self.ends - np.arange(len(self.ends)))[:, None] + offsets
         inside = np.flatnonzero((frames >= 0) & (frames < len(self.kept)))
         self.spread = csr_array((np.ones(len(inside)), (frames.flat[inside], inside)), (len(self.kept), frames.size))
-        near, side = 1 - np.abs(offsets) / half, np.where(offsets < 0, 0.5, -0.5)
-        self.value_shape = (side * near**2 * (3 - near) / 2)[:, None]
-        self.rate_shape = (side * (1 - np.abs(offsets + 0.5) / half) ** 2)[:, None]
-        self.slope_shape = (half * near**3 / 6 * 0.75)[:, None]
+        near, side = np.maximum(1 - np.abs(offsets) / half, 0), np.where(offsets < 0, 0.5, -0.5)
+        self.value_shape = (side * near**2 * (3 - near) / 2)[..., None]
+        self.rate_shape = (side * np.maximum(1 - np.abs(offsets + 0.5) / half, 0) ** 2)[..., None]
+        self.slope_shape = (half * near**3 / 6 * 0.75)[..., None]
 
     def rates(self, track: Array) -> Array:
         """Blend per-frame steps so that they add up to what they did, and the plan still goes where it meant to."""

@@ -17,7 +17,7 @@ _STILL = 0.12  # m/s of the hips and feet
 _SHORTEST_STAND = 0.5  # s; a briefer one is a pause within some action
 _CALM_ENOUGH = 6.0  # the most that a pose may cost, and still be stood in unasked
 # The differences from a walker's own carriage that cost one each, in m.
-_HANDS_APART, _LOWER, _STAGGER = 0.15, 0.025, 0.25
+_HANDS_APART, _LOWER, _STAGGER, _NARROWER = 0.15, 0.025, 0.25, 0.04
 _STRAIGHT = 0.993  # of a leg's length, when it stands at ease
 _UPRIGHT = 0.95  # of a leg's length; a walker who stays below this is crouching, and stands so too
 _FEET_APART = 0.1  # m from the midline, at the least
@@ -32,6 +32,7 @@ def calmest(database: Database, usable: Array, stride: Array | None, costs: Arra
         return None
     joints = database.joints[rows]
     totals = (database.unrest[rows] / _STILL) ** 2 + (np.diff(joints[:, ANKLES, 0])[:, 0] / _STAGGER) ** 2
+    totals += (np.maximum(1.6 * _FEET_APART + np.diff(joints[:, ANKLES, 1])[:, 0], 0) / _NARROWER) ** 2
     if not asked_for:
         totals += database.fidgeting[rows]
     if stride is not None:

@@ -16,7 +16,7 @@ _SETTLING = 1.5  # m of stagger for each second that a last step comes later
 _AMBLING_DUTY = 0.6  # of a stride on the ground, for a runner who is starting or stopping
 _RUNNING_REACH = 0.5  # m that the body may be ahead of a planted foot, or behind it
 _SLOWEST_STRIDE = 1.7  # s
-_WIDEST_TURN = 1.05  # rad that a foot turns in one step
+_EASY_TURN, _WIDEST_TURN = 0.65, 1.05  # rad that a foot turns in one step, at leisure and in haste
 _TURNING_SWING, _TURNING_STEP = 0.36, 0.42  # s in the air; s from one foot's lifting to the other's
 
 
@@ -94,7 +94,9 @@ def striding(cycle: GaitCycle, speed: float, speeds: Array, phase: float, stagge
 def turning(headings: Array) -> list[Steps]:
     """Return the steps that take a body round on the spot, one way. The foot on that side leads."""
     times, turned = np.arange(len(headings)) / RATE, np.abs(headings - headings[0]) + 1e-9 * np.arange(len(headings))
-    pairs = int(np.ceil(turned[-1] / _WIDEST_TURN))
+    lasts = np.ptp(np.interp(turned[-1] * np.array([0.01, 0.99]), turned, times))
+    most, fewest = np.ceil(turned[-1] / np.array([_EASY_TURN, _WIDEST_TURN]))
+    pairs = int(np.clip(round(lasts / (2 * _TURNING_STEP)), fewest, most))
     middles = np.interp((np.arange(2 * pairs) + 0.5) / (2 * pairs) * turned[-1], turned, times)
     # Steps that would crowd each other spread out, earlier and later alike.
     spacing = min(_TURNING_STEP, (times[-1] - _TURNING_SWING) / (2 * pairs)) * np.arange(2 * pairs)

@@ -9,13 +9,15 @@ from .. import quaternions as quat
 from ..quaternions import Array
 from .database import Database, remembered
 from .signals import RATE, accumulate, blur, planar
-from .takes import ANKLES, HANDS, HIPS
+from .takes import ANKLES, HANDS, HIPS, TOES
 
 FASTEST_WALK = 1.9  # m/s; above this, people run
 _SURELY_A_RUN = 2.6  # m/s
 _SHORTEST, _LONGEST = 0.35 * RATE, 3.0 * RATE  # frames
 _SLOWEST = 0.15  # m/s
 _LEAST_SPREAD = 0.15  # m over which the gap between the feet must range
+_HIGHEST_FEET = 0.08, 0.3  # m of the lower foot over the floor on average, walking and running
+_MOST_BOUNCE = 0.11  # m of the hips, as a standard deviation
 _MOST_TURNING = 1.2  # rad/s
 _MOST_MISMATCH = 40.0  # pose cost between a stride's first and last frames
 LEAST_ARM_SWING = 0.03  # m, as a standard deviation
@@ -112,6 +114,9 @@ def strides_of(database: Database) -> Strides:
     sound = (speed > _SLOWEST) & (np.abs(turning) < _MOST_TURNING) & (mismatch < _MOST_MISMATCH)
     sound &= covariance(spread, spread) > _LEAST_SPREAD**2 / 8
     runs = (speed > _SURELY_A_RUN) | (bounds & (speed > 0.7 * FASTEST_WALK))
+    # Hopping and climbing also pass one foot by the other.
+    sound &= mean(joints[:, TOES, 2].min(axis=1)) < np.where(runs, *_HIGHEST_FEET[::-1])
+    sound &= covariance(joints[:, HIPS, 2], joints[:, HIPS, 2]) < _MOST_BOUNCE**2
     columns = first, last, speed, np.angle(velocity), runs, mean(database.posture_oddness), flaws
     return Strides(database, *(column[sound] for column in columns))
 

@@ -36,13 +36,13 @@ class Style:
 
 
 def styles_along(
-    database: Database, direction: Direction, times: Array, cruise: Array, shares: Array
+    database: Database, direction: Direction, times: Array, cruise: Array, passed: Array
 ) -> tuple[list[Style], Array]:
-    """Return each distinct style, and which of them applies at each time."""
+    """Return each distinct style, and which of them applies at each time. `passed` has a row a waypoint."""
     tags, tag = [""], np.zeros(len(times), int)
-    for waypoint in sorted(direction.waypoints, key=lambda waypoint: waypoint.place):
+    for waypoint, beyond in sorted(zip(direction.waypoints, passed, strict=True), key=lambda pair: pair[0].place):
         if waypoint.tag is not None:
-            tag[shares >= waypoint.place - 1e-6] = len(tags)
+            tag[beyond] = len(tags)
             tags.append(waypoint.tag)
     rule = np.full(len(times), -1)
     for index, row in reversed(list(enumerate(direction.rules))):
@@ -85,6 +85,6 @@ def _off_style(database: Database, clips: tuple[int, ...]) -> Array:
     for take in np.unique(database.take[np.isin(database.clip, clips)]):
         rows = np.flatnonzero(database.take == take)
         apart = quat.length(blur(carriage[rows], 0.4) - usual)
-        if (most := np.percentile(apart, 85)) > _MARKED:
-            off[rows] = apart < most / 2
+        usually, at_most = np.percentile(apart, [85, 97])
+        off[rows] = apart < max(usually / 2 * (usually > _MARKED), _MARKED * (at_most > 3 * _MARKED))
     return off

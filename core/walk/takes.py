@@ -7,7 +7,7 @@ from scipy.ndimage import maximum_filter1d
 
 from .. import quaternions as quat
 from ..quaternions import Array
-from .anatomy import Body, heading
+from .anatomy import ADULT_LEG, Body, heading
 from .pairing import REFLECT
 from .signals import RATE, blur, rate_of, runs, smoothstep, trend, turned, without_short_runs
 from .skeleton import Motion
@@ -69,6 +69,8 @@ def study(motion: Motion, body: Body, turn: float = 0.0, level: bool = False) ->
     ahead = quat.rotate(quat.inverse(rest.world(body.head)[1]), turned(np.array([1.0, 0, 0]), heading(rest, body.legs)))
     # The way that the face points goes with the arms, as a third direction.
     arms = np.concatenate([arms, quat.rotate(motion.world(body.head)[1], ahead)[:, None]], axis=1)
+    straight = quat.length(motion.positions([leg.thigh for leg in body.legs]) - joints[:, ANKLES]).max(axis=1)
+    legs = np.c_[hang, straight]
     sound = np.ones(motion.frames, bool)
     if motion.frames > 2:
         jumps = (
@@ -79,13 +81,14 @@ def study(motion: Motion, body: Body, turn: float = 0.0, level: bool = False) ->
         )
         sound = ~np.r_[jumps[0], jumps, jumps[-1]]
     return [
-        _take(start, joints[start:stop], facing[start:stop], arms[start:stop], hang[start:stop], level)
+        _take(start, joints[start:stop], facing[start:stop], arms[start:stop], legs[start:stop], level)
         for start, stop in runs(sound)
         if stop - start >= SHORTEST_TAKE
     ]
 
 
-def _take(start: int, joints: Array, facing: Array, arms: Array, hang: Array, level: bool) -> Take:
+def _take(start: int, joints: Array, facing: Array, arms: Array, legs: Array, level: bool) -> Take:
+    """`legs` has how far the lower ankle hangs below its hip, and the length of the straighter leg."""
     root = np.c_[trend(joints[:, HIPS, :2], TRAVEL_BLUR), trend(facing, 1.25 * TRAVEL_BLUR)]
     speed = quat.length(rate_of(root[:, :2]))
     toe_speeds = quat.length(rate_of(joints[:, TOES, :2]))
@@ -94,9 +97,11 @@ def _take(start: int, joints: Array, facing: Array, arms: Array, hang: Array, le
     local = turned(joints - origins[:, None], -root[:, 2:])
     contacts = _contacts(local[:, TOES, 2], toe_speeds, speed)
     pointing = turned(arms, -root[:, 2:])
-    posture = _odd_posture(local, pointing[:, :2], hang, speed)
+    posture = _odd_posture(local, pointing[:, :2], legs[:, 0], speed)
     oddness, posture = _lasting(posture + _odd_footwork(contacts, speed)), _lasting(posture)
-    return Take(start, False, root, origins[:, 2], local, contacts, oddness, posture, _fidgeting(pointing, speed))
+    return Take(
+        start, False, root, origins[:, 2], local, contacts, oddness, posture, _fidgeting(pointing, legs[:, 1], speed)
+    )
 
 
 def _floor(heights: Array, speeds: Array) -> Array:
@@ -146,8 +151,8 @@ def _odd_footwork(contacts: Array, speed: Array) -> Array:
     return _squared_excess((footfalls - 2.6 - 0.8 * running) / 0.5, (flight - 0.1 - 0.22 * running) / 0.07)
 
 
-def _fidgeting(pointing: Array, speed: Array) -> Array:
-    """Zero for a calm stand, and for anything that travels; one and more for looking around and busy hands."""
+def _fidgeting(pointing: Array, straight: Array, speed: Array) -> Array:
+    """Zero for a calm stand, and for anything that travels; one and more for looking around, busy hands or bent knees."""
     arms, face = pointing[:, :2], pointing[:, 2]
     moves = quat.length(rate_of(blur(pointing, 0.07)))
     excess = _squared_excess(
@@ -156,6 +161,7 @@ def _fidgeting(pointing: Array, speed: Array) -> Array:
         (moves[:, 2] - 0.35) / 0.15,
         (moves[:, :2].max(axis=1) - 0.3) / 0.2,
         (arms[..., 2].max(axis=1) + 0.8) / 0.07,
+        (0.965 * ADULT_LEG - straight) / 0.005,
     )
     # Starting, stopping and stepping round are busy for a reason.
     still = 1 - smoothstep(maximum_filter1d(speed, int(RATE)) / 0.25 - 1)
