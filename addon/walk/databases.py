@@ -129,8 +129,11 @@ def _building(rig: bpy.types.Object, source: _Source, before: _Built | None) -> 
     if all(clip.motion.frames < SHORTEST_TAKE for clip in clips):
         yield 0.0, "Fitting the starter clips"
         clips += starter.retargeted(rigs.placed_figure(rig).skeleton, rigs.body_of(rig))
+    # Clips are retargeted to the body that the rest pose shows. Only sitting or swimming, they would show another.
+    homes = zip(source.prints, (clip.source or holder(rig) for clip in clips_in_use(rig)), strict=True)
+    body = rigs.body_of(rig) if any(key.home != key.rig and home.data != rig.data for key, home in homes) else None
     try:
-        made = database.build(clips, source.schema, before and before.database, rigs.mapping(rig))
+        made = database.build(clips, source.schema, before and before.database, rigs.mapping(rig), body)
     except Refusal as cause:
         raise Refusal(f"no database was built for '{rig.name}': {cause}") from cause
     return _Built(source, motions, watches, made, {})

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
@@ -81,9 +81,14 @@ class Costs:
         self._avoided: list[tuple[int, int, Array]] = []
         self._biases: dict[tuple, Bias] = {}
 
-    @cached_property
+    @property
     def can_steer(self) -> bool:
-        """Whether the clips turn enough, at the route's speeds, to hold a path by themselves."""
+        """Whether the clips turn enough, at the route's speeds, to hold a path by themselves.
+
+        A repair never steers, since a stretch that is pinned at both ends has no drift to work off.
+        """
+        if self._avoided:
+            return False
         database, speeds = self.database.own, self.route.gait
         near = (database.speeds > speeds.min() / 1.4) & (database.speeds < speeds.max() * 1.4)
         turning = near & (np.abs(database.steps[:, 2]) * RATE > _TURNING) & (database.oddness < 0.5)
@@ -142,10 +147,12 @@ class Costs:
         misfits = squares(self.database.travel.take(rows, axis=0) - travels)
         return self.travel_weight[frame] * misfits + self.bias(frame).playing[rows]
 
-    def queries(self, frame: int, travels: Array, sources: Array, pose_share: float = 1.0) -> Array:
+    def queries(
+        self, frame: int, travels: Array, sources: Array, pose_share: float = 1.0, spent: Array | float = 0.0
+    ) -> Array:
         """Return the table's queries for cutting from the source rows; a cut also has a bias and a price."""
         weights = float(self.travel_weight[frame]), self.pose_weight * pose_share
-        return self.database.table.queries(travels, sources, *weights)
+        return self.database.table.queries(travels, sources, *weights, spent)
 
     def roughness(self, frames: Array, sources: Array, targets: Array) -> Array:
         """Return how much cuts on those frames would show; a faster gait hides more."""

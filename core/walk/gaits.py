@@ -94,8 +94,8 @@ def _chosen(database: Database, style: Style, cruise: float, bearing: float, sto
 
 
 def _stand(database: Database, usable: Array, walk: Span | None, costs: Array, is_tagged: bool) -> Span | None:
-    calm = calmest(database, usable, walk.rows(database) if walk else None, costs, is_tagged)
-    return calm or walk or stand_in_stride(database, False)
+    walk = walk or stand_in_stride(database, False)
+    return calmest(database, usable, located(database, walk) if walk else None, costs, is_tagged) or walk
 
 
 def _with_habits(gait: Gait, database: Database, rows: Array) -> Gait:

@@ -149,7 +149,7 @@ class _Search:
         sources, options, cuts = self._cuts(beam, travels, pinned, home)
 
         # Rows that play on have yet to pay for their next cut, so a beam ranks them all before the price.
-        cheapest = cuts.min(axis=0)
+        cheapest = cuts.min(axis=0) + (0 if pinned else costs.bias(frame).entering[options])
         rank, totals = np.concatenate([onward, cheapest]), np.concatenate([onward, cheapest + costs.price])
         rows = np.concatenate([beam.rows, options])
         if playing.min() > _STUCK * costs.pace:
@@ -182,28 +182,24 @@ class _Search:
         return self.last - lead if self.last is not None and near else None
 
     def _cuts(self, beam: _Beam, travels: Array, pinned: bool, home: int | None) -> tuple[Array, Array, Array]:
-        """Return the plans that may cut, the rows that they may cut to, and each such cut's total before its price."""
+        """Return the plans that may cut, the rows that they may cut to, and each cut's total before bias and price."""
         costs, frame, table = self.costs, beam.frame, self.costs.database.table
         sources = least(beam.totals, len(beam.totals) if pinned else self.effort.sources)
         rows, share = beam.rows[sources], float(beam.rows[0] >= 0)
         if self.matching.reactive:
             share /= 1 + (beam.drift[0].imag / _GREEDY_STRAY) ** 2
-        queries, bias = (
-            costs.queries(frame, travels[sources] if len(travels) > 1 else travels, rows, share),
-            costs.bias(frame),
-        )
+        wanted = travels[sources] if len(travels) > 1 else travels
+        queries = costs.queries(frame, wanted, rows, share, beam.totals[sources])
         if pinned:
             options = np.array([self.last])
         elif self.matching.reactive:
             barred = range(rows[0] - _NEAR, rows[0] + _NEAR + 1) if share else range(0)
-            options = np.array([table.cells.best(queries[0], bias.entering, barred)])
+            options = np.array([table.cells.best(queries[0], costs.bias(frame).entering, barred)])
         else:
             options = costs.suitable(frame, self.effort.shortlist)
             if home is not None and home not in options:
                 options = np.insert(options, options.searchsorted(home), home)
         cuts = queries @ table.rows.take(options, axis=0).T
-        cuts += beam.totals[sources, None].astype(np.float32)
-        cuts += 0 if pinned else bias.entering[options]
         if share and not pinned:
             near = np.minimum(options.searchsorted(rows - _NEAR)[:, None] + np.arange(2 * _NEAR + 1), len(options) - 1)
             which, where = np.nonzero(np.abs(options[near] - rows[:, None]) <= _NEAR)

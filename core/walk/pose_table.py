@@ -25,10 +25,12 @@ class PoseTable:
         self._by_travel = self.rows[:, : self._one + 1].T.copy()
         self._oddness = oddness
 
-    def queries(self, travels: Array, sources: Array, travel_weight: float, pose_weight: float) -> Array:
-        """Return vectors whose products with a row are its distances from the travels and the sources' poses."""
+    def queries(
+        self, travels: Array, sources: Array, travel_weight: float, pose_weight: float, spent: Array | float = 0.0
+    ) -> Array:
+        """Return vectors whose products with a row add its distances from the travels and the sources to `spent`."""
         one, queries = self._one, self.rows.take(sources, axis=0)
-        own = travel_weight * squares(travels) + pose_weight * queries[:, -1]
+        own = spent + travel_weight * squares(travels) + pose_weight * queries[:, -1]
         queries *= -2 * pose_weight
         queries[:, : one - 1] = -2 * travel_weight * travels
         queries[:, one - 1], queries[:, one], queries[:, -1] = travel_weight, own, pose_weight

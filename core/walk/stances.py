@@ -20,29 +20,30 @@ _CALM_ENOUGH = 6.0  # the most that a pose may cost, and still be stood in unask
 _HANDS_APART, _LOWER, _STAGGER, _NARROWER = 0.15, 0.025, 0.25, 0.04
 _STRAIGHT = 0.993  # of a leg's length, when it stands at ease
 _UPRIGHT = 0.95  # of a leg's length; a walker who stays below this is crouching, and stands so too
+_LEAST_WIDTH = 0.17  # m between the ankles, for there to be room to step round
 _FEET_APART = 0.1  # m from the midline, at the least
 
 
-def calmest(database: Database, usable: Array, stride: Array | None, costs: Array, asked_for: bool) -> Span | None:
+def calmest(
+    database: Database, usable: Array, stride: tuple[Database, Array] | None, costs: Array, asked_for: bool
+) -> Span | None:
     """Return the frame of standing that best goes with a stride's rows, if any will do. `costs` are by clip."""
     still = usable & (database.unrest < _STILL) & database.contacts.all(axis=1)
     still &= ~np.array([take.mirrored for take in database.takes])[database.take]
     rows = np.flatnonzero(still & (blur(still, _SHORTEST_STAND / 2) > 0.6))
-    if not len(rows):
-        return None
     joints = database.joints[rows]
-    totals = (database.unrest[rows] / _STILL) ** 2 + (np.diff(joints[:, ANKLES, 0])[:, 0] / _STAGGER) ** 2
-    totals += (np.maximum(1.6 * _FEET_APART + np.diff(joints[:, ANKLES, 1])[:, 0], 0) / _NARROWER) ** 2
-    if not asked_for:
-        totals += database.fidgeting[rows]
-    if stride is not None:
-        walking = database.joints[stride].mean(axis=0)
+    stagger, width = (joints[:, ANKLES.start, axis] - joints[:, ANKLES.stop - 1, axis] for axis in (0, 1))
+    totals = (database.unrest[rows] / _STILL) ** 2 + (stagger / _STAGGER) ** 2
+    totals += (np.maximum(_LEAST_WIDTH - width, 0) / _NARROWER) ** 2
+    oddness, lower = database.oddness[rows], 0.0
+    if stride:
+        home, own = stride
+        walking = home.joints[own].mean(axis=0)
         arms = joints[:, HANDS] - joints[:, HIPS, None] - (walking[HANDS] - walking[HIPS])
         totals += np.minimum(quat.squares(arms).mean(axis=1) / _HANDS_APART**2, _CALM_ENOUGH / 2)
-        totals += (np.maximum(walking[HIPS, 2] - joints[:, HIPS, 2], 0) / _LOWER) ** 2 * (not asked_for)
+        oddness, lower = oddness - home.posture_oddness[own].mean(), walking[HIPS, 2] - joints[:, HIPS, 2]
     if not asked_for:
-        usual = 0 if stride is None else database.posture_oddness[stride].mean()
-        totals += 3 * np.maximum(database.oddness[rows] - usual, 0)
+        totals += database.fidgeting[rows] + 3 * np.maximum(oddness, 0) + (np.maximum(lower, 0) / _LOWER) ** 2
         rows, totals = rows[totals < _CALM_ENOUGH], totals[totals < _CALM_ENOUGH]
     if not len(rows):
         return None

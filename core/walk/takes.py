@@ -152,7 +152,7 @@ def _odd_footwork(contacts: Array, speed: Array) -> Array:
 
 
 def _fidgeting(pointing: Array, straight: Array, speed: Array) -> Array:
-    """Zero for a calm stand, and for anything that travels; one and more for looking around, busy hands or bent knees."""
+    """Zero for a calm stand or any travel; one and more for looking around, busy hands or bent knees."""
     arms, face = pointing[:, :2], pointing[:, 2]
     moves = quat.length(rate_of(blur(pointing, 0.07)))
     excess = _squared_excess(
