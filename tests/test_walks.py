@@ -122,7 +122,8 @@ def test_what_is_missing_gets_one_sentence_and_changes_nothing():
     refused(bpy.ops.arcstride.match_path, "more than an hour")
     rig.scale.x = 2
     refused(bpy.ops.arcstride.match_path, "scale")
-    rig.arcstride_character.clips.clear()
+    for clip in rig.arcstride_character.clips:
+        clip.enabled = False
     refused(bpy.ops.arcstride.match_path, "database is empty")
     refused(bpy.ops.arcstride.build_database, "database is empty")
     select()

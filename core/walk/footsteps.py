@@ -15,6 +15,7 @@ _ANKLE_GAP = 0.1  # m; between their middles, as they pass
 _BRAKING = (36.0, 54.0)  # m/s², walking and running
 SOFTENING = 0.024  # s
 _LONGEST_HANDOVER = 7  # frames; any longer is a hop
+_SEEN_STANDING = 5  # frames
 _UNSEEN_SLIDE = 0.15  # m/s, for a frame or two
 _UNFELT = 0.005  # m; a foot is not lifted for less
 _STRETCH = 90  # frames; where nothing rises under so many, none of them is looked under
@@ -60,11 +61,16 @@ def contact_of(ball: Array, ankle: Array, fixed: Array, planted: Array, root: Ro
     own = turned(ball[1:], root.steps[:, 2]) + root.steps * [1, 1, 0] - ball[:-1]
     moves = turned(own[:, :2], root.heading[:-1]) * root.stride[1:, None]
     raised = raised_by_heel((ankle - ball)[:, 2], flat)
-    down = fixed & (raised < 0.01)
+    # A runner's heel takes the whole weight at once, so it cannot roll in as a walker's may.
+    down = fixed & ((raised < 0.01) | (root.running > 0.5))
     held = down[1:] & down[:-1]
     # A runner's foot is already on its way in the last moment that it is down.
     leaving = planted[1:] & ~np.r_[planted[2:], True] & np.r_[False, held[:-1]] & (quat.length(moves) * RATE > 0.6)
-    return Contact(ball, ankle, raised, planted, fixed & ~np.r_[False, leaving], own, moves, held & ~leaving)
+    gone = np.r_[False, leaving]
+    # It may as well be in the air by then, once it has been seen to stand.
+    stood = np.convolve(planted, np.ones(_SEEN_STANDING + 1))[: len(planted)] > _SEEN_STANDING
+    planted = planted & ~(gone & stood & (root.running > 0.5))
+    return Contact(ball, ankle, raised, planted, fixed & ~gone, own, moves, held & ~leaving)
 
 
 def always_supported(feet: list[Contact], walking: Array) -> list[Contact]:

@@ -11,12 +11,13 @@ from .stances import calmest
 from .starter import located, stand_in_stride
 from .strides import FASTEST_WALK, LEAST_ARM_SWING, Span, strides_of
 from .styles import Style
-from .takes import HANDS, HIPS
+from .takes import ANKLES, HANDS, HIPS, TOES
 
 Speeds = dict[str, float]  # by case, for a stored plan to choose again
 
 _PACE_STEP, _MADE_STEP = 0.02, 0.08  # logarithms of the ratios between speeds that are told apart
-_MOST_STRETCH = 1.35  # ratio of speeds; a clip played further from its own looks hurried, or in slow motion
+# Ratios of speeds. A clip played further from its own looks hurried, or in slow motion.
+_WALK_STRETCH, _RUN_STRETCH = 1.35, 1.2
 _MADE_WALKS, _MADE_RUNS = (0.02, 2.2), (1.3, 7.0)  # m/s
 _USUAL_WALK = 1.2  # m/s
 _PLAIN = 0.5  # oddness
@@ -33,7 +34,7 @@ class Gait:
     lacks_tag: bool  # whether the clips with the tag have no stride that goes this way
     # What the stride itself does is no fault in a walk.
     oddness: float = 0.0
-    height: float = 0.0  # of its hips, as a rule
+    height: float = 0.0  # of its hips over the lower foot, as a rule
     dip: float = 0.0  # of its hips below that
     swings_arms: bool = False
 
@@ -72,7 +73,8 @@ def _chosen(database: Database, style: Style, cruise: float, bearing: float, sto
 
     own = _own_speed(database, usable & ((database.oddness < _PLAIN) | is_asked_for), cruise, bearing)
     same_gait = own is not None and (own > FASTEST_WALK) == (cruise > FASTEST_WALK)
-    fits = own is not None and abs(np.log(own / cruise)) < np.log(_MOST_STRETCH) * (1 if same_gait else 0.4)
+    stretch = _WALK_STRETCH if same_gait and cruise <= FASTEST_WALK else _RUN_STRETCH
+    fits = own is not None and abs(np.log(own / cruise)) < np.log(stretch)
     # The search turns to made clips where the user's own will not do, so they should be alike.
     near = own if own and fits and same_gait else cruise
     best = strides.best(usable, near, bearing, is_asked_for, costs)
@@ -100,12 +102,14 @@ def _stand(database: Database, usable: Array, walk: Span | None, costs: Array, i
 
 def _with_habits(gait: Gait, database: Database, rows: Array) -> Gait:
     hips, hands = database.joints[rows, HIPS], database.joints[rows, HANDS]
-    height = float(np.median(hips[:, 2]))
+    soles = np.minimum(database.joints[rows, TOES, 2], database.joints[rows, ANKLES, 2] - database.ankle_height)
+    heights = hips[:, 2] - np.maximum(soles.min(axis=1), 0)
+    height = float(np.median(heights))
     return replace(
         gait,
         oddness=float(database.posture_oddness[rows].mean()),
         height=height,
-        dip=height - float(hips[:, 2].min()),
+        dip=height - float(heights.min()),
         swings_arms=bool((hands - hips[:, None])[..., 0].std(axis=0).min() > 2 * LEAST_ARM_SWING),
     )
 

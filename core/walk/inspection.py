@@ -148,7 +148,7 @@ class _Seen:
 
     def sinking(self) -> Array:
         body = self.database.body
-        heights = self._track(body.hips)[:, 2] - self.levels.min(axis=1)
+        heights = self._track(body.hips)[:, 2] - (self.soles[..., 2].min(axis=2) + self.levels).min(axis=1)
         usual = self.of_gait("height")
         for own in (usual == height for height in np.unique(usual)):
             if (own & self.cruising & self.level).sum() > RATE:

@@ -11,8 +11,7 @@ from .anatomy import Leg
 from .signals import smoothstep
 from .skeleton import Motion
 
-_TOE_LENGTH, _TOE_CLEARANCE = 0.08, 0.03  # m
-_MOST_TOE_BEND = 1.0  # rad
+_UNSEEN_DROP, _MOST_PUSH_OFF = 0.015, 0.03  # m
 
 
 def stand_on(
@@ -23,19 +22,23 @@ def stand_on(
     hinges: Sequence[Array],
     bearing: Array,
     tiptoe: Array | float = 0.0,
+    trailing: Array | float = 0.0,
 ) -> Motion:
     """Return the motion with the balls of its feet on their tracks, lowering the hips where they must.
 
-    `tiptoe` is how much of each leg's reach may come from raising its heel instead.
+    `tiptoe` is how much of each leg's reach may come from raising its heel instead, and `trailing` where it is
+    behind the body.
     """
     # A heel always lifts to give the first few millimetres.
     tiptoe = np.broadcast_to(0.005 + tiptoe, bearing.shape)
     skeleton = motion.skeleton
     ankles = [ball - quat.rotate(sole, leg.ball(skeleton)) for leg, ball, sole in zip(legs, balls, soles, strict=True)]
     hips = skeleton.fork(legs[0].thigh, legs[1].thigh)
-    motion = motion.posed(
-        hips, motion.world(hips)[0] - _hip_drop(motion, legs, ankles, bearing, tiptoe)[:, None] * [0, 0, 1]
-    )
+    lacking = np.stack([_lacking(motion, leg, ankle) for leg, ankle in zip(legs, ankles, strict=True)], axis=1)
+    # Before the hips are seen to sink for a foot that is left behind, it pushes off on its toes.
+    tiptoe = np.maximum(tiptoe, trailing * np.clip(lacking - _UNSEEN_DROP, 0, _MOST_PUSH_OFF))
+    drop = _smoothly_over(np.maximum(bearing * (lacking - tiptoe), 0).max(axis=1), motion.rate)
+    motion = motion.posed(hips, motion.world(hips)[0] - drop[:, None] * [0, 0, 1])
     for foot in zip(legs, balls, soles, hinges, bearing.T, tiptoe.T, strict=True):
         motion = _plant(motion, *foot)
     return motion
@@ -48,15 +51,15 @@ def _comfortable_reach(thigh: Array, knee: Array, ankle: Array) -> Array:
     return now + 0.6 * np.maximum(0.997 * full - now, 0)
 
 
-def _hip_drop(motion: Motion, legs: Sequence[Leg], ankles: Sequence[Array], bearing: Array, tiptoe: Array) -> Array:
-    """Return how far the hips must sink, smoothly, for the legs to reach where they bear weight."""
-    needed = np.zeros(motion.frames)
-    for leg, target, weight, heel in zip(legs, ankles, bearing.T, tiptoe.T, strict=True):
-        thigh, knee, ankle = (motion.world(bone)[0] for bone in (leg.thigh, leg.knee, leg.ankle))
-        reach, gap = _comfortable_reach(thigh, knee, ankle), thigh - target
-        highest = np.sqrt(np.maximum(reach**2 - quat.length(gap[:, :2]) ** 2, (0.5 * reach) ** 2))
-        needed = np.maximum(needed, weight * (gap[:, 2] - highest - heel))
-    spread = 0.07 * motion.rate
+def _lacking(motion: Motion, leg: Leg, target: Array) -> Array:
+    """Return how far the hips must sink for a leg's ankle to reach its target."""
+    thigh, knee, ankle = (motion.world(bone)[0] for bone in (leg.thigh, leg.knee, leg.ankle))
+    reach, gap = _comfortable_reach(thigh, knee, ankle), thigh - target
+    return gap[:, 2] - np.sqrt(np.maximum(reach**2 - quat.length(gap[:, :2]) ** 2, (0.5 * reach) ** 2))
+
+
+def _smoothly_over(needed: Array, rate: float) -> Array:
+    spread = 0.07 * rate
     return gaussian_filter1d(maximum_filter1d(needed, 2 * round(1.5 * spread) + 1), spread, mode="nearest")
 
 
@@ -129,28 +132,6 @@ def _reach(motion: Motion, leg: Leg, target: Array, span: Array, hinge: Array) -
     swing = quat.between(upper + quat.rotate(bend, lower), target - thigh)
     motion = motion.posed(leg.thigh, rotation=quat.multiply(swing, thigh_rotation))
     return motion.posed(leg.knee, rotation=quat.multiply(swing, quat.multiply(bend, knee_rotation)))
-
-
-def toes_clear(motion: Motion, leg: Leg, height: Array, up: Array) -> Motion:
-    """Return the motion with a foot's toes bent up wherever they would dig into the ground.
-
-    `height` is the ball's over the ground, and `up` the ground's normal. A foot that does not rest flat is left alone.
-    """
-    rest = motion.skeleton.rest
-    ahead = (leg.track(rest) - rest.world(leg.ankle)[0])[0]
-    if leg.toe is None or not 0 < -ahead[2] < 1.5 * quat.length(ahead[:2]):
-        return motion
-    rotation = motion.world(leg.toe)[1]
-    ahead = quat.unit(ahead * [1, 1, 0])
-    toes, axis = (
-        quat.rotate(rotation, quat.rotate(quat.inverse(rest.world(leg.toe)[1]), way))
-        for way in (ahead, np.cross(ahead, [0, 0, 1]))
-    )
-    pitch = np.arctan2(quat.dot(toes, up), quat.dot(np.cross(axis, toes), up))
-    lowest = -np.arcsin(np.clip((height - _TOE_CLEARANCE) / _TOE_LENGTH, 0, 1))
-    bend = np.clip(lowest - pitch, 0, _MOST_TOE_BEND) * smoothstep(4 - 3 * (height - _TOE_CLEARANCE) / _TOE_LENGTH)
-    bend = gaussian_filter1d(bend, 0.015 * motion.rate, mode="nearest")
-    return motion.posed(leg.toe, rotation=quat.multiply(quat.from_rotation_vector(axis * bend[:, None]), rotation))
 
 
 def knee_hinge(motion: Motion, leg: Leg, left: Array) -> Array:

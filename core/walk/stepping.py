@@ -14,7 +14,7 @@ _NEAR_THE_END = 0.05  # s of cruising; a step that would end nearer than this go
 _SQUARE = 0.08  # m; either foot may lead off from a stand that is staggered by less
 _SETTLING = 1.5  # m of stagger for each second that a last step comes later
 _AMBLING_DUTY = 0.6  # of a stride on the ground, for a runner who is starting or stopping
-_RUNNING_REACH = 0.5  # m that the body may be ahead of a planted foot, or behind it
+_RUNNING_REACH = 0.35, 0.5  # m; bounds on how far the body may be ahead of a planted foot, or behind it
 _SLOWEST_STRIDE = 1.7  # s
 _EASY_TURN, _WIDEST_TURN = 0.65, 1.05  # rad that a foot turns in one step, at leisure and in haste
 _TURNING_SWING, _TURNING_STEP = 0.36, 0.42  # s in the air; s from one foot's lifting to the other's
@@ -85,8 +85,9 @@ def striding(cycle: GaitCycle, speed: float, speeds: Array, phase: float, stagge
         if cycle.runs:
             # A runner who is gathering speed, or losing it, would leave a foot out of reach.
             places = np.interp(anchors, clock, distance) + stagger[side] * np.isin(anchors, times[[0, -1]])
-            lifts = np.minimum(lifts, np.interp(places[:-1] + _RUNNING_REACH, distance, clock))
-            lands = np.maximum(lands, np.interp(places[1:] - _RUNNING_REACH, distance, clock))
+            reach = np.clip(0.45 * foot.duty * cycle.length, *_RUNNING_REACH)
+            lifts = np.minimum(lifts, np.interp(places[:-1] + reach, distance, clock))
+            lands = np.maximum(lands, np.interp(places[1:] - reach, distance, clock))
         feet.append(Steps(lifts, lands, anchors))
     return feet, phase + times / period
 

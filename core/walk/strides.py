@@ -1,5 +1,6 @@
 """Finds the whole strides in a database's clips, and picks the one that best stands for a gait."""
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from .takes import ANKLES, HANDS, HIPS, TOES
 
 FASTEST_WALK = 1.9  # m/s; above this, people run
 _SURELY_A_RUN = 2.6  # m/s
+_A_WALK = re.compile(r"(?!.*(run|jog|sprint)).*walk", re.IGNORECASE)
 _SHORTEST, _LONGEST = 0.35 * RATE, 3.0 * RATE  # frames
 _SLOWEST = 0.15  # m/s
 _LEAST_SPREAD = 0.25  # m over which the gap between the feet must range
@@ -114,10 +116,13 @@ def strides_of(database: Database) -> Strides:
     sound = (speed > _SLOWEST) & (np.abs(turning) < _MOST_TURNING) & (mismatch < _MOST_MISMATCH)
     sound &= covariance(spread, spread) > _LEAST_SPREAD**2 / 8
     runs = (speed > _SURELY_A_RUN) | (bounds & (speed > 0.7 * FASTEST_WALK))
+    # A hand-keyed walk may float and slide so much that only its name tells it from a run.
+    clips = zip(database.clips, database.indexed, strict=True)
+    named = np.array([entry.in_place and bool(_A_WALK.match(clip.name)) for clip, entry in clips])[database.clip[first]]
     # Hopping and climbing also pass one foot by the other.
-    sound &= mean(joints[:, TOES, 2].min(axis=1)) < np.where(runs, *_HIGHEST_FEET[::-1])
+    sound &= mean(joints[:, TOES, 2].min(axis=1)) < np.where(runs | named, *_HIGHEST_FEET[::-1])
     sound &= covariance(joints[:, HIPS, 2], joints[:, HIPS, 2]) < _MOST_BOUNCE**2
-    columns = first, last, speed, np.angle(velocity), runs, mean(database.posture_oddness), flaws
+    columns = first, last, speed, np.angle(velocity), runs & ~named, mean(database.posture_oddness), flaws
     return Strides(database, *(column[sound] for column in columns))
 
 

@@ -33,7 +33,7 @@ class Take:
     joints: Array  # relative to the root; heights are above a planted ball of the foot
     contacts: Array  # (frames, 2)
     oddness: Array
-    posture_oddness: Array  # the part that does not rest on the contacts, which hand-keyed feet make unsure
+    posture_oddness: Array  # the part that a made clip would keep
     fidgeting: Array
 
     def in_world(self, places: Array) -> Array:
@@ -98,7 +98,7 @@ def _take(start: int, joints: Array, facing: Array, arms: Array, legs: Array, le
     contacts = _contacts(local[:, TOES, 2], toe_speeds, speed)
     pointing = turned(arms, -root[:, 2:])
     posture = _odd_posture(local, pointing[:, :2], legs[:, 0], speed)
-    oddness, posture = _lasting(posture + _odd_footwork(contacts, speed)), _lasting(posture)
+    oddness, posture = _lasting(posture + _odd_footwork(contacts, local[:, HIPS, 2], speed)), _lasting(posture)
     return Take(
         start, False, root, origins[:, 2], local, contacts, oddness, posture, _fidgeting(pointing, legs[:, 1], speed)
     )
@@ -129,26 +129,29 @@ def _contacts(heights: Array, toe_speeds: Array, speed: Array) -> Array:
 
 
 def _odd_posture(joints: Array, arms: Array, hang: Array, speed: Array) -> Array:
-    """Zero for walking, running and standing; one and more for crouches, bounds, stoops and gestures."""
+    """Zero for walking, running and standing; one and more for crouches, stoops and gestures."""
     hips, running = joints[:, HIPS], _running(speed)
     spine = blur(quat.unit(joints[:, HEAD] - hips), 0.25)
     hands = blur(arms, 0.25)
     return _squared_excess(
         (0.785 - 0.07 * running - blur(hang, 0.25)) / 0.04,
-        (np.abs(hips[:, 2] - blur(hips[:, 2], 0.25)) - 0.04 - 0.03 * running) / 0.03,
         (quat.length(spine[:, :2]) - 0.25 - 0.2 * running) / 0.1,
         (np.abs(hands[..., 1]).max(axis=1) - 0.5) / 0.12,
         (hands[..., 2].max(axis=1) + 0.5 - 0.35 * running) / 0.25,
     )
 
 
-def _odd_footwork(contacts: Array, speed: Array) -> Array:
-    """Likewise for stutter steps and jumps."""
+def _odd_footwork(contacts: Array, heights: Array, speed: Array) -> Array:
+    """Likewise for stutter steps, bounds and jumps."""
     running, flight = _running(speed), np.zeros(len(speed))
     for start, stop in runs(~contacts.any(axis=1)):
         flight[start:stop] = (stop - start) / RATE
     footfalls = blur(np.r_[0, (contacts[1:] & ~contacts[:-1]).sum(axis=1)], 0.25) * RATE
-    return _squared_excess((footfalls - 2.6 - 0.8 * running) / 0.5, (flight - 0.1 - 0.22 * running) / 0.07)
+    return _squared_excess(
+        (footfalls - 2.6 - 0.8 * running) / 0.5,
+        (np.abs(heights - blur(heights, 0.25)) - 0.04 - 0.03 * running) / 0.03,
+        (flight - 0.1 - 0.22 * running) / 0.07,
+    )
 
 
 def _fidgeting(pointing: Array, straight: Array, speed: Array) -> Array:

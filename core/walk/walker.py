@@ -13,14 +13,16 @@ from .anatomy import Leg
 from .database import Database
 from .footsteps import SOFTENING, Root, always_supported, contact_of, footsteps, passing_clear
 from .ground import Ground
-from .legs import knee_hinge, stand_on, toes_clear
+from .legs import knee_hinge, stand_on
 from .route import Route
-from .signals import accumulate, blur, turned
+from .signals import accumulate, blur, planar, smoothstep, turned
 from .skeleton import Motion
 from .splice import splice
+from .toes import with_toes_laid
 from .warp import warp
 
 _HOLD = 0.2  # s
+_TRAILING = 0.15  # m behind the root
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +70,15 @@ def perform(
     bearing = np.clip(smoothly(2.5 * blur(fixed, 0.05)), 0, 1)
     # The lower foot on a stair or a hill goes on tiptoe, to spare the hips from sinking.
     tiptoe = smoothly(np.stack([np.clip(0.6 * (places[:, 2] - foot.level), 0, 0.045) for foot in feet], axis=1))
-    motion = stand_on(motion, body.legs, tracks, soles, hinges, bearing, tiptoe)
+    way = planar(blur(np.r_[spliced.steps, spliced.steps[-1:]], 0.2)) * np.exp(1j * heading)
+    behind = [-(planar(foot.track - places) * np.exp(-1j * np.angle(way))).real for foot in feet]
+    trailing = smoothly(smoothstep(np.stack(behind, axis=1) / _TRAILING))
+    motion = stand_on(motion, body.legs, tracks, soles, hinges, bearing, tiptoe, trailing)
     levels = smoothly(np.stack([foot.level for foot in feet], axis=1))
-    for leg, foot, track, level in zip(body.legs, feet, tracks, levels.T, strict=True):
-        up = quat.rotate(quat.from_rotation_vector(smoothly(foot.turn) * [1, 1, 0]), np.array([0.0, 0.0, 1.0]))
-        motion = toes_clear(motion, leg, track[:, 2] - level, up)
+    down = interpolated(times, route.times, low) > 0.5
+    for leg, foot, track, level, planted in zip(body.legs, feet, tracks, levels.T, down.T, strict=True):
+        tilt = quat.from_rotation_vector(smoothly(foot.turn) * [1, 1, 0])
+        motion = with_toes_laid(motion, leg, track[:, 2] - level, planted, tilt)
     return Walk(
         motion.pick(np.r_[kept[:-1], kept[0]]) if route.lap else motion,
         smoothly(places)[kept],
