@@ -139,7 +139,7 @@ def _swung(track: Array, height: Array, raised: Array, planted: Array, running: 
     before, after = np.r_[speed[0], speed], np.r_[speed, speed[-1]]
     lift = np.maximum(_CLEARANCE * smoothstep(np.minimum(before, after) / 1.2), raised)
     # With no other foot to carry a runner, one that skims the ground is seen to slide, heel and all.
-    leaping = running * (raised + _RUNNING_CLEARANCE * smoothstep((before + after) / 2 / 1.2))
+    leaping = running * (raised + _RUNNING_CLEARANCE * smoothstep((before + after) / 2))
     free = np.c_[track, np.where(planted, height, np.maximum(height, np.maximum(lift, leaping)))]
     free += (blur(free, SOFTENING) - free) * ~planted[:, None]
     return free[:, :2], free[:, 2]

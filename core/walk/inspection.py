@@ -14,7 +14,7 @@ from .anatomy import Leg
 from .database import Database
 from .recipes import cues
 from .route import Route
-from .signals import RATE, accumulate, blur, rate_of, runs, turned
+from .signals import RATE, accumulate, blur, rate_of, runs, turned, without_short_runs
 from .strides import LEAST_ARM_SWING
 from .walker import Walk
 
@@ -25,6 +25,7 @@ class Flaw(Enum):
     FLOATS = "have no foot on the ground"
     SINKS = "sink into a lunge"
     GLIDES = "cover more ground than its steps do"
+    SKIMS = "barely touch the ground"
     MARCHES = "march on the spot"
     SLIDES = "slide its feet"
     JOLTS = "jolt"
@@ -39,6 +40,7 @@ _LIMITS = {
     Flaw.FLOATS: ((0.012, 0.27), (0.2, 0.6)),  # m under the lower sole
     Flaw.SINKS: ((0.058, 0.085), (0.25, 0.3)),  # m of the hips below their usual height
     Flaw.GLIDES: ((2.2, 3.6), (3.5, 8.0)),  # m from a foot's lifting to its landing
+    Flaw.SKIMS: ((np.inf, 3.5), (np.inf, np.inf)),  # m between footfalls that last long enough to be seen
     Flaw.MARCHES: ((0.9, 0.9), (2.5, 2.5)),  # s into a stand at which a foot is still in the air
     Flaw.SLIDES: ((0.025, 0.05), (np.inf, np.inf)),  # m/s of the stillest point on the ground, over two seconds
     Flaw.JOLTS: ((72.0, 145.0), (np.inf, np.inf)),  # m/s² of the hips, ankles and hands
@@ -50,9 +52,10 @@ _LIMITS = {
 _OWN_DIP = 0.015  # m by which the hips may dip further than in the gait's own stride
 _TOUCHING = 0.015  # m; twice that for a runner, whose shoes swing far below the joints
 _STRAIGHT_KNEE = 0.22  # rad
-_SHIN_WIDTH = 0.082  # m
+_SHIN_WIDTH = 0.084  # m
 _UNMADE_TURN, _UNMADE_WAY = 0.3, 0.35  # rad; share of the distance
 _SPRINT = 4.5  # m/s; beyond this, longer and harder steps are to be expected
+_DOWN, _SEEN_DOWN = 0.009, 4  # m under the ball; frames
 _HEEL = 0.04  # m behind the ankle
 _LEVEL = 0.02  # m; ground that varies more within a stride bends the legs for a reason
 _STYLE_CHANGE = 1.2  # s either side of a change of gait, in which the hips may be at either's height
@@ -72,7 +75,8 @@ def inspect(database: Database, route: Route, rows: Array, walk: Walk) -> list[F
     measures = {
         Flaw.FLOATS: seen.floating,
         Flaw.SINKS: seen.sinking,
-        Flaw.GLIDES: seen.swing_lengths,
+        Flaw.GLIDES: seen.gliding,
+        Flaw.SKIMS: seen.skimming,
         Flaw.MARCHES: seen.marching,
         Flaw.SLIDES: seen.sliding,
         Flaw.JOLTS: seen.jolts,
@@ -156,11 +160,19 @@ class _Seen:
                 usual[own] = max(np.median(heights[own & self.cruising & self.level]), usual[own][0] - 0.05)
         return minimum_filter1d(usual, int(2 * _STYLE_CHANGE * RATE)) - heights
 
-    def swing_lengths(self) -> Array:
+    def gliding(self) -> Array:
+        return self._swing_lengths(self.walk.planted[self._nearest])
+
+    def skimming(self) -> Array:
+        down = self.soles[:, :, 0, 2] < _DOWN
+        seen = np.stack([without_short_runs(foot, _SEEN_DOWN) for foot in down.T], axis=1)
+        return self._swing_lengths(seen) * self.level * (self.route.cruise[self.frames] < _SPRINT)
+
+    def _swing_lengths(self, down: Array) -> Array:
         """How far the body goes from one planting of a foot to the next."""
         travelled = accumulate(quat.length(np.diff(self._evenly(self.walk.places)[:, :2], axis=0)))
         lengths = np.zeros(len(travelled))
-        for planted in self.walk.planted[self._nearest].T:
+        for planted in down.T:
             for start, stop in runs(~planted).tolist():
                 length = travelled[min(stop, len(travelled) - 1)] - travelled[max(start - 1, 0)]
                 lengths[start:stop] = np.maximum(lengths[start:stop], length)

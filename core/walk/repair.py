@@ -20,6 +20,7 @@ _LEEWAY = 1.0  # s beyond those, in which to find a way out of the plan and back
 # Both are well below what a tag asks with, so a repair stays in style.
 _AT_FAULT, _NOT_MADE = 10.0, 15.0
 _SETTLING = 0.35  # s by which the steps of a small move may outlast it
+_SLIGHT = {Flaw.SNAPS: 0.1, Flaw.CROSSES: 0.3}  # a frame of these shows less than the other flaws
 _BROKEN = 1e6  # outweighs any blemishes
 
 
@@ -31,7 +32,7 @@ class Attempt:
 
     @property
     def badness(self) -> float:
-        return sum(1 + fault.excess + _BROKEN * fault.is_broken for fault in self.faults)
+        return sum((1 + fault.excess) * _SLIGHT.get(fault.flaw, 1) + _BROKEN * fault.is_broken for fault in self.faults)
 
 
 def attempt(costs: Costs, rows: Array, perform: Callable[[Array], Walk]) -> Attempt:

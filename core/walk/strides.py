@@ -24,7 +24,7 @@ _MOST_TURNING = 1.2  # rad/s
 _MOST_MISMATCH = 40.0  # pose cost between a stride's first and last frames
 LEAST_ARM_SWING = 0.03  # m, as a standard deviation
 _WIDEST_BEARING = 0.5  # rad from the way that is wanted
-_ODD = 3.0  # oddness above which a gait is a crouch, a crawl or the like
+_ODD = 10.0  # oddness above which a gait is a crouch, a crawl or the like
 # The differences that count as much as each other in choosing a stride.
 _SPEED_RATIO, _TURNING, _SPEED_CHANGE, _BEARING, _MISMATCH = 0.3, 0.25, 0.15, 0.2, 3.0
 _LIMP = 0.007  # m

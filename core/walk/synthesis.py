@@ -20,7 +20,7 @@ BREATH = 4.0  # s
 _ROLLING = 0.25  # s in which a foot rolls flat after its last step, or off the ground before its first
 _LEAST_ROLL = 0.2  # of the cycle's, for a step on the spot
 _LEAST_LIFT = 0.04  # m
-_MOST_SWING = 1.25  # of the cycle's own, for longer strides than it has
+_MOST_SWING = 1.25  # of the cycle's own, for a walk with longer strides than it has
 _WEIGHT_SHIFT = 0.03  # m toward the standing foot, while stepping on the spot
 _LEAN = 0.025  # rad for each m/s² of gathering speed
 _TIPTOE = 0.04  # m of a trailing leg's reach that may come from raising its heel
@@ -65,8 +65,9 @@ def synthesize(performer: Performer, root: Array, steps: list[Steps], phases: Ar
     feet = [_foot(performer, root, pace, *each) for each in zip(body.legs, cycle.feet, steps, strict=True)]
     down = np.stack([foot.down for foot in feet], axis=1)
 
-    under_way = blur(smoothstep(2.5 * pace), 0.12)
-    swing = min(performer.stride**0.8, _MOST_SWING) * blur(pace, 0.08)
+    # A runner leans and raises the arms over more of the way up to speed.
+    under_way = blur(smoothstep((1.4 if cycle.runs else 2.5) * pace), 0.12)
+    swing = min(performer.stride**0.8, 1.0 if cycle.runs else _MOST_SWING) * blur(pace, 0.08)
     motion = _blended(performer, phases, under_way, swing)
     rotations = list(motion.rotations)
     for leg, foot in zip(body.legs, feet, strict=True):

@@ -10,13 +10,14 @@ from .signals import planar, runs, smoothstep
 from .skeleton import Motion
 
 _UP = np.array([0.0, 0.0, 1.0])
-_LENGTH, _CLEARANCE = 0.08, 0.03  # m
+_LENGTH = 0.08  # m
+_CLEARANCE = 0.03, 0.05  # m under the tips once the foot is that high, walking and running
 _GRIPPING = 0.025  # m; toes take hold as the ball of a planted foot comes down through this
 _MOST_BEND, _MOST_TWIST = 1.0, 0.25  # rad
 _SOFTENING = 0.015  # s
 
 
-def with_toes_laid(motion: Motion, leg: Leg, height: Array, planted: Array, tilt: Array) -> Motion:
+def with_toes_laid(motion: Motion, leg: Leg, height: Array, planted: Array, tilt: Array, running: Array) -> Motion:
     """`height` is the ball's over the ground, and `tilt` the ground's rotation from level.
 
     A foot that has no toe, or does not rest flat, is left alone.
@@ -30,7 +31,7 @@ def with_toes_laid(motion: Motion, leg: Leg, height: Array, planted: Array, tilt
     toes = quat.multiply(quat.inverse(tilt), quat.multiply(motion.world(leg.toe)[1], quat.inverse(resting)))
     forward, left, top = (quat.rotate(toes, axis) for axis in np.eye(3))
 
-    free = np.maximum(height - _CLEARANCE, 0) / _LENGTH
+    free = np.maximum(height - np.interp(running, (0, 1), _CLEARANCE), 0) / _LENGTH
     lowest, pitch = -np.arcsin(np.minimum(free, 1)), np.arctan2(forward[:, 2], top[:, 2])
     bend = _softened(np.clip(lowest - pitch, 0, _MOST_BEND) * smoothstep(4 - 3 * free), motion.rate)
     toes = quat.multiply(toes, quat.about(1, -bend))

@@ -78,7 +78,7 @@ def perform(
     down = interpolated(times, route.times, low) > 0.5
     for leg, foot, track, level, planted in zip(body.legs, feet, tracks, levels.T, down.T, strict=True):
         tilt = quat.from_rotation_vector(smoothly(foot.turn) * [1, 1, 0])
-        motion = with_toes_laid(motion, leg, track[:, 2] - level, planted, tilt)
+        motion = with_toes_laid(motion, leg, track[:, 2] - level, planted, tilt, smoothly(root.running))
     return Walk(
         motion.pick(np.r_[kept[:-1], kept[0]]) if route.lap else motion,
         smoothly(places)[kept],
