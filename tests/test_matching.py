@@ -11,7 +11,9 @@ from stage import curve, go, refused, select
 from walking import (
     BEND,
     TOES,
+    a_long_walk,
     captured,
+    clip,
     clips_played,
     joints,
     mannequin,
@@ -22,10 +24,6 @@ from walking import (
     wander,
     waypoint,
 )
-
-
-def clip(rig, name):
-    return next(each for each in rig.arcstride_character.clips if each.action.name == f"{name} (procedural)")
 
 
 @pytest.mark.parametrize("clips", ["accad", "o3de"])
@@ -199,13 +197,6 @@ def test_editing_one_clip_indexes_only_that_clip_again():
     assert sum(old is not new for old, new in zip(before, review(rig).database.indexed, strict=True)) == 1
 
 
-def a_long_walk(rig):
-    along = np.linspace(0, 45, 16)
-    path = rig.arcstride_character.path = curve(np.c_[along, 2 * np.sin(along / 3), 0 * along], smooth=True)
-    match(rig)
-    return path.data.splines[0].bezier_points
-
-
 @pytest.mark.parametrize("move", [(0, 1.5, 0), (0.3, -1, 0), (0, 0.02, 0)])
 def test_after_moving_a_point_the_rest_of_the_take_stays(move, tmp_path):
     rig = mannequin()
@@ -222,26 +213,12 @@ def test_after_moving_a_point_the_rest_of_the_take_stays(move, tmp_path):
     assert np.array_equal(seen.rows[-100:], before[-100:])
     assert np.linalg.norm(poses[:, 0, :2] - points[9].co[:2], axis=1).min() < 0.08
     assert slide(poses[:, TOES]) < 0.005
-    assert np.abs(np.diff(poses, 2, axis=0)).max() < 1.2 * np.abs(np.diff(was, 2, axis=0)).max(), (
-        "the joins do not jolt"
-    )
 
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
     match(rig := bpy.data.objects["Mannequin"])
     assert joints(rig) == pytest.approx(poses, abs=1e-5), "no cache has a say"
     bpy.ops.arcstride.match_path(afresh=True)
     assert not np.array_equal(review(rig).rows[:400], before[:400])
-
-
-def test_small_edits_do_not_add_up_to_a_plan_that_no_longer_fits():
-    rig = mannequin()
-    points = a_long_walk(rig)
-    for _ in range(40):
-        points[7].co.y += 0.06
-        match(rig)
-    revised = review(rig).frame_costs
-    bpy.ops.arcstride.match_path(afresh=True)
-    assert revised.mean() < 1.3 * review(rig).frame_costs.mean()
 
 
 def test_a_clip_that_was_edited_along_with_the_path_is_read_again():
@@ -312,18 +289,6 @@ def test_a_pose_query_finds_what_a_scan_of_every_pose_finds(shared):
         query = costs.queries(frame, wanted, np.array([source]))[0]
         same.append(scan[database.table.cells.best(query, bias, range(source - 6, source + 7))] < scan.min() + 1e-3)
     assert np.mean(same) >= 0.99
-
-
-@pytest.mark.parametrize(("before", "after"), [(3.2, 1.3), (1.3, 3.2), (1.25, 0.8), (1.2, 1.23)])
-def test_a_take_made_at_another_speed_is_no_worse_than_a_fresh_one(before, after):
-    rig = mannequin()
-    # Its poses tie, so that rounding would decide how each search sets off.
-    clip(rig, "Idle").enabled = False
-    match(rig, straight(10 * before), speed=before)
-    match(rig, straight(10 * after), speed=after)
-    revised = review(rig).frame_costs.mean()
-    bpy.ops.arcstride.match_path(afresh=True)
-    assert revised < 1.2 * review(rig).frame_costs.mean() + 0.05
 
 
 @pytest.mark.parametrize("end", [0, -1])

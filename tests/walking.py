@@ -115,6 +115,34 @@ def waypoint(rig, **settings):
         setattr(added, name, value)
 
 
+def clip(rig, name):
+    return next(each for each in rig.arcstride_character.clips if each.action.name == f"{name} (procedural)")
+
+
+def a_long_walk(rig):
+    along = np.linspace(0, 45, 16)
+    path = rig.arcstride_character.path = curve(np.c_[along, 2 * np.sin(along / 3), 0 * along], smooth=True)
+    match(rig)
+    return path.data.splines[0].bezier_points
+
+
+def only(rig, *names):
+    """Turn off all of the mannequin's clips but these."""
+    for each in rig.arcstride_character.clips:
+        each.enabled = each.action.name.removesuffix(" (procedural)") in names
+    return rig
+
+
+def made_played(rig):
+    return np.array([review(rig).choice(row).made for row in review(rig).rows])
+
+
+def steps_taken(poses):
+    """Return how many times a toe leaves the ground."""
+    lifted = poses[:, TOES, 2] > poses[:, TOES, 2].min() + 0.015
+    return int((lifted[1:] & ~lifted[:-1]).sum())
+
+
 def review(rig):
     return checkout.module("addon.caches").reviews[rig.session_uid]
 

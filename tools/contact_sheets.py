@@ -37,7 +37,10 @@ def still(
         points.append(own.reshape(-1, 3) @ matrix[:3, :3].T + matrix[:3, 3])
     cosine, sine = np.cos(heading), np.sin(heading)
     turned = (np.concatenate(points) - [*centre[:2], 0]) @ [[cosine, -sine, 0], [sine, cosine, 0], [0, 0, 1]]
-    return Still(turned / size, np.concatenate(triangles), label or str(frame))
+    # A figure with a big head is drawn smaller, to fit its cell.
+    return Still(
+        turned / max(size, turned[:, 2].max() / (_CELL[1] - 0.2)), np.concatenate(triangles), label or str(frame)
+    )
 
 
 def save(rows: Sequence[Sequence[Still]], path: Path) -> None:

@@ -1,10 +1,11 @@
 """Prints the figures on quality that the manual quotes.
 
-    uv run tools/quality.py [walks] [rooms]
+    uv run tools/quality.py [walks] [zoo] [subsets] [rooms] [--people NAME ...] [--paths N] [--subsets N] [--seed N]
 
-`walks` needs the captures and the scorer in ../shared.
+All but `rooms` need the captures and the scorers in ../shared. `zoo` also renders contact sheets into build/zoo.
 """
 
+import argparse
 import importlib
 import sys
 
@@ -18,9 +19,6 @@ _RANDOM_PATHS = range(100, 124)
 
 
 def walks(names: tuple[str, ...] = ("accad", "o3de")) -> None:
-    if not SHARED.is_dir():
-        print(f"The walks are left out, for want of the captures and the scorer in {SHARED}")
-        return
     import walking
 
     gait, paths, score = map(importlib.import_module, ("gait", "paths", "score"))
@@ -59,8 +57,35 @@ def rooms() -> None:
     print(f"10,000 shots in closed rooms: the deepest entry into a wall is {worst * 1e3:.2f} mm")
 
 
-if __name__ == "__main__":
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("checks", nargs="*", metavar="CHECK", help="all of them by default")
+    parser.add_argument("--people", nargs="+", default=(), metavar="NAME", help="the zoo's characters to try")
+    parser.add_argument("--paths", type=int, default=1, help="random paths for each pair of the zoo")
+    parser.add_argument("--subsets", type=int, default=100, help="random subsets of clips for each character")
+    parser.add_argument("--seed", type=int, default=1000, help="the first seed of those")
+    options = parser.parse_args()
+
+    def on_the_zoo(report: str, count: int) -> None:
+        getattr(importlib.import_module("zoo_report"), report)(
+            options.people, range(options.seed, options.seed + count)
+        )
+
+    checks = {
+        "walks": walks,
+        "zoo": lambda: on_the_zoo("table", options.paths),
+        "subsets": lambda: on_the_zoo("subsets", options.subsets),
+        "rooms": rooms,
+    }
+    if unknown := set(options.checks) - set(checks):
+        parser.error(f"there is no check named {unknown.pop()}")
     checkout.enable_addon()
-    for check in (walks, rooms):
-        if check.__name__ in (sys.argv[1:] or check.__name__):
-            check()
+    for name in options.checks or checks:
+        if name == "rooms" or SHARED.is_dir():
+            checks[name]()
+        else:
+            print(f"`{name}` is left out, for want of the captures and the scorers in {SHARED}")
+
+
+if __name__ == "__main__":
+    main()

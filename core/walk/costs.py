@@ -22,7 +22,8 @@ _GREEDY_PRICE, _GREEDY_POSE = 0.02, 0.7
 _ODDNESS_WEIGHT = 3.0
 _MOST_UNREST = 25.0
 # The user's own clips play wherever they serve, and their idle sways more than a made one.
-_MADE, _MADE_STAND = 1.5, 2.0
+_MADE, _MADE_STAND = 2.5, 1.0
+_FROZEN = 8.0  # so that a held pose gives way to the same pose breathing
 _MAKING_DO = 8.0  # on clips without a tag, where those with it cannot travel
 _KEPT_BIASES = 4
 _TURNING, _ENOUGH_TURNING = 0.3, 12.0  # rad/s; and seconds of it, mirror images included
@@ -139,7 +140,7 @@ class Costs:
         if standing:
             # A tag with no stride is something to do on the spot, such as a dance.
             unrest = np.minimum((database.unrest / 0.06) ** 2, _MOST_UNREST) * ~(asked_for & gait.lacks_tag)
-            cost += unrest + _MADE_STAND * database.is_made
+            cost += unrest + _MADE_STAND * database.is_made + _FROZEN * (database.frozen & ~database.is_made)
         return cost
 
     def playing(self, frame: int, travels: Array, rows: Array) -> Array:

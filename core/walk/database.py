@@ -24,6 +24,7 @@ from .takes import ANKLES, HIPS, TOES, Take, study
 
 Spans = tuple[tuple[float, float], ...]  # in seconds from a clip's start
 _Result = TypeVar("_Result")
+_FROZEN = 0.0005  # m/s; the faintest breathing is several times this
 _FLAT_ENOUGH = 0.02  # m; clips whose feet never lie flatter than this say nothing of the foot's shape
 
 
@@ -94,6 +95,7 @@ class Database:
     posture_oddness: Array
     fidgeting: Array
     flight: Array  # how much of the time around it both feet are off the ground
+    frozen: Array  # whether nothing at all moves around it
     unrest: Array  # the speed of the fastest of the hips and feet
     contacts: Array
     places: Array  # of the root in its clip, as complex numbers
@@ -289,6 +291,7 @@ def _rows(clips: Sequence[Clip], indexed: Sequence[Indexed]) -> dict[str, Any]:
         "posture_oddness": gathered(lambda take: take.posture_oddness, np.float32),
         "fidgeting": gathered(lambda take: take.fidgeting, np.float32),
         "flight": gathered(lambda take: blur(~take.contacts.any(axis=1), 0.2), np.float32),
+        "frozen": gathered(_frozen),
         "unrest": gathered(_unrest, np.float32),
         "contacts": gathered(lambda take: take.contacts),
         "places": gathered(lambda take: planar(take.root)),
@@ -337,6 +340,10 @@ def _steps(root: Array) -> Array:
 def _unrest(take: Take) -> Array:
     speeds = quat.length(rate_of(take.in_world(take.joints[:, : ANKLES.stop]))).max(axis=1)
     return maximum_filter1d(speeds, 9, origin=-3)
+
+
+def _frozen(take: Take) -> Array:
+    return maximum_filter1d(quat.length(rate_of(take.joints)).max(axis=1), int(RATE)) < _FROZEN
 
 
 def _steady(take: Take) -> Array:

@@ -1,0 +1,69 @@
+"""Seeded trials of real characters on real clips, judged on the skinned mesh by the yardstick in ../shared."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import skin
+import zoo
+from walking import waypoint
+
+# Shoes sink as far as the rig's rest pose has them do, since their soles are not measured.
+EXCUSED = ("sink_cm",)
+WITH_A_RUN = ("no_clips", "in_place", "game_pack", "mixamo", "cmu", "accad", "o3de")
+_OTHER_SETS = ("styles/*.bvh", "actions/*.bvh", "odd/cmu_12_01_walk.bvh", "odd/walk-cycle.bvh")
+# By their names, and by the descriptions that come with the sets.
+_FORWARD_WALKS = (
+    *("Walking", "Start Walking", "ThirdPersonWalk", "library Walk_", "walk_", "walk-cycle", "cmu_12_01_walk"),
+    *("Walk1", "Walk2", "WalkTurns1", "WalkStopTurn", "WalkPivotTurn1"),
+    *(f"Male1_B{number}_" for number in (1, 2, 3, *range(9, 17))),
+    *(f"16_{number}" for number in (*range(11, 35), 47, 58)),
+)
+
+
+@dataclass(frozen=True)
+class Case:
+    seed: int
+    waits: bool
+    running: bool = False
+
+    def walked(self, rig, who):
+        """Match a random path at a random speed, and return the yardstick's figures."""
+        chance, character = np.random.default_rng([self.seed, self.running]), rig.arcstride_character
+        path = zoo.wander(self.seed, 25, 0.2) if self.running else zoo.wander(self.seed)
+        speed = chance.uniform(2.5, 3.8) if self.running else chance.uniform(0.7, 1.6)
+        character.waypoints.clear()
+        character.plan = ""
+        if self.waits:
+            waypoint(rig, place=chance.uniform(0.3, 0.7), wait=chance.uniform(1, 3))
+        return zoo.walk(rig, who.limbs, path, speed)
+
+    def shortfalls(self, figures):
+        return skin.shortfalls(figures, running=self.running, excused=EXCUSED)
+
+
+def cast(who, files):
+    rig = zoo.load(who)
+    zoo.give_clips(rig, files)
+    return rig
+
+
+def with_every_set(who, leaving_out=()):
+    rig = zoo.load(who)
+    libraries = [files for name, files in zoo.LIBRARIES.items() if not name.startswith(("walk_", *leaving_out))]
+    for files in (*libraries, *(sorted(zoo.MOCAP.glob(pattern)) for pattern in _OTHER_SETS)):
+        zoo.give_clips(rig, files)
+    return rig
+
+
+def use_subset(rig, seed):
+    """Turn off all but a forward walk and up to four clips of any kind. Return their names."""
+    chance, clips = np.random.default_rng(seed), list(rig.arcstride_character.clips)
+    walks = [
+        index
+        for index, clip in enumerate(clips)
+        if clip.action.name.startswith(_FORWARD_WALKS) and not clip.action.name.startswith("Walking ")
+    ]
+    chosen = {chance.choice(walks), *chance.choice(len(clips), chance.integers(5))}
+    for index, clip in enumerate(clips):
+        clip.enabled = index in chosen
+    return [clips[index].action.name for index in chosen]

@@ -1,0 +1,97 @@
+"""Tries real characters on real clip libraries, prints the table, and renders contact sheets into build/zoo."""
+
+import importlib
+from collections.abc import Sequence
+from typing import Any
+
+import checkout
+import contact_sheets
+import numpy as np
+import trials
+from contact_sheets import Still
+
+skin, zoo = map(importlib.import_module, ("skin", "zoo"))
+SHEETS = checkout.ROOT / "build" / "zoo"
+_SHOWN = ("slide_cm_s", "hover_cm", "lunge_cm", "crouch", "jolt_m_s2", "sink_cm")
+_VIEW = 0.35  # rad round from the side, so that both legs show
+_AROUND = np.arange(-3, 4)  # stills either side of a moment
+
+
+def table(people: Sequence[str], seeds: range) -> None:
+    """Each seed is walked with a wait and without, and run likewise where the library has a run."""
+    print("| Character | Library | Walks within the limits | Runs | Worst walking " + " | ".join(_SHOWN) + " |")
+    print("|---" * (4 + len(_SHOWN)) + "|", flush=True)
+    for name in people or zoo.PEOPLE:
+        sheets: dict[str, list] = {"starts-and-stops": [], "worst-frames": []}
+        for library in zoo.LIBRARIES:
+            try:
+                cells = _pair(name, library, seeds, sheets)
+            except RuntimeError as refusal:
+                cells = [str(refusal).strip().splitlines()[-1]]
+            print(f"| {name} | {library} | {' | '.join(cells)} |", flush=True)
+        SHEETS.mkdir(parents=True, exist_ok=True)
+        for title, rows in sheets.items():
+            if rows:
+                contact_sheets.save(rows, SHEETS / f"{name}-{title}.png")
+
+
+def _pair(name: str, library: str, seeds: range, sheets: dict[str, list]) -> list[str]:
+    who, cells, results = zoo.PEOPLE[name], [], {}
+    rig = trials.cast(who, zoo.LIBRARIES[library])
+    for running in (False, True):
+        cases = [trials.Case(seed, waits, running) for seed in seeds for waits in (False, True)]
+        tried = {case: case.walked(rig, who) for case in cases if not running or library in trials.WITH_A_RUN}
+        misses = [f"seed {case.seed}: {miss}" for case, figures in tried.items() for miss in case.shortfalls(figures)]
+        passed = sum(not case.shortfalls(figures) for case, figures in tried.items())
+        cells.append("; ".join([f"{passed} of {len(tried)}", *misses[:2]]) if tried else "")
+        results |= tried
+    worst = max(results, key=lambda case: _nearness_to_limits(results[case], case.running))
+    worst.walked(rig, who)
+    for rows, stills in zip(sheets.values(), _stills(rig, who.limbs, library), strict=True):
+        rows.append(stills)
+    walks = [figures for case, figures in results.items() if not case.running]
+    return cells + [f"{max(figures[figure] for figures in walks):g}" for figure in _SHOWN]
+
+
+def _nearness_to_limits(figures: dict[str, float], running: bool) -> float:
+    judged = (
+        (name, limits[running]) for name, limits in skin.LIMITS.items() if name not in (*trials.EXCUSED, "spread")
+    )
+    return max(figures[name] / max(limit, 0.1) for name, limit in judged)
+
+
+def _stills(rig: Any, limbs: Any, label: str) -> list[list[Still]]:
+    """Return a row of the start and the stop, and one around the lowest hips and the hardest jolt."""
+    samples, first = skin.sample(rig, limbs), round(rig.animation_data.action.frame_range[0])
+    hips, left = samples.leg_roots.mean(axis=1), samples.leg_roots[:, 0] - samples.leg_roots[:, 1]
+    jolts = np.linalg.norm(np.diff(samples.feet, 2, axis=0), axis=2).max(axis=1)
+    last = len(hips) - 1
+
+    def around(moment: int, spacing: int) -> list[Still]:
+        heading = np.arctan2(-left[moment, 0], left[moment, 1]) + _VIEW
+        frames = np.clip(moment + spacing * _AROUND, 0, last).tolist()
+        return [
+            contact_sheets.still(
+                skin.meshes(rig), first + at, hips[at] * samples.size, heading, samples.size, f"{label} {first + at}"
+            )
+            for at in frames
+        ]
+
+    ends = around(30, 6) + around(last - 34, 8)
+    return [ends, around(int(hips[:, 2].argmin()), 3) + around(int(jolts.argmax()) + 1, 1)]
+
+
+def subsets(people: Sequence[str], seeds: range) -> None:
+    for name in people or ("mixamo", "manny"):
+        who, passed = zoo.PEOPLE[name], 0
+        rig = trials.with_every_set(who)
+        for seed in seeds:
+            names, case = trials.use_subset(rig, seed), trials.Case(seed, waits=bool(seed % 2))
+            try:
+                misses = case.shortfalls(case.walked(rig, who))
+            except RuntimeError as refusal:
+                misses = [str(refusal).strip()]
+            passed += not misses
+            if misses:
+                print(f"  seed {seed}, {names}: {misses}", flush=True)
+        print(f"{name}: {passed} of {len(seeds)} subsets of one to five clips are within the limits", flush=True)
