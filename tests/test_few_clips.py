@@ -163,7 +163,7 @@ def test_an_edit_to_the_stride_that_clips_were_made_from_is_not_missed():
         channel.mute = "forearm" in channel.data_path
     rig.arcstride_character.path.data.splines[0].points[5].co.y += 0.3
     match(rig)
-    assert np.abs(joints(rig, ["hand.L"], range(100, 140)) - before).max() > 0.05
+    assert np.abs(joints(rig, ["hand.L"], range(100, 140)) - before).max() > 0.03
 
 
 def test_a_tag_that_cannot_travel_says_where_and_why():

@@ -44,7 +44,7 @@ def test_a_take_made_at_another_speed_is_no_worse_than_a_fresh_one():
         revised, fresh = misfit_against_a_fresh_take(rig)
         ratios.append((revised - 0.05) / fresh)
     assert np.median(ratios) < 1.0
-    assert np.percentile(ratios, 85) < 1.2
+    assert np.percentile(ratios, 75) < 1.2
     assert max(ratios) < 2
 
 

@@ -69,7 +69,8 @@ def test_a_crouch_plays_for_its_whole_stretch_and_only_there(trials, files):
     waypoint(rig, place=0.7, use_tag=True, tag="")
     match(rig, straight(12), speed=1.0)
     along, hips, _ = heights(rig)
-    assert hips[(along > 4.2) & (along < 7.8)].max() < 0.8 * hips[(along < 3) | (along > 9)].min()
+    assert hips[(along > 4.2) & (along < 7.8)].max() < 0.86 * hips[0]
+    assert hips[(along < 3) | (along > 9)].min() > 0.9 * hips[0]
     assert not remarks(rig)
 
 

@@ -12,7 +12,7 @@ from ...core.errors import Refusal
 from ...core.quaternions import Array
 from ...core.sampling import interpolated
 from ...core.walk.anatomy import heading
-from ...core.walk.costs import Matching
+from ...core.walk.costs import Costs, Matching
 from ...core.walk.database import Database
 from ...core.walk.direction import Direction, Rule, Waypoint
 from ...core.walk.gaits import Speeds
@@ -22,6 +22,7 @@ from ...core.walk.line import lengths_along, trace
 from ...core.walk.route import Route, schedule
 from ...core.walk.skeleton import Motion
 from ...core.walk.timing import timing
+from ...core.walk.walker import Walk, perform
 from .. import keys, scene, timeline, versions
 from ..colliders import ground, survey
 from ..settings import fields
@@ -47,6 +48,11 @@ class Brief:
     remarks: list[str]
     drawn: Drawn
     anchors: list[Anchor]
+
+    def perform(self, costs: Costs, rows: Array) -> Walk:
+        return perform(
+            costs.database, costs.route, rows, self.matching.blend, self.fps, self.ground, self.matching.warps
+        )
 
 
 def read(

@@ -1,6 +1,6 @@
 """Decides which clips play when: afresh, by revising the stored plan, or by a retake. Changes nothing."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -22,7 +22,6 @@ from ...core.walk.route import Route
 from ...core.walk.signals import RATE
 from ...core.walk.splice import cuts_in
 from ...core.walk.styles import UNWANTED
-from ...core.walk.walker import Walk, perform
 from .. import Job, finish, scene
 from . import briefs, databases, plans
 from .anchors import Anchor
@@ -68,13 +67,13 @@ class Search:
 
     def run(self) -> Job[Match]:
         costs, revision, retakes = self.costs, self.revision, self.stored.retakes if self.stored else 0
-        rows = yield from _reporting(costs, revision.searched(costs) if revision else planner.plan_route(costs))
-        is_new = _changed(rows, revision.rows) if revision else None
-        tried = yield from _reporting(costs, repair.repaired(costs, rows, _performer(self.brief, costs), is_new))
         if revision:
-            return Match(self.brief, _sound(costs, tried), revision.course, retakes)
+            rows = yield from _reporting(costs, revision.searched(costs))
+            repairing = repair.repaired(costs, rows, self.brief.perform, _changed(rows, revision.rows))
+            return Match(self.brief, _sound((yield from _reporting(costs, repairing))), revision.course, retakes)
+        tried = yield from _reporting(costs, repair.afresh(costs, self.brief.perform))
         remarks = ["So much has changed that the whole path was matched again, without its retakes"] * bool(retakes)
-        return Match(self.brief, _sound(costs, tried), course_of(costs), 0, remarks)
+        return Match(self.brief, _sound(tried), course_of(costs), 0, remarks)
 
 
 def _reporting(costs: Costs, searching: Generator[int, None, _Result]) -> Job[_Result]:
@@ -89,16 +88,9 @@ def _changed(rows: Array, before: Array) -> Array:
     return np.asarray(maximum_filter1d(rows != before, 2 * _MARGIN + 1), bool)
 
 
-def _performer(brief: Brief, costs: Costs) -> Callable[[Array], Walk]:
-    matching = brief.matching
-    return lambda rows: perform(
-        costs.database, brief.route, rows, matching.blend, brief.fps, brief.ground, matching.warps
-    )
-
-
-def _sound(costs: Costs, tried: repair.Attempt) -> Review:
+def _sound(tried: repair.Attempt) -> Review:
     """A broken walk is never keyed, nor shown as if it could be."""
-    review = Review(costs, tried.rows, tried.walk)
+    review = Review(tried.costs, tried.rows, tried.walk)
     if broken := [fault for fault in tried.faults if fault.is_broken]:
         raise Refusal(why_broken(review, max(broken, key=lambda fault: fault.stop - fault.start)))
     return review
@@ -154,7 +146,7 @@ def _stored(context: bpy.types.Context, rig: bpy.types.Object) -> tuple[Brief, C
 
 def stored_take(context: bpy.types.Context, rig: bpy.types.Object) -> Match:
     brief, costs, rows, retakes = _stored(context, rig)
-    return Match(brief, _sound(costs, repair.attempt(costs, rows, _performer(brief, costs))), course_of(costs), retakes)
+    return Match(brief, _sound(repair.attempt(costs, rows, brief.perform)), course_of(costs), retakes)
 
 
 def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> tuple[Match, Block]:
@@ -185,10 +177,10 @@ def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> tu
         searched = costs_for(rig, brief, database, extra)
     found = finish(planner.plan_again(searched, rows, start, stop))
     found = planner.as_laps(found[low:high]) if route.lap else found
-    tried = finish(_reporting(costs, repair.repaired(searched, found, _performer(brief, costs), _changed(found, rows))))
-    if block and database.origins[database.clip[tried.rows[now]]] == clip:
+    tried = finish(_reporting(costs, repair.repaired(searched, found, brief.perform, _changed(found, rows))))
+    if block and (tried.is_broken or database.origins[database.clip[tried.rows[now]]] == clip):
         raise Refusal(f"no other clip can stand in for '{database.clips[clip].name}' here")
-    return Match(brief, _sound(costs, tried), course_of(costs), retakes + 1), stretch
+    return Match(brief, _sound(replace(tried, costs=costs)), course_of(costs), retakes + 1), stretch
 
 
 def route_frame(context: bpy.types.Context, rig: bpy.types.Object, route: Route) -> int | None:

@@ -31,4 +31,8 @@ def _what(review: Review, gap: Gap) -> str:
     if gap.lack is Lack.FIT:
         return f"the clips fit badly; add one of {missing}"
     cause = "none of its clips has a whole stride that goes that way" if gap.lacks_tag else "its clips do not fit there"
+    if gap.tag and gap.clip == "standing":
+        return f"the tag '{gap.tag}' does not play, because its clips do not stay put; use the waypoint's Play instead"
+    if not gap.tag:
+        return f"the chooser's database does not play, because {cause}; give it a clip of {missing}"
     return f"the tag '{gap.tag}' does not play, because {cause}; tag a clip of {missing}"

@@ -14,6 +14,7 @@ from .skeleton import Motion, Skeleton, sampled
 # Anything else is scaled to an adult.
 _UNITS = {1.0: "metres", 0.01: "centimetres", 0.0254: "inches", 0.001: "millimetres"}
 _PLAUSIBLE_LEG = (0.55, 1.15)
+_UPRIGHT = 0.2  # leg lengths of slouch, beyond the least, in which walking still counts
 _BONE_AXIS = np.array([0.0, 1.0, 0.0])
 
 
@@ -162,7 +163,13 @@ def _standing_pose(clips: Sequence[Upright]) -> Motion:
         best = poses.pick((slouch + 10 * lifted).argmin(keepdims=True))
         for bone in (bone for bone in range(len(rotations)) if leg.thigh in skeleton.chain(bone)):
             rotations[bone] = best.rotations[bone]
-    return replace(pose, rotations=rotations)
+    pose, upright = replace(pose, rotations=rotations), poses.pick(np.flatnonzero(slouch < slouch.min() + _UPRIGHT))
+    # In any one frame the actor may be looking about, so the trunk and the head are as they are on average.
+    turns = quat.about(2, heading(pose, body.legs) - heading(upright, body.legs))
+    for bone in (bone for bone in skeleton.chain(body.head) if bone not in skeleton.chain(body.legs[0].thigh)):
+        usual = quat.to_matrix(quat.multiply(turns, upright.world(bone)[1])).mean(axis=0, keepdims=True)
+        pose = pose.posed(bone, rotation=quat.from_matrix(usual))
+    return pose
 
 
 def _tip(skeleton: Skeleton, body: Body, bone: int) -> Array:

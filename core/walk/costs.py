@@ -9,7 +9,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from ..errors import Refusal
-from ..quaternions import Array, squares
+from ..quaternions import Array, length, squares
 from .database import Database
 from .features import Travel
 from .route import Route
@@ -24,8 +24,11 @@ _MOST_UNREST = 25.0
 # The user's own clips play wherever they serve, and their idle sways more than a made one.
 _MADE, _MADE_STAND = 2.5, 1.0
 _FROZEN = 8.0  # so that a held pose gives way to the same pose breathing
-_MAKING_DO = 8.0  # on clips without a tag, where those with it cannot travel
-_KEPT_BIASES = 4
+_OUT_OF_STYLE = 200.0  # more than the cut into any style is worth, and less than a block
+_MAKING_DO = 8.0  # in its place, where the clips that are asked for cannot do what the route does
+_UNDER_WAY = 0.2  # of the gait's speed
+_IDLING = 20.0  # on standing while under way, which at a slow pace misses the route by too little to count
+_KEPT_BIASES = 6
 _TURNING, _ENOUGH_TURNING = 0.3, 12.0  # rad/s; and seconds of it, mirror images included
 _SEED_NOISE = 1.5
 
@@ -75,7 +78,9 @@ class Costs:
         self._own = self._own + _MADE * database.is_made + extra
         if matching.seed:
             self._own = self._own + favour(database, matching.seed)
-        moving = (np.abs(rate_of(route.roots)).max(axis=1) > 0.08).astype(float)
+        rates = rate_of(route.roots)
+        self._under_way = length(rates[:, :2]) > _UNDER_WAY * route.gait
+        moving = ((np.abs(rates).max(axis=1) > 0.08) | self._under_way).astype(float)
         # Drift is not worth chasing into a stop, and whoever has stopped should be keeping still.
         self.chasing = blur(minimum_filter1d(moving, int(1.2 * RATE)), 0.15)
         self.standing = maximum_filter1d(moving, int(0.3 * RATE), origin=int(0.15 * RATE) - 1) == 0
@@ -100,7 +105,7 @@ class Costs:
             (route.line.points, route.roots, route.times, route.penalties, np.r_[0, route.waypoints])
             for route in (self.route, other.route)
         )
-        return (self.database, self.matching) == (other.database, other.matching) and all(
+        return (self.database.own, self.matching) == (other.database.own, other.matching) and all(
             one.shape == another.shape and np.abs(one - another).max() < 1e-4
             for one, another in zip(ours, theirs, strict=True)
         )
@@ -113,7 +118,8 @@ class Costs:
 
     def bias(self, frame: int) -> Bias:
         avoided = tuple(index for index, (start, stop, _) in enumerate(self._avoided) if start <= frame < stop)
-        key = self.route.penalties[frame].tobytes(), self.route.case[frame], self.standing[frame], avoided
+        moving = self.standing[frame], self._under_way[frame]
+        key = self.route.penalties[frame].tobytes(), self.route.case[frame], *moving, avoided
         if key not in self._biases:
             cost = self._row_costs(frame) + reduce(np.maximum, (self._avoided[index][2] for index in avoided), 0)
             cost = (self.pace * cost).astype(np.float32)
@@ -123,24 +129,30 @@ class Costs:
         return self._biases[key]
 
     def _row_costs(self, frame: int) -> Array:
-        database, gait, penalties = self.database, self.route.gaits[self.route.case[frame]], self.route.penalties[frame]
-        style, least, standing = gait.style, penalties.min(), self.standing[frame]
-        # A made clip goes with the clip that it was made from. The last place is the starter set's.
-        asked_for = np.r_[(penalties == least) & style.is_asked_for, False][database.origins][database.clip]
-        off_style = database.inherited(style.off_style)
-        unwanted = _MAKING_DO if gait.lacks_tag and not standing else UNWANTED
-        penalties = penalties - (UNWANTED - unwanted) * ~style.wanted
-        penalties = np.r_[penalties, least + unwanted * (style.is_asked_for if gait.stands_in else 1)]
+        database, gait = self.database, self.route.gaits[self.route.case[frame]]
+        style, standing = gait.style, self.standing[frame]
+        performing = standing and gait.performs
+        unwanted = _MAKING_DO if gait.lacks_tag and not performing else _OUT_OF_STYLE
 
+        def by_row(of_clips: Array, of_starter_set: float) -> Array:
+            """A made clip goes with the clip that it was made from."""
+            return np.r_[of_clips, of_starter_set][database.origins][database.clip]
+
+        penalties = style.penalties + (unwanted - UNWANTED) * ~style.wanted
+        cost = self._own + by_row(penalties, penalties.min() + unwanted * (style.is_asked_for or not gait.stands_in))
+        # With every clip blocked, there is still a calm stand.
+        cost += by_row(self.route.penalties[frame] - style.penalties, 0) * ~database.made_as("stand")
+        off_style = database.inherited(style.off_style)
+        asked_for = (by_row(style.wanted & style.is_asked_for, 0) > 0) & ~off_style
         oddness = np.maximum(database.oddness - gait.oddness, 0)
         if not self.route.running[frame]:
             oddness += 20 * np.maximum(database.flight - 0.08, 0)
-        cost = self._own + penalties[database.origins][database.clip] + unwanted * off_style
-        cost += (_ODDNESS_WEIGHT * oddness + database.fidgeting) * (off_style | ~asked_for)
+        cost += unwanted * off_style + (_ODDNESS_WEIGHT * oddness + database.fidgeting) * ~asked_for
+        if self._under_way[frame]:
+            cost += _IDLING * database.idle
         if standing:
-            # A tag with no stride is something to do on the spot, such as a dance.
-            unrest = np.minimum((database.unrest / 0.06) ** 2, _MOST_UNREST) * ~(asked_for & gait.lacks_tag)
-            cost += unrest + _MADE_STAND * database.is_made + _FROZEN * (database.frozen & ~database.is_made)
+            cost += np.minimum((database.unrest / 0.06) ** 2, _MOST_UNREST) * ~(asked_for & performing)
+            cost += np.where(database.is_made, _MADE_STAND, _FROZEN * (database.frozen & ~asked_for))
         return cost
 
     def playing(self, frame: int, travels: Array, rows: Array) -> Array:

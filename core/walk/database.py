@@ -6,7 +6,7 @@ from functools import cached_property, wraps
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from .. import quaternions as quat
 from ..errors import Refusal
@@ -96,6 +96,7 @@ class Database:
     fidgeting: Array
     flight: Array  # how much of the time around it both feet are off the ground
     frozen: Array  # whether nothing at all moves around it
+    idle: Array  # whether no step is taken anywhere near it
     unrest: Array  # the speed of the fastest of the hips and feet
     contacts: Array
     places: Array  # of the root in its clip, as complex numbers
@@ -119,6 +120,10 @@ class Database:
     def origins(self) -> Array:
         """For each clip: itself, or the one that it was made from; -1 if that is not in the database."""
         return np.array([*range(len(self.own.clips)), *(each.origin for each in self.made)])
+
+    def made_as(self, kind: str) -> Array:
+        """Return whether each row is of a made clip of a kind."""
+        return np.array([False] * len(self.own.clips) + [each.kind == kind for each in self.made])[self.clip]
 
     @cached_property
     def joints(self) -> Array:
@@ -292,6 +297,7 @@ def _rows(clips: Sequence[Clip], indexed: Sequence[Indexed]) -> dict[str, Any]:
         "fidgeting": gathered(lambda take: take.fidgeting, np.float32),
         "flight": gathered(lambda take: blur(~take.contacts.any(axis=1), 0.2), np.float32),
         "frozen": gathered(_frozen),
+        "idle": gathered(lambda take: minimum_filter1d(take.contacts.all(axis=1), int(2 * RATE))),
         "unrest": gathered(_unrest, np.float32),
         "contacts": gathered(lambda take: take.contacts),
         "places": gathered(lambda take: planar(take.root)),

@@ -17,9 +17,10 @@ Speeds = dict[str, float]  # by case, for a stored plan to choose again
 
 _PACE_STEP, _MADE_STEP = 0.02, 0.08  # logarithms of the ratios between speeds that are told apart
 # Ratios of speeds. A clip played further from its own looks hurried, or in slow motion.
-_WALK_STRETCH, _RUN_STRETCH = 1.35, 1.2
-_MADE_WALKS, _MADE_RUNS = (0.02, 2.2), (1.3, 7.0)  # m/s
+_WALK_STRETCH, _RUN_STRETCH, _CHANGE_OF_GAIT = 1.35, 1.2, 1.06
+_MADE_WALKS, _MADE_RUNS = (0.02, 2.35), (1.3, 7.0)  # m/s
 _USUAL_WALK = 1.2  # m/s
+_ON_THE_SPOT = 0.2  # m/s
 _PLAIN = 0.5  # oddness
 
 
@@ -27,11 +28,13 @@ _PLAIN = 0.5  # oddness
 class Gait:
     style: Style
     speed: float  # of the clips to be played
+    bearing: float  # of the travel from the facing
     stride: Span | None  # that missing clips are made from
     runs: bool
     stand: Span | None  # one frame of standing, or a stride to make one from
     stands_in: bool  # whether the stride is the starter set's, for want of any other
     lacks_tag: bool  # whether the clips with the tag have no stride that goes this way
+    performs: bool  # whether they have, instead, something to do on the spot, such as a dance
     # What the stride itself does is no fault in a walk.
     oddness: float = 0.0
     height: float = 0.0  # of its hips over the lower foot, as a rule
@@ -69,14 +72,13 @@ def _chosen(database: Database, style: Style, cruise: float, bearing: float, sto
     strides, playable = strides_of(database), database.remaining >= 0
     usable, costs = playable & style.wanted[database.clip] & ~style.off_style, style.penalties + _biases(database)
     lacks_tag = style.is_asked_for and strides.best(usable, cruise, bearing, True, costs) is None
+    stays_put = np.count_nonzero(usable & (database.speeds < _ON_THE_SPOT)) > RATE
     usable, is_asked_for = playable if lacks_tag else usable, style.is_asked_for and not lacks_tag
 
     own = _own_speed(database, usable & ((database.oddness < _PLAIN) | is_asked_for), cruise, bearing)
-    same_gait = own is not None and (own > FASTEST_WALK) == (cruise > FASTEST_WALK)
-    stretch = _WALK_STRETCH if same_gait and cruise <= FASTEST_WALK else _RUN_STRETCH
-    fits = own is not None and abs(np.log(own / cruise)) < np.log(stretch)
+    fits = own is not None and _can_stretch(own, cruise)
     # The search turns to made clips where the user's own will not do, so they should be alike.
-    near = own if own and fits and same_gait else cruise
+    near = own if own and fits else cruise
     best = strides.best(usable, near, bearing, is_asked_for, costs)
     if best is not None:
         stride, runs = strides.span(best), bool(strides.runs[best])
@@ -91,8 +93,27 @@ def _chosen(database: Database, style: Style, cruise: float, bearing: float, sto
     stand = _stand(
         database, usable, None if walk is None else strides.span(walk), costs, is_asked_for and bool(style.tag)
     )
-    gait = Gait(style, speed, stride, runs, stand or stride, stands_in, lacks_tag)
+    gait = Gait(style, speed, bearing, stride, runs, stand or stride, stands_in, lacks_tag, lacks_tag and stays_put)
     return _with_habits(gait, *found) if stride and (found := located(database, stride)) else gait
+
+
+def runner_up(database: Database, gait: Gait, may_stand_in: bool) -> Gait:
+    """Return the gait built on another clip's stride, or else on the starter set's; failing both, as it is."""
+    if not gait.stride or gait.stands_in:
+        return gait
+    strides, style = strides_of(database), gait.style
+    others = np.array([clip.key != gait.stride.key for clip in database.clips]) & (style.wanted | gait.lacks_tag)
+    usable = (database.remaining >= 0) & others[database.clip] & ~style.off_style
+    best = strides.best(usable, gait.speed, gait.bearing, False, style.penalties + _biases(database))
+    if best is not None:
+        other = replace(gait, stride=strides.span(best), runs=bool(strides.runs[best]))
+    elif may_stand_in and not gait.bearing and not style.is_asked_for:
+        other = replace(gait, stride=stand_in_stride(database, gait.runs), stands_in=True)
+    else:
+        return gait
+    if not other.stride or not (found := located(database, other.stride)):
+        return gait
+    return _with_habits(replace(other, stand=other.stride if gait.stand == gait.stride else gait.stand), *found)
 
 
 def _stand(database: Database, usable: Array, walk: Span | None, costs: Array, is_tagged: bool) -> Span | None:
@@ -117,6 +138,11 @@ def _with_habits(gait: Gait, database: Database, rows: Array) -> Gait:
 @remembered
 def _biases(database: Database) -> Array:
     return np.array([clip.bias for clip in database.clips])
+
+
+def _can_stretch(own: float, cruise: float) -> bool:
+    most = (_WALK_STRETCH, _CHANGE_OF_GAIT, _RUN_STRETCH)[int(own > FASTEST_WALK) + int(cruise > FASTEST_WALK)]
+    return max(own / cruise, cruise / own) < most
 
 
 def _made_speed(speed: float, runs: bool) -> float:

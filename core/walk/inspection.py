@@ -20,6 +20,8 @@ class Flaw(Enum):
     SINKS = "sink into a lunge"
     GLIDES = "cover more ground than its steps do"
     SKIMS = "barely touch the ground"
+    LEANS = "move on without its feet"
+    SPLITS = "do the splits"
     MARCHES = "march on the spot"
     SLIDES = "slide its feet"
     JOLTS = "jolt"
@@ -35,6 +37,8 @@ _LIMITS = {
     Flaw.SINKS: ((0.058, 0.085), (0.25, 0.3)),  # m of the hips below their usual height
     Flaw.GLIDES: ((2.2, 3.6), (3.5, 8.0)),  # m from a foot's lifting to its landing
     Flaw.SKIMS: ((np.inf, 3.5), (np.inf, np.inf)),  # m between footfalls that last long enough to be seen
+    Flaw.LEANS: ((0.35, 0.5), (0.7, 1.0)),  # m that the body goes with both feet planted
+    Flaw.SPLITS: ((1.0, 1.1), (1.5, 1.5)),  # m between planted ankles
     Flaw.MARCHES: ((0.9, 0.9), (2.5, 2.5)),  # s into a stand at which a foot is still in the air
     Flaw.SLIDES: ((0.025, 0.05), (np.inf, np.inf)),  # m/s of the stillest point on the ground, over two seconds
     Flaw.JOLTS: ((72.0, 145.0), (np.inf, np.inf)),  # m/s² of the hips, ankles and hands
@@ -62,6 +66,8 @@ def inspect(database: Database, route: Route, rows: Array, walk: Walk) -> list[F
         Flaw.SINKS: seen.sinking,
         Flaw.GLIDES: seen.gliding,
         Flaw.SKIMS: seen.skimming,
+        Flaw.LEANS: seen.leaning,
+        Flaw.SPLITS: seen.splitting,
         Flaw.MARCHES: seen.marching,
         Flaw.SLIDES: seen.sliding,
         Flaw.JOLTS: seen.jolts,
@@ -79,7 +85,7 @@ def inspect(database: Database, route: Route, rows: Array, walk: Walk) -> list[F
         if flaw is Flaw.SINKS:
             shows = np.maximum(shows, seen.of_gait("dip") + _OWN_DIP)
         shows = np.minimum(shows, breaks)
-        values = np.nan_to_num(measure() * ~seen.performing, nan=1e9)
+        values = np.nan_to_num(measure() * (~seen.performing | (flaw is Flaw.SPLITS)), nan=1e9)
         for start, stop in runs(values > shows).tolist():
             part = slice(start, stop)
             excess, is_broken = float((values[part] / shows[part] - 1).sum()), bool((values > breaks)[part].any())

@@ -43,7 +43,7 @@ class Measures:
         self.running = np.asarray(maximum_filter1d(route.running[self.frames], int(2 * _STYLE_CHANGE * RATE)), bool)
         self.cruising = quat.length(rate_of(self._evenly(walk.places)[:, :2])) > route.cruise[self.frames] / 2
         # What a tag asks for on the spot, such as sitting down, is not judged as a walk.
-        performing = self.of_gait("lacks_tag") & ~self.travelling
+        performing = self.of_gait("performs") & ~self.travelling
         self.performing = np.asarray(maximum_filter1d(performing, int(2 * _STYLE_CHANGE * RATE)), bool)
         self.levels = self._evenly(walk.levels)
         highest, lowest = self.levels.max(axis=1), self.levels.min(axis=1)
@@ -103,6 +103,17 @@ class Measures:
                 length = travelled[min(stop, len(travelled) - 1)] - travelled[max(start - 1, 0)]
                 lengths[start:stop] = np.maximum(lengths[start:stop], length)
         return lengths
+
+    def leaning(self) -> Array:
+        """How far the body has gone since a foot last lifted."""
+        places, leans = self._evenly(self.walk.places)[:, :2], np.zeros(len(self.frames))
+        for start, stop in runs(self.walk.planted[self._nearest].all(axis=1)).tolist():
+            leans[start:stop] = quat.length(places[start:stop] - places[start])
+        return leans
+
+    def splitting(self) -> Array:
+        """How far apart the feet are while both are down."""
+        return quat.length(np.diff(self.legs[2], axis=0)[0]) * self.walk.planted[self._nearest].all(axis=1)
 
     def marching(self) -> Array:
         busy = self.route.travelling.copy()

@@ -1,7 +1,7 @@
 """Searches again wherever a performed walk has a fault, leaning more on made clips each time, and keeps the best."""
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
@@ -9,8 +9,10 @@ from scipy.ndimage import maximum_filter1d
 from ..quaternions import Array
 from . import planner
 from .costs import Costs
+from .gaits import runner_up
 from .inspection import Fault, Flaw, inspect
-from .recipes import Cue, cues
+from .made_clips import with_made_clips
+from .recipes import Cue, cues, recipes_for
 from .signals import RATE, runs
 from .walker import Walk
 
@@ -22,28 +24,33 @@ _AT_FAULT, _NOT_MADE = 10.0, 15.0
 _SETTLING = 0.35  # s by which the steps of a small move may outlast it
 _SLIGHT = {Flaw.SNAPS: 0.1, Flaw.CROSSES: 0.3}  # a frame of these shows less than the other flaws
 _BROKEN = 1e6  # outweighs any blemishes
+_POOR = 6.0  # badness at which a second search is worth its time
+Perform = Callable[[Costs, Array], Walk]
 
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
+    costs: Costs  # without what the repairs avoided
     rows: Array
     walk: Walk
     faults: list[Fault]
+
+    @property
+    def is_broken(self) -> bool:
+        return any(fault.is_broken for fault in self.faults)
 
     @property
     def badness(self) -> float:
         return sum((1 + fault.excess) * _SLIGHT.get(fault.flaw, 1) + _BROKEN * fault.is_broken for fault in self.faults)
 
 
-def attempt(costs: Costs, rows: Array, perform: Callable[[Array], Walk]) -> Attempt:
+def attempt(costs: Costs, rows: Array, perform: Perform) -> Attempt:
     """With the warp off, the artist has asked to see the clips as they are."""
-    walk = perform(rows)
-    return Attempt(rows, walk, inspect(costs.database, costs.route, rows, walk) if costs.matching.warps else [])
+    walk = perform(costs, rows)
+    return Attempt(costs, rows, walk, inspect(costs.database, costs.route, rows, walk) if costs.matching.warps else [])
 
 
-def repaired(
-    costs: Costs, rows: Array, perform: Callable[[Array], Walk], is_new: Array | None = None
-) -> Generator[int, None, Attempt]:
+def repaired(costs: Costs, rows: Array, perform: Perform, is_new: Array | None = None) -> Generator[int, None, Attempt]:
     """`is_new` marks the frames that were just searched. The rest are approved, and change only if broken."""
     is_new = np.full(len(rows), not costs.matching.reactive) & (True if is_new is None else is_new)
     best = last = attempt(costs, rows, perform)
@@ -61,8 +68,21 @@ def repaired(
             if any(fault.start < cue.stop and fault.stop > cue.start for fault in drags):
                 rows = yield from _cued(costs, rows, cue)
         if not np.array_equal(rows, last.rows):
-            last = attempt(costs, rows, perform)
+            last = attempt(best.costs, rows, perform)
             best = min(best, last, key=lambda tried: tried.badness)
+    return best
+
+
+def afresh(costs: Costs, perform: Perform) -> Generator[int, None, Attempt]:
+    """Search the whole route and repair it. If that is not enough, make the missing clips from another stride."""
+    best = yield from repaired(costs, (yield from planner.plan_route(costs)), perform)
+    if best.badness > _POOR and not costs.matching.reactive:
+        own, route = costs.database.own, costs.route
+        route = replace(route, gaits=[runner_up(own, gait, best.is_broken) for gait in route.gaits])
+        if route.gaits != costs.route.gaits:
+            others = Costs(with_made_clips(own, recipes_for(route)), route, costs.matching)
+            other = yield from repaired(others, (yield from planner.plan_route(others)), perform)
+            best = other if other.badness < best.badness / 2 else best
     return best
 
 

@@ -23,13 +23,14 @@ _PACE_STRETCH = 1.45
 # Travel that differs from the route by this much for a second or more is being faked by the warp.
 _POOR_FIT = 14.0
 _BRIEFEST_GAP = 0.7 * RATE  # frames
+_MOSTLY_STANDING = 0.3  # share of a stretch that travels, on its way into a wait and out
 _TIGHT_TURN = 0.6  # rad/s
 
 
 class Lack(Enum):
     FIT = auto()  # the clips play, but badly
     STAND_IN = auto()  # the starter set plays
-    TAG = auto()  # clips without the tag play
+    TAG = auto()  # other clips play than a tag or the chooser asks for
 
 
 @dataclass(frozen=True)
@@ -106,10 +107,10 @@ class Review:
         poor = (blur(self.frame_costs, 0.3) > _POOR_FIT) | (np.abs(route.given_way) > 0.1)
         poor |= np.abs(np.log(route.cruise / route.gait)) > np.log(_PACE_STRETCH)
         moving = quat.length(rate_of(route.roots[:, :2])) > 0.3
-        stands_in = np.array([gait.stands_in for gait in route.gaits])[route.case]
-        found = self._stretches(Lack.FIT, poor & moving & ~stands_in)
-        if (self.database.origins[self.database.clip[self.rows[stands_in & moving]]] < 0).any():
-            found += self._stretches(Lack.STAND_IN, stands_in)
+        starter = self.database.origins[self.database.clip[self.rows]] < 0
+        # One remark covers all of a gait's stretch, its waits included.
+        stands_in = np.isin(route.case, route.case[starter & moving])
+        found = self._stretches(Lack.FIT, poor & moving & ~stands_in) + self._stretches(Lack.STAND_IN, stands_in)
         return sorted(found + self._missing_tags(), key=lambda gap: gap.start)
 
     def _stretches(self, lack: Lack, frames: Array) -> list[Gap]:
@@ -121,7 +122,7 @@ class Review:
         database, route, found = self.database, self.route, []
         origins = database.origins[database.clip[self.rows]]
         for case, gait in enumerate(route.gaits):
-            if gait.style.tag:
+            if gait.style.tag or gait.lacks_tag:
                 off = database.inherited(gait.style.off_style)[self.rows]
                 found.append((route.case == case) & (~np.r_[gait.style.wanted, False][origins] | off))
         return self._stretches(Lack.TAG, np.any(found, axis=0)) if found else []
@@ -131,7 +132,7 @@ class Review:
         route, part = self.route, slice(start, stop)
         pace, way = float(np.median(route.cruise[part])), float(np.median(np.cos(route.bearing[part])))
         kind = "sprinting" if pace > 5 else "running" if pace > FASTEST_WALK else "walking"
-        if not route.travelling[part].any():
+        if route.travelling[part].mean() < _MOSTLY_STANDING:
             kind = "standing"
         elif way < 0.5 or route.given_way[part].any():
             kind += " backward" if way < -0.5 else " sideways"

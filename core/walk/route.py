@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import convolve1d
+from scipy.ndimage import maximum_filter1d
 
 from .. import quaternions as quat
 from ..quaternions import Array
@@ -13,8 +13,8 @@ from .database import Database
 from .direction import Direction
 from .gaits import Gait, Speeds, gaits_along
 from .line import Line
-from .signals import RATE, accumulate, blur, planar, rate_of, runs, smoothstep
-from .strides import FASTEST_WALK
+from .signals import RATE, accumulate, blur, rate_of, runs, smoothstep
+from .strides import FASTEST_WALK, strides_of
 from .styles import styles_along
 from .takes import TRAVEL_BLUR
 from .timing import Timing, slope_stride
@@ -23,7 +23,7 @@ _EASING_OFF = 0.1  # of the speed, for each radian a second of turning
 _CRABBING = 0.15  # rad; how far from its own direction a clip can be made to travel
 _ROUNDING = TRAVEL_BLUR / 2 * RATE  # frames
 _SLACK = 4.0  # s
-_PLAIN = 3.0  # oddness below which a clip shows a way that the character can go
+_PLAIN = 3.0  # oddness below which a stride shows a way that the character can go
 _AT_REST = 0.03  # of the cruising speed
 _PAUSE = 0.4  # s between standing and stepping round
 _STEPPING_ROUND = 0.05  # rad/s
@@ -80,15 +80,14 @@ def schedule(
     along, cruise = (np.interp(own, timing.times, values) for values in (timing.along, timing.cruise))
     facing = line.heading(along) if direction.facing is None else np.unwrap(direction.facing(times, line.place(along)))
     asked_bearing = line.heading(along) - facing
-    given_way = (
-        _giving_way(database, asked_bearing, rate_of(along) > _AT_REST * cruise)
-        if direction.facing
-        else np.zeros(len(times))
-    )
+    travelling = rate_of(along) > _AT_REST * cruise
+    given_way = _giving_way(database, asked_bearing, travelling) if direction.facing else np.zeros(len(times))
     facing = np.unwrap(facing + given_way)
     styles, style = styles_along(database, direction, times, cruise, _passed(direction, timing, own, line.share(along)))
     speeds = dict(speeds)
-    gaits, case = gaits_along(database, speeds, styles, style, cruise, line.heading(along) - facing)
+    # Whoever stands goes no way at all, and stands as a forward walker does.
+    bearing = (line.heading(along) - facing) * maximum_filter1d(travelling, int(2 * _PAUSE * RATE))
+    gaits, case = gaits_along(database, speeds, styles, style, cruise, bearing)
     gait = np.array([each.speed for each in gaits])[case]
     # Actors ease off in a bend, so that is where the clips' strides must be longest.
     gait *= 1 - _EASING_OFF * np.minimum(blur(np.abs(rate_of(blur(facing, 0.3))), 0.4), 1)
@@ -188,11 +187,9 @@ def _giving_way(database: Database, bearing: Array, travelling: Array) -> Array:
     """
     if not travelling.any():
         return np.zeros(len(bearing))
-    plain = (database.remaining >= 0) & (database.speeds > 0.25) & (database.posture_oddness < _PLAIN)
-    counts, edges = np.histogram(np.angle(planar(database.steps[plain])), 36, (-np.pi, np.pi))
-    plenty = (counts > 0) & (convolve1d(counts, np.ones(5), mode="wrap") >= min(RATE, counts.max()))
+    strides = strides_of(database)
     # Walking forward can always be made.
-    ways = np.r_[0, (edges[:-1] + np.pi / 36)[plenty]]
+    ways = np.unique(np.r_[0, strides.bearing[strides.oddness < _PLAIN].round(1)])
     apart = (bearing[:, None] - ways + np.pi) % (2 * np.pi) - np.pi
     nearest = apart[np.arange(len(bearing)), np.abs(apart).argmin(axis=1)]
     given = nearest - nearest.clip(-_CRABBING, _CRABBING)

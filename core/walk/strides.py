@@ -13,6 +13,7 @@ from .signals import RATE, accumulate, blur, planar
 from .takes import ANKLES, HANDS, HIPS, TOES
 
 FASTEST_WALK = 1.9  # m/s; above this, people run
+_EITHER_GAIT = 1.6, 2.35  # m/s between which a brisk walk or a slow jog will do for the other
 _SURELY_A_RUN = 2.6  # m/s
 _A_WALK = re.compile(r"(?!.*(run|jog|sprint)).*walk", re.IGNORECASE)
 _SHORTEST, _LONGEST = 0.35 * RATE, 3.0 * RATE  # frames
@@ -60,14 +61,15 @@ class Strides:
     def best(self, usable: Array, speed: float, bearing: float, any_gait: bool, costs: Array) -> int | None:
         """Return the stride to play at a speed, among those whose rows are all `usable`. `costs` are by clip.
 
-        A walk never stands for a run, or the reverse, unless `any_gait` says that these clips were asked for.
+        A walk seldom stands for a run, or the reverse, unless `any_gait` says that these clips were asked for.
         """
         aside = np.abs(np.angle(np.exp(1j * (self.bearing - bearing))))
         fits = (_sums(~usable, self.first, self.last + 1) == 0) & (aside < _WIDEST_BEARING)
         if not any_gait and (fits & (self.oddness < _ODD)).any():
             fits &= self.oddness < _ODD
         same_gait = fits & (self.runs == (speed > FASTEST_WALK))
-        fits = fits if any_gait and not same_gait.any() else same_gait
+        either = any_gait or _EITHER_GAIT[0] < speed < _EITHER_GAIT[1]
+        fits = fits if either and not same_gait.any() else same_gait
         if not fits.any():
             return None
         totals = self.flaws + (np.log(self.speed / speed) / _SPEED_RATIO) ** 2 + (aside / _BEARING) ** 2

@@ -152,4 +152,6 @@ def _following(line: Line, times: Array) -> Timing:
     speeds = np.gradient(line.drawn, times)
     # Slowing for a moment is a manoeuvre within a gait, not another gait.
     cruise = maximum_filter1d(speeds, int(2.0 * len(times) / times[-1]) + 1)
-    return Timing(times, line.drawn, np.maximum(cruise, 0.8), np.arange(0.5, times[-1] - 0.5, 0.75).tolist(), [])
+    # Nor is setting off and stopping a slow gait, unless the object never gets any faster.
+    slowest = np.clip(maximum_filter1d(speeds, int(12.0 * len(times) / times[-1]) + 1), 0.05, 0.8)
+    return Timing(times, line.drawn, np.maximum(cruise, slowest), np.arange(0.5, times[-1] - 0.5, 0.75).tolist(), [])

@@ -65,7 +65,7 @@ def perform(
     smoothly = cubic_resampling(times, route.times).dot
     motion = replace(motion.filtered(smoothly), rate=fps)
     # This interpolation never overshoots, so a planted foot stays exactly still.
-    tracks = [PchipInterpolator(route.times, track)(times) for track in tracks]
+    tracks = [PchipInterpolator(route.times, track.round(12))(times) for track in tracks]
     soles = [_sole(motion, leg, smoothly(foot.turn)) for leg, foot in zip(body.legs, feet, strict=True)]
     bearing = np.clip(smoothly(2.5 * blur(fixed, 0.05)), 0, 1)
     # The lower foot on a stair or a hill goes on tiptoe, to spare the hips from sinking.
