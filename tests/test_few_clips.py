@@ -177,24 +177,41 @@ def test_a_tag_that_cannot_travel_says_where_and_why():
     assert remark.startswith("From 3.0 to 9.0 along the path the tag 'rest' does not play, because none of its clips")
 
 
-def test_a_broken_walk_is_refused_by_its_stretch_and_the_clip_to_add():
+def test_a_search_that_would_float_along_in_the_idle_is_repaired():
     rig = only(mannequin(), "Walk", "Idle")
+    clip(rig, "Idle").bias = -100
+    match(rig, BEND)
+    is_sound(poses := joints(rig))
+    assert steps_taken(poses) > 10
+
+
+def test_a_broken_walk_is_refused_by_its_stretch_and_the_clip_to_add():
+    rig = mannequin()
     match(rig, straight(10))
-    # Its rest pose lies down, so the starter set cannot stand in either.
-    rig.rotation_euler.x = np.pi / 2
-    for channel in checkout.module("addon.versions").action_curves(clip(rig, "Idle").action):
-        if "hips" in channel.data_path:
-            channel.mute = True
-    checkout.module("addon.versions").assign_action(rig, clip(rig, "Idle").action)
-    rig.rotation_euler.x = 0
-    rig.keyframe_insert("rotation_euler", frame=1)
-    checkout.module("addon.versions").assign_action(rig, None)
-    rig.rotation_euler.x = np.pi / 2
-    only(rig, "Idle")
+    # It cannot take the starter set either, once it does not rest upright.
+    only(rig, "Idle").rotation_euler.x = 0.6
     bpy.context.view_layer.update()
     before = snapshot()
     refused(bpy.ops.arcstride.match_path, r"from \d.* along the path the character would .*; add a clip of walking at")
     assert snapshot() == before
+
+
+@pytest.mark.parametrize("speed", [0.03, 0.08, 0.3])
+def test_a_creeping_pace_is_stepped_too(speed):
+    rig = only(mannequin(), "Walk", "Idle")
+    match(rig, straight(1), speed=speed)
+    poses = joints(rig)
+    assert np.abs(poses[:, 0, 0] - poses[:, 5:7, 0].mean(axis=1)).max() < 0.15
+
+
+def test_it_steps_back_round_before_it_leaves_a_wait():
+    rig, target = only(mannequin(), "Walk"), link("Target")
+    animate(target, "location", {130: (50, 0, 0), 190: (3, 50, 0)})
+    waypoint(rig, place=0.5, wait=8)
+    match(rig, straight(6), facing="OBJECT", facing_object=target)
+    headings = np.unwrap(facing(joints(rig)))
+    assert np.degrees(headings[230]) == pytest.approx(90, abs=3)
+    assert np.degrees(np.abs(np.diff(headings)).max()) * 30 < 200
 
 
 @pytest.mark.parametrize("standing", [True, False])

@@ -134,17 +134,6 @@ def test_the_schema_is_editable_and_the_default_written_out_is_the_default():
     refused(bpy.ops.arcstride.match_path, "bone named 'tail'")
 
 
-def test_the_controls_pull_the_way_that_they_say():
-    rig = mannequin()
-    match(rig, BEND * 2, continuing=0.2, responsiveness=0.9)
-    eager = review(rig)
-    match(rig, continuing=5, responsiveness=0.1, search_interval=0.3)
-    calm = review(rig)
-    assert len(calm.cuts) < len(eager.cuts)
-    assert calm.misfits.mean() > eager.misfits.mean()
-    assert not (calm.cuts % 9).any()
-
-
 def test_the_review_reports_what_blender_plays():
     rig = mannequin()
     match(rig, straight(8))

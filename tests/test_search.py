@@ -6,7 +6,7 @@ import pytest
 from mathutils import Vector
 from scipy.ndimage import uniform_filter1d
 from stage import link
-from walking import a_long_walk, clips_played, facing, joints, mannequin, match, review, straight
+from walking import a_long_walk, clips_played, facing, joints, mannequin, match, review, straight, wander
 
 
 def test_idle_poses_do_not_crowd_a_start_out_of_the_search():
@@ -27,6 +27,21 @@ def test_it_faces_an_object_at_any_speed():
         steady.append(np.abs(uniform_filter1d(errors, 35)).max())
     assert np.percentile(worst, 90) < 0.12
     assert max(steady) < 0.12
+
+
+def test_the_controls_pull_the_way_that_they_say():
+    rig, cuts, misfits = mannequin(), [], []
+    for seed in (1, 2, 3, 5, 6, 7):
+        points, speed = wander(seed)
+        match(rig, points, speed=speed, continuing=0.2, responsiveness=0.9, search_interval=0.13)
+        eager = review(rig)
+        match(rig, continuing=5, responsiveness=0.1, search_interval=0.3)
+        calm = review(rig)
+        cuts.append(len(calm.cuts) / len(eager.cuts))
+        misfits.append(calm.misfits.mean() / eager.misfits.mean())
+        assert not (calm.cuts % 9).any()
+    assert max(cuts) < 1
+    assert np.median(misfits) > 1.1
 
 
 def misfit_against_a_fresh_take(rig):

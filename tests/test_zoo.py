@@ -47,10 +47,10 @@ def test_random_subsets_of_clips_walk_within_the_limits(trials):
         assert not case.shortfalls(case.walked(rig, who)), names
 
 
-def heights(rig):
-    """Return how far along a straight the hips are on each frame, and how high they and the head are."""
+def carriage(rig):
+    """Return how far along a straight the hips are on each frame, how high, and how far the head is ahead."""
     hips, head = importlib.import_module("score").sample(rig, HIPS_AND_HEAD).swapaxes(0, 1)
-    return hips[:, 0], hips[:, 2], head[:, 2]
+    return hips[:, 0], hips[:, 2], (head - hips)[:, 0]
 
 
 def tag(rig, tags):
@@ -68,7 +68,7 @@ def test_a_crouch_plays_for_its_whole_stretch_and_only_there(trials, files):
     waypoint(rig, place=0.5, wait=2)
     waypoint(rig, place=0.7, use_tag=True, tag="")
     match(rig, straight(12), speed=1.0)
-    along, hips, _ = heights(rig)
+    along, hips, _ = carriage(rig)
     assert hips[(along > 4.2) & (along < 7.8)].max() < 0.86 * hips[0]
     assert hips[(along < 3) | (along > 9)].min() > 0.9 * hips[0]
     assert not remarks(rig)
@@ -93,9 +93,9 @@ def test_styles_change_along_one_path(trials):
     played, shares = np.array(clips_played(rig)), review(rig).route.line.share(review(rig).route.along)
     for index, style in enumerate(("normal", *styles)):
         assert set(played[np.abs(shares - (index + 0.5) / 4) < 0.11]) == {f"walk_{style}"}
-    along, _, head = heights(rig)
-    normal, old, proud, _ = (np.median(head[np.abs(along - middle) < 2]) for middle in (2.5, 7.5, 12.5, 17.5))
-    assert old < min(normal, proud) - 0.02
+    along, _, stoop = carriage(rig)
+    normal, old, proud, tired = (np.median(stoop[np.abs(along - middle) < 2]) for middle in (2.5, 7.5, 12.5, 17.5))
+    assert min(old, tired) - 0.03 > normal > proud + 0.03
 
 
 @pytest.mark.parametrize("asked", [False, True])
@@ -111,6 +111,17 @@ def test_a_wait_looks_around_only_when_asked_to(trials, asked):
         turns.append((rig.matrix_world @ rig.pose.bones[HIPS_AND_HEAD[1]].matrix).to_quaternion())
     swing = np.degrees(max(2 * np.arccos(min(abs(turn.dot(turns[0])), 1)) for turn in turns))
     assert swing > 45 if asked else swing < 12
+
+
+@pytest.mark.parametrize("first", ["A4_LookAround", "B3_Walk"])
+def test_the_head_is_level_whichever_clip_of_a_skeleton_comes_first(trials, first):
+    rig = mixamo_on(trials, f"accad/*_{first}.bvh")
+    trials.zoo.give_clips(rig, sorted(trials.zoo.MOCAP.glob("accad/*_B1_*.bvh")))
+    match(rig, straight(5))
+    bpy.context.scene.frame_set(80)
+    head = rig.pose.bones[HIPS_AND_HEAD[1]]
+    turned = (rig.matrix_world @ head.matrix).to_3x3() @ (rig.matrix_world @ head.bone.matrix_local).to_3x3().inverted()
+    assert turned[2][2] > np.cos(np.radians(18))
 
 
 @pytest.mark.parametrize(("person", "speed"), [("platformer", 0.9), ("knight", 0.5), ("library", 1.2)])

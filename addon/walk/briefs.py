@@ -94,6 +94,7 @@ def read(
         smoothing=character.smoothing,
         facing=_facing(context, character, size, fps),
         first_heading=first_heading,
+        warps=character.warp,
         tags=tuple(frozenset(tag.strip().casefold() for tag in clip.tags.split(",") if tag.strip()) for clip in listed),
         rules=tuple(_rule(rig, row, listed, size, fps) for row in character.chooser),
     )

@@ -1,9 +1,10 @@
 """The one cost function: for playing a database row at a point of the route, and for cutting to it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
@@ -58,6 +59,14 @@ class Bias:
     entering: Array  # infinite too where a row may not be cut to
 
 
+class Avoided(NamedTuple):
+    """More cost on some rows, from one of the route's frames up to another."""
+
+    start: int
+    stop: int
+    row_costs: Callable[[], Array]  # worked out on need, since a long walk may have hundreds of these
+
+
 class Costs:
     def __init__(self, database: Database, route: Route, matching: Matching, extra: Array | float = 0.0) -> None:
         self.database, self.route, self.matching, self.step = database, route, matching, matching.step
@@ -84,7 +93,7 @@ class Costs:
         # Drift is not worth chasing into a stop, and whoever has stopped should be keeping still.
         self.chasing = blur(minimum_filter1d(moving, int(1.2 * RATE)), 0.15)
         self.standing = maximum_filter1d(moving, int(0.3 * RATE), origin=int(0.15 * RATE) - 1) == 0
-        self._avoided: list[tuple[int, int, Array]] = []
+        self._avoided: dict[int, tuple[Callable[[], Array], ...]] = {}  # by frame
         self._biases: dict[tuple, Bias] = {}
 
     @property
@@ -110,18 +119,18 @@ class Costs:
             for one, another in zip(ours, theirs, strict=True)
         )
 
-    def avoiding(self, stretches: Sequence[tuple[int, int, Array]]) -> "Costs":
-        """Return these costs with more on some rows, each from one of the route's frames up to another."""
+    def avoiding(self, stretches: Sequence[Avoided]) -> "Costs":
         result = copy(self)
-        result._avoided, result._biases = [*self._avoided, *stretches], {}
+        result._avoided, result._biases = dict(self._avoided), {}
+        for start, stop, row_costs in stretches:
+            result._avoided |= {frame: (*result._avoided.get(frame, ()), row_costs) for frame in range(start, stop)}
         return result
 
     def bias(self, frame: int) -> Bias:
-        avoided = tuple(index for index, (start, stop, _) in enumerate(self._avoided) if start <= frame < stop)
-        moving = self.standing[frame], self._under_way[frame]
-        key = self.route.penalties[frame].tobytes(), self.route.case[frame], *moving, avoided
+        avoided, moving = self._avoided.get(frame, ()), (self.standing[frame], self._under_way[frame])
+        key = self.route.penalties[frame].tobytes(), self.route.case[frame], moving, avoided
         if key not in self._biases:
-            cost = self._row_costs(frame) + reduce(np.maximum, (self._avoided[index][2] for index in avoided), 0)
+            cost = self._row_costs(frame) + reduce(np.maximum, (row_costs() for row_costs in avoided), 0)
             cost = (self.pace * cost).astype(np.float32)
             if len(self._biases) >= _KEPT_BIASES:
                 self._biases.clear()

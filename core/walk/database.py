@@ -233,6 +233,8 @@ def build(
     known = (
         {c.indexing: entry for c, entry in zip(before.clips, before.indexed, strict=True)} if before and same else {}
     )
+    if before:
+        before.derived.clear()  # much of it refers back to the database, and would keep that in memory
     indexed = [known.get(clip.indexing) or _index(clip, scale, body, schema) for clip in clips]
     takes = [take for entry in indexed for take in entry.takes]
     if not takes:

@@ -41,5 +41,6 @@ class Direction:
     waypoints: tuple[Waypoint, ...] = ()
     facing: Callable[[Array, Array], Array] | None = None  # from times and places to headings; None follows the path
     first_heading: float | None = None
+    warps: bool = True  # without the warp only the user's own clips can steer, so they play at any stretch
     tags: tuple[frozenset[str], ...] = ()  # of each clip
     rules: tuple[Rule, ...] = ()

@@ -118,32 +118,34 @@ class GaitCycle:
         lacking = (np.hypot(level, drop[:, None]) - 0.99 * length[:, None]).max(axis=0)
         return float(_SHIFTS[(np.maximum(lacking, 0) + 0.1 * np.abs(_SHIFTS)).argmin()])
 
+    def _progress(self, dense: Motion, leg: Leg, swing: Array) -> Array:
+        """Return how far a foot has come at each phase of its swing. It sets off and lands at rest."""
+        middles, shares = (swing[1:] + swing[:-1]) / 2, (np.arange(len(swing) - 1) + 0.5) / (len(swing) - 1)
+        moves = np.interp(middles, np.arange(_PHASES) / _PHASES, self._over_ground(dense, leg)[0].real, period=1)
+        easing = smoothstep(shares / _EASING) * smoothstep((1 - shares) / _EASING)
+        progress = accumulate(np.maximum(moves, 0.1 * self.length / _PHASES) * easing)
+        return progress / progress[-1]
+
     def _foot(self, dense: Motion, leg: Leg, lands: float, lifts: float) -> FootCycle:
         half = _PHASES // 2
         swing = np.linspace(lifts, lands + 1, half + 1)
         phases = np.r_[swing, np.linspace(lands + 1, lifts + 1, half + 1)[1:]]
-        moves, _ = self._over_ground(dense, leg)
-        own = np.arange(_PHASES) / _PHASES
-        between, part = (swing[1:] + swing[:-1]) / 2, (np.arange(half) + 0.5) / half
-        easing = smoothstep(part / _EASING) * smoothstep((1 - part) / _EASING)
-        moves = np.interp(between, own, moves, period=1)
-        progress = accumulate(np.maximum(moves.real, 0.1 * self.length / _PHASES) * easing)
-        progress /= progress[-1]
-
         posed = self.poses.filtered(self.weights(phases).dot)
         ball, (ankle, rotations) = leg.track(posed), posed.world(leg.ankle)
+
         way, centre = self.velocity / self.speed, (lands + lifts) / 2
         stood = planar(ball[half:]) + way * self.length * (phases[half:] - 1 - centre)
         offset = np.median(stood.real) + 1j * np.median(stood.imag)
         offset += way * self._within_reach(posed, leg, (offset - stood)[:, None], half)
-        aside = ((planar(ball) - offset) / way).imag[: half + 1]
-        aside = aside * np.sin(np.pi * np.linspace(0, 1, half + 1))
+        arc = np.sin(np.pi * np.linspace(0, 1, half + 1))
+        aside = ((planar(ball) - offset) / way).imag[: half + 1] * arc
         if abs(way.real) > abs(way.imag):
             # A walk along a line leaves no room for the legs to pass, once its feet keep exactly to their prints.
             side, from_ball = (1, -1)[self.body.legs.index(leg)], (ankle - ball)[:, 1]
             offset += 1j * side * max(_LEAST_WIDTH - side * (offset.imag + np.median(from_ball[half:])), 0)
             lacking = np.maximum(_LEAST_WIDTH - side * (offset.imag + from_ball[: half + 1] + aside * way.real), 0)
-            aside += side * way.real * lacking * smoothstep(3 * np.sin(np.pi * np.linspace(0, 1, half + 1)))
+            aside += side * way.real * lacking * smoothstep(3 * arc)
+
         height = ball[: half + 1, 2] - ball[half:, 2].min()
         flattest = half + int(np.abs((ankle - ball)[half:, 2] - self.ankle_height)[: half * 2 // 3].argmin())
         flat = _laid_flat(rotations[flattest], (ankle - ball)[flattest], self.ankle_height)
@@ -153,7 +155,7 @@ class GaitCycle:
             np.array([offset.real, offset.imag]),
             flat,
             phases[flattest],
-            np.r_[progress, np.ones(half)],
+            np.r_[self._progress(dense, leg, swing), np.ones(half)],
             np.r_[aside, np.zeros(half)],
             np.r_[np.maximum(height, 0), np.zeros(half)],
             quat.continuous(rotations),

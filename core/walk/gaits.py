@@ -47,7 +47,7 @@ class Gait:
 
 
 def gaits_along(
-    database: Database, speeds: Speeds, styles: list[Style], style: Array, cruise: Array, bearing: Array
+    database: Database, speeds: Speeds, styles: list[Style], style: Array, cruise: Array, bearing: Array, warps: bool
 ) -> tuple[list[Gait], Array]:
     """Return each distinct gait, and which applies at each time. New choices are added to `speeds`."""
     cases = np.c_[style, np.round(np.log(cruise) / _PACE_STEP), np.round(bearing / (np.pi / 4)) % 8].astype(int)
@@ -55,20 +55,20 @@ def gaits_along(
     gaits = []
     for index, pace, octant in cases.tolist():
         key, asked = f"{index} {pace} {octant}", styles[index]
-        gaits.append(_gait(database, asked, pace, octant, speeds.get(key)))
+        gaits.append(_gait(database, asked, pace, octant, speeds.get(key), warps))
         speeds[key] = gaits[-1].speed
     return gaits, which
 
 
-def _gait(database: Database, style: Style, pace: int, octant: int, stored: float | None) -> Gait:
+def _gait(database: Database, style: Style, pace: int, octant: int, stored: float | None, warps: bool) -> Gait:
     known = database.derived.setdefault(_gait, {})
-    key = style.tag, style.penalties.tobytes(), pace, octant, stored
+    key = style.tag, style.penalties.tobytes(), pace, octant, stored, warps
     if key not in known:
-        known[key] = _chosen(database, style, float(np.exp(_PACE_STEP * pace)), octant * np.pi / 4, stored)
+        known[key] = _chosen(database, style, float(np.exp(_PACE_STEP * pace)), octant * np.pi / 4, stored, warps)
     return known[key]
 
 
-def _chosen(database: Database, style: Style, cruise: float, bearing: float, stored: float | None) -> Gait:
+def _chosen(database: Database, style: Style, cruise: float, bearing: float, stored: float | None, warps: bool) -> Gait:
     strides, playable = strides_of(database), database.remaining >= 0
     usable, costs = playable & style.wanted[database.clip] & ~style.off_style, style.penalties + _biases(database)
     lacks_tag = style.is_asked_for and strides.best(usable, cruise, bearing, True, costs) is None
@@ -76,7 +76,9 @@ def _chosen(database: Database, style: Style, cruise: float, bearing: float, sto
     usable, is_asked_for = playable if lacks_tag else usable, style.is_asked_for and not lacks_tag
 
     own = _own_speed(database, usable & ((database.oddness < _PLAIN) | is_asked_for), cruise, bearing)
-    fits = own is not None and _can_stretch(own, cruise)
+    fits = own is not None and (
+        _can_stretch(own, cruise) or (not warps and (own > FASTEST_WALK) == (cruise > FASTEST_WALK))
+    )
     # The search turns to made clips where the user's own will not do, so they should be alike.
     near = own if own and fits else cruise
     best = strides.best(usable, near, bearing, is_asked_for, costs)

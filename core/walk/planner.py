@@ -42,6 +42,7 @@ _LEASH, _TURN_LEASH = 2.0, 1.0  # m, rad; as in a game, a character that strays 
 _HOMING, _HOMING_WEIGHT = int(2 * RATE), 0.1  # frames before a pinned row, and the pull toward its poses
 _ROUGHEST_JOIN, _WIDENING = 11.0, int(0.7 * RATE)  # pose cost, frames
 _STUCK, _FORESIGHT = 12.0, 20  # the cost of a step that suits badly, and for how many steps it is expected again
+_TRESPASS = 500.0  # on a cut to a pinned row that may not be cut to; finite, since it must be reached somehow
 _AROUND = 24  # frames of the route either side in which the nearest root is sought
 
 
@@ -96,6 +97,7 @@ def plan_again(costs: Costs, rows: Array, start: int, stop: int, tries: int = 3)
         new = np.r_[rows[:start], (yield from plan(costs, start, stop, first, last)), rows[stop + 1 :]]
         frames = np.arange(start + costs.step * (not start), stop + 1, costs.step)
         jumps = costs.roughness(frames, new[frames - 1] + 1, new[frames])
+        jumps += _TRESPASS * (new[frames - 1] + 1 != new[frames]) * ~costs.enterable[new[frames]]
         leaving, joining = jumps[:3].max(initial=0) * (start > 0), jumps[-3:].max(initial=0) * (stop < end)
         found.append((max(leaving, joining), new))
         if found[-1][0] < _ROUGHEST_JOIN:
@@ -149,7 +151,9 @@ class _Search:
         sources, options, cuts = self._cuts(beam, travels, pinned, home)
 
         # Rows that play on have yet to pay for their next cut, so a beam ranks them all before the price.
-        cheapest = cuts.min(axis=0) + (0 if pinned else costs.bias(frame).entering[options])
+        cheapest = cuts.min(axis=0) + (
+            _TRESPASS * ~costs.enterable[options] if pinned else costs.bias(frame).entering[options]
+        )
         rank, totals = np.concatenate([onward, cheapest]), np.concatenate([onward, cheapest + costs.price])
         rows = np.concatenate([beam.rows, options])
         if playing.min() > _STUCK * costs.pace:

@@ -8,7 +8,7 @@ from scipy.ndimage import maximum_filter1d
 
 from ..quaternions import Array
 from . import planner
-from .costs import Costs
+from .costs import Avoided, Costs
 from .gaits import runner_up
 from .inspection import Fault, Flaw, inspect
 from .made_clips import with_made_clips
@@ -21,10 +21,11 @@ _TRIES = ((0.3, False), (0.6, True), (1.2, True), (0.6, True), (2.5, True))
 _LEEWAY = 1.0  # s beyond those, in which to find a way out of the plan and back
 # Both are well below what a tag asks with, so a repair stays in style.
 _AT_FAULT, _NOT_MADE = 10.0, 15.0
+_AT_ANY_PRICE = 12.0  # times those, for a broken stretch, which no bias on a clip may hold
 _SETTLING = 0.35  # s by which the steps of a small move may outlast it
 _SLIGHT = {Flaw.SNAPS: 0.1, Flaw.CROSSES: 0.3}  # a frame of these shows less than the other flaws
 _BROKEN = 1e6  # outweighs any blemishes
-_POOR = 6.0  # badness at which a second search is worth its time
+_POOR = 0.6  # badness for each second of a walk at which a second search is worth its time
 Perform = Callable[[Costs, Array], Walk]
 
 
@@ -60,10 +61,12 @@ def repaired(costs: Costs, rows: Array, perform: Perform, is_new: Array | None =
             break
         drags = [fault for fault in faults if fault.flaw is Flaw.DRAGS]
         avoided = [
-            _avoided(costs, last.rows, fault, round(margin * RATE), made_only) for fault in faults if fault not in drags
+            _avoided(costs, last.rows, fault, round(margin * RATE), made_only, is_new)
+            for fault in faults
+            if fault.flaw is not Flaw.DRAGS
         ]
         costs = costs.avoiding(avoided)
-        rows = yield from _searched_again(costs, last.rows, [(start, stop) for start, stop, _ in avoided])
+        rows = yield from _searched_again(costs, last.rows, avoided)
         for cue in cues(costs.route) if drags and not costs.route.lap else ():
             if any(fault.start < cue.stop and fault.stop > cue.start for fault in drags):
                 rows = yield from _cued(costs, rows, cue)
@@ -76,7 +79,7 @@ def repaired(costs: Costs, rows: Array, perform: Perform, is_new: Array | None =
 def afresh(costs: Costs, perform: Perform) -> Generator[int, None, Attempt]:
     """Search the whole route and repair it. If that is not enough, make the missing clips from another stride."""
     best = yield from repaired(costs, (yield from planner.plan_route(costs)), perform)
-    if best.badness > _POOR and not costs.matching.reactive:
+    if best.badness > _POOR * max(costs.route.duration, 10) and not costs.matching.reactive:
         own, route = costs.database.own, costs.route
         route = replace(route, gaits=[runner_up(own, gait, best.is_broken) for gait in route.gaits])
         if route.gaits != costs.route.gaits:
@@ -86,19 +89,31 @@ def afresh(costs: Costs, perform: Perform) -> Generator[int, None, Attempt]:
     return best
 
 
-def _avoided(costs: Costs, rows: Array, fault: Fault, margin: int, made_only: bool) -> tuple[int, int, Array]:
+def _avoided(costs: Costs, rows: Array, fault: Fault, margin: int, made_only: bool, is_new: Array) -> Avoided:
     database, start, stop = costs.database, max(fault.start - margin, 0), fault.stop + margin
-    played = np.zeros(len(database.take), np.float32)
-    played[rows[max(fault.start - costs.step, 0) : fault.stop + costs.step]] = _AT_FAULT
-    cost = np.asarray(maximum_filter1d(played, 2 * costs.step + 1))
+    played = rows[max(fault.start - costs.step, 0) : fault.stop + costs.step]
     clip = database.clip[rows[(fault.start + fault.stop) // 2]]
-    if (entry := database.indexed[clip]).period < entry.motion.frames and fault.flaw is not Flaw.JOLTS:
-        # What is wrong with one lap of a cycle is wrong with all of them.
-        first, last = next(span for span in runs(database.clip[rows] == clip).tolist() if span[1] > fault.start)
-        start, stop, cost = min(start, first), max(stop, last), np.maximum(cost, _AT_FAULT * (database.clip == clip))
-    if made_only:
-        cost = np.where(database.is_made, cost / 2, _NOT_MADE).astype(np.float32)
-    return start, stop, cost
+    # What is wrong with one lap of a cycle is wrong with all of them.
+    recurs = database.indexed[clip].period < database.indexed[clip].motion.frames and fault.flaw is not Flaw.JOLTS
+    if recurs:
+        first, last = _run_at(database.clip[rows] == clip, fault)
+        start, stop = min(start, first), max(stop, last)
+    if not fault.is_broken:
+        first, last = _run_at(is_new, fault)
+        start, stop = max(start, first), min(stop, last)
+
+    def row_costs() -> Array:
+        at_fault = recurs & (database.clip == clip)
+        at_fault[played] = True
+        cost = _AT_FAULT * maximum_filter1d(at_fault, 2 * costs.step + 1)
+        cost = np.where(database.is_made, cost / 2, _NOT_MADE) if made_only else cost
+        return cost * (_AT_ANY_PRICE if fault.is_broken else 1)
+
+    return Avoided(start, stop, row_costs)
+
+
+def _run_at(frames: Array, fault: Fault) -> list[int]:
+    return next(span for span in runs(frames).tolist() if span[1] > fault.start)
 
 
 def _cued(costs: Costs, rows: Array, cue: Cue) -> Generator[int, None, Array]:
@@ -122,13 +137,13 @@ def _cued(costs: Costs, rows: Array, cue: Cue) -> Generator[int, None, Array]:
     return rows
 
 
-def _searched_again(costs: Costs, rows: Array, spans: list[tuple[int, int]]) -> Generator[int, None, Array]:
+def _searched_again(costs: Costs, rows: Array, spans: list[Avoided]) -> Generator[int, None, Array]:
     lap, step, leeway = costs.route.lap, costs.step, round(_LEEWAY * RATE)
     low, high = (lap, 2 * lap) if lap else (0, len(rows) - 1)
-    if lap and any(start <= low or stop >= high for start, stop in spans):
+    if lap and any(start <= low or stop >= high for start, stop, _ in spans):
         return (yield from planner.plan_route(costs))  # a stretch cannot reach across the seam
     again = np.zeros(len(rows), bool)
-    for start, stop in spans:
+    for start, stop, _ in spans:
         again[max(start - leeway, low) : min(stop + leeway, high)] = True
     for start, stop in runs(again).tolist():
         rows = yield from planner.plan_again(costs, rows, start // step * step, min(-(-stop // step) * step, high))

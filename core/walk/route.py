@@ -20,7 +20,7 @@ from .takes import TRAVEL_BLUR
 from .timing import Timing, slope_stride
 
 _EASING_OFF = 0.1  # of the speed, for each radian a second of turning
-_CRABBING = 0.15  # rad; how far from its own direction a clip can be made to travel
+_CRABBING = 0.37  # rad; how far from its own direction a clip can be made to travel
 _ROUNDING = TRAVEL_BLUR / 2 * RATE  # frames
 _SLACK = 4.0  # s
 _PLAIN = 3.0  # oddness below which a stride shows a way that the character can go
@@ -87,7 +87,7 @@ def schedule(
     speeds = dict(speeds)
     # Whoever stands goes no way at all, and stands as a forward walker does.
     bearing = (line.heading(along) - facing) * maximum_filter1d(travelling, int(2 * _PAUSE * RATE))
-    gaits, case = gaits_along(database, speeds, styles, style, cruise, bearing)
+    gaits, case = gaits_along(database, speeds, styles, style, cruise, bearing, direction.warps)
     gait = np.array([each.speed for each in gaits])[case]
     # Actors ease off in a bend, so that is where the clips' strides must be longest.
     gait *= 1 - _EASING_OFF * np.minimum(blur(np.abs(rate_of(blur(facing, 0.3))), 0.4), 1)

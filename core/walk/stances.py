@@ -21,6 +21,7 @@ _HANDS_APART, _LOWER, _STAGGER, _NARROWER = 0.15, 0.025, 0.25, 0.04
 _STRAIGHT = 0.993  # of a leg's length, when it stands at ease
 _UPRIGHT = 0.95  # of a leg's length; a walker who stays below this is crouching, and stands so too
 _LEAST_WIDTH = 0.17  # m between the ankles, for there to be room to step round
+_HEELS_BACK = 0.02  # m from the hip joints to the ankles, so that the weight is over the feet
 _FEET_APART = 0.1  # m from the midline, at the least
 
 
@@ -67,21 +68,15 @@ def from_cycle(cycle: GaitCycle) -> Motion:
     for leg, foot, thigh, side in zip(body.legs, cycle.feet, thighs, (1, -1), strict=True):
         width = max(abs(thigh[1] - thighs[:, 1].mean()), _FEET_APART)
         toward = quat.rotate(foot.flat, leg.ball(pose.skeleton))
-        ankle = np.array([thighs[:, 0].mean() - hips[0, 0] - 0.02, side * width, -toward[2]])
+        ankle = np.array([thighs[:, 0].mean() - hips[0, 0] - _HEELS_BACK, side * width, -toward[2]])
         balls.append((ankle + toward)[None])
-    reach = (thighs[:, 2].mean() - cycle.ankle_height) / _leg_length(pose, cycle)
-    rise = (_STRAIGHT - reach) * _leg_length(pose, cycle) * (reach > _UPRIGHT)
-    pose = pose.posed(body.hips, hips * [0, 0, 1] + [0, 0, rise])
+    leg = body.legs[0]
+    length = quat.length(np.diff(pose.positions([leg.thigh, leg.knee, leg.ankle])[0], axis=0)).sum()
+    reach = (thighs[:, 2].mean() - cycle.ankle_height) / length
+    hips = hips * [0, 0, 1] + [0, 0, (_STRAIGHT - reach) * length * (reach > _UPRIGHT)]
     hinges = [knee_hinge(cycle.poses, leg, np.array([0.0, 1.0, 0.0])) for leg in body.legs]
     soles = [foot.flat[None] for foot in cycle.feet]
     # The solver straightens a knee only part of the way at a time.
     for _ in range(3):
-        pose = stand_on(
-            pose.posed(body.hips, hips * [0, 0, 1] + [0, 0, rise]), body.legs, balls, soles, hinges, np.ones((1, 2))
-        )
+        pose = stand_on(pose.posed(body.hips, hips), body.legs, balls, soles, hinges, np.ones((1, 2)))
     return pose
-
-
-def _leg_length(pose: Motion, cycle: GaitCycle) -> float:
-    leg = cycle.body.legs[0]
-    return float(quat.length(np.diff(pose.positions([leg.thigh, leg.knee, leg.ankle])[0], axis=0)).sum())

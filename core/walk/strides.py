@@ -24,7 +24,7 @@ _MOST_BOUNCE = 0.11  # m of the hips, as a standard deviation
 _MOST_TURNING = 1.2  # rad/s
 _MOST_MISMATCH = 40.0  # pose cost between a stride's first and last frames
 LEAST_ARM_SWING = 0.03  # m, as a standard deviation
-_WIDEST_BEARING = 0.5  # rad from the way that is wanted
+_WIDEST_BEARING = 0.5, 0.9  # rad from the way that is wanted: forward, which the starter set can do; and any other
 _ODD = 10.0  # oddness above which a gait is a crouch, a crawl or the like
 # The differences that count as much as each other in choosing a stride.
 _SPEED_RATIO, _TURNING, _SPEED_CHANGE, _BEARING, _MISMATCH = 0.3, 0.25, 0.15, 0.2, 3.0
@@ -64,7 +64,7 @@ class Strides:
         A walk seldom stands for a run, or the reverse, unless `any_gait` says that these clips were asked for.
         """
         aside = np.abs(np.angle(np.exp(1j * (self.bearing - bearing))))
-        fits = (_sums(~usable, self.first, self.last + 1) == 0) & (aside < _WIDEST_BEARING)
+        fits = (_sums(~usable, self.first, self.last + 1) == 0) & (aside < _WIDEST_BEARING[bool(bearing)])
         if not any_gait and (fits & (self.oddness < _ODD)).any():
             fits &= self.oddness < _ODD
         same_gait = fits & (self.runs == (speed > FASTEST_WALK))

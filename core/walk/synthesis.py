@@ -188,13 +188,14 @@ def _timing(
     rolls = np.interp(np.r_[steps.lifts, steps.lands], times, pace) * min(performer.stride**0.7, 1.1)
     lifting, landing = np.maximum(rolls, _LEAST_ROLL).reshape(2, -1)
     keys = [(min(times[0], *steps.lifts[:1]) - 2 * _ROLLING, flat - 1, 0.0)]
-    rested, stands = np.r_[np.inf, steps.lifts[1:] - steps.lands[:-1], np.inf], pace[[0, -1]] < 1e-3
+    rested = np.r_[np.inf, steps.lifts[1:] - steps.lands[:-1], np.inf]
+    lies_flat = (rested > longest) | (not pace.any())
     for index, (lift, land) in enumerate(zip(steps.lifts, steps.lands, strict=True)):
         before, after = np.minimum(rested[index : index + 2] / 2.1, _ROLLING)
-        if rested[index] > longest or (stands.all() and pace.max() < 1e-3):
+        if lies_flat[index]:
             keys.append((lift - before, index - 1 + flat, 0.0))
         keys += [(lift, index, lifting[index]), (land, index + 0.5, landing[index])]
-        if rested[index + 1] > longest or (stands.all() and pace.max() < 1e-3):
+        if lies_flat[index + 1]:
             keys.append((land + after, index + flat, 0.0))
     keys.append((max(times[-1], keys[-1][0]) + _ROLLING, keys[-1][1], 0.0))
     moments, places, gains = np.array(keys).T
