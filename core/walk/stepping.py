@@ -15,8 +15,9 @@ _SQUARE = 0.08  # m; either foot may lead off from a stand that is staggered by 
 _SETTLING = 1.5  # m of stagger for each second that a last step comes later
 _AMBLING_DUTY = 0.6  # of a stride on the ground, for a runner who is starting or stopping
 _RUNNING_REACH = 0.35, 0.5  # m; bounds on how far the body may be ahead of a planted foot, or behind it
-_QUICKEST_STRIDE, _SLOWEST_STRIDE = 0.8, 1.7  # s, walking
-_LONGEST_STRIDE = 1.15  # of the cycle's own
+_SLOWEST_STRIDE = 1.7  # s
+_QUICKEST_STRIDE = 0.8, 0.62  # s, walking and running
+_LONGEST_STRIDE = 1.15, 1.03  # of the cycle's own, likewise
 _EASY_TURN, _WIDEST_TURN = 0.65, 1.05  # rad that a foot turns in one step, at leisure and in haste
 _TURNING_SWING, _TURNING_STEP = 0.36, 0.42  # s in the air; s from one foot's lifting to the other's
 
@@ -40,9 +41,8 @@ def stride_frames(cycle: GaitCycle, speed: float) -> int:
     own = cycle.length / usual_stride(cycle.speed, cycle.runs)
     likeness = 1 - 0.6 * smoothstep(np.abs(np.log(speed / cycle.speed)) / 0.4)
     seconds = usual_stride(speed, cycle.runs) * own**likeness / speed
-    if not cycle.runs:
-        # The cycle's feet roll only far enough for a stride about as long as its own.
-        seconds = min(seconds, max(_LONGEST_STRIDE * cycle.length / speed, _QUICKEST_STRIDE))
+    # The cycle's feet roll only far enough for a stride about as long as its own.
+    seconds = min(seconds, max(_LONGEST_STRIDE[cycle.runs] * cycle.length / speed, _QUICKEST_STRIDE[cycle.runs]))
     return round(min(seconds, max(_SLOWEST_STRIDE, cycle.poses.frames / RATE)) * RATE)
 
 
