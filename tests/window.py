@@ -212,6 +212,18 @@ def a_walk():
     assert walking.review(rig) and not is_previewed(rig), "after an undo, the baked walk is shown as baked"
 
 
+def a_walk_with_no_clips():
+    clear()
+    look_at((3, 0, 0.5), 12)
+    rig = walking.mannequin()
+    rig.arcstride_character.clips.clear()
+    rig.arcstride_character.path = stage.curve(walking.BEND)
+    yield from press("match_path")
+    assert "Start" in walking.clips_played(rig)
+    stage.go(100)
+    yield from shot("walk_starter_set")
+
+
 def long_jobs():
     """Each shows its progress, and Esc stops it with the scene as it was."""
     clear()
@@ -307,7 +319,7 @@ def every_panel():
         stage.launcher(kind=kind, disc="LINEAR")
         yield from show_open(kind.lower(), [panel for panel in throws if kind in panel.kinds])
     rig = walking.mannequin()
-    walking.match(rig, walking.BEND, live=False)
+    walking.match(walking.only(rig, "Slow Walk"), walking.BEND, live=False)
     for name in ("waypoints", "databases", "chooser", "schema"):
         bpy.ops.arcstride.add_row(to=name)
     stage.go(100)
@@ -322,7 +334,7 @@ def script():
     yield 0.5
     sidebar.active_panel_category = "Arcstride"
     yield 0.3
-    parts = (a_throw, a_disc, a_walk, long_jobs, an_import, the_demo, every_panel)
+    parts = (a_throw, a_disc, a_walk, a_walk_with_no_clips, long_jobs, an_import, the_demo, every_panel)
     for part in parts:
         yield from part()
     print(f"window: {len(parts)} passed, 0 failed", flush=True)
