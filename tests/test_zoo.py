@@ -47,6 +47,12 @@ def test_random_subsets_of_clips_walk_within_the_limits(trials):
         assert not case.shortfalls(case.walked(rig, who)), names
 
 
+def test_a_fast_walk_cycle_is_not_played_as_a_slow_run(trials):
+    rig = mixamo_on(trials, "unreal/*.FBX")
+    match(rig, straight(15), speed=2.3)
+    assert "ThirdPersonWalk" not in clips_played(rig)
+
+
 def carriage(rig):
     """Return how far along a straight the hips are on each frame, how high, and how far the head is ahead."""
     hips, head = importlib.import_module("score").sample(rig, HIPS_AND_HEAD).swapaxes(0, 1)

@@ -129,7 +129,7 @@ def a_long_walk(rig):
 def only(rig, *names):
     """Turn off all of the mannequin's clips but these."""
     for each in rig.arcstride_character.clips:
-        each.enabled = each.action.name.removesuffix(" (procedural)") in names
+        each.enabled = each.action.name.partition(" (procedural)")[0] in names
     return rig
 
 

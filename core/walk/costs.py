@@ -15,6 +15,7 @@ from .database import Database
 from .features import Travel
 from .route import Route
 from .signals import RATE, blur, rate_of
+from .strides import walk_cycles
 from .styles import UNWANTED
 
 _CUT_PRICE, _POSE_WEIGHT = 16.0, 2.0
@@ -29,6 +30,7 @@ _OUT_OF_STYLE = 200.0  # more than the cut into any style is worth, and less tha
 _MAKING_DO = 8.0  # in its place, where the clips that are asked for cannot do what the route does
 _UNDER_WAY = 0.2  # of the gait's speed
 _IDLING = 20.0  # on standing while under way, which at a slow pace misses the route by too little to count
+_WRONG_GAIT = 10.0  # on a walk cycle, where there is a run to play
 _KEPT_BIASES = 6
 _TURNING, _ENOUGH_TURNING = 0.3, 12.0  # rad/s; and seconds of it, mirror images included
 _SEED_NOISE = 1.5
@@ -157,6 +159,8 @@ class Costs:
         if not self.route.running[frame]:
             oddness += 20 * np.maximum(database.flight - 0.08, 0)
         cost += unwanted * off_style + (_ODDNESS_WEIGHT * oddness + database.fidgeting) * ~asked_for
+        if gait.runs:
+            cost += _WRONG_GAIT * by_row(walk_cycles(database.own), 0) * ~database.is_made
         if self._under_way[frame]:
             cost += _IDLING * database.idle
         if standing:

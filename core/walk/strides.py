@@ -128,6 +128,14 @@ def strides_of(database: Database) -> Strides:
     return Strides(database, *(column[sound] for column in columns))
 
 
+@remembered
+def walk_cycles(database: Database) -> Array:
+    """Return whether each clip is a loop of walking, however fast its feet say that it goes."""
+    strides, loops = strides_of(database), [entry.period < entry.motion.frames for entry in database.indexed]
+    clips, own = np.arange(len(loops)), database.clip[strides.first]
+    return np.array(loops) & np.isin(clips, own) & ~np.isin(clips, own[strides.runs])
+
+
 def _sums(values: Array, starts: Array, stops: Array) -> Array:
     totals = accumulate(values)
     return totals[stops] - totals[starts]
