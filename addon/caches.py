@@ -86,6 +86,19 @@ def forget_all(*_: object) -> None:
     databases.clear()
 
 
+@bpy.app.handlers.persistent
+def adopt_context(*_: object) -> None:
+    """Make the present scene the owner of `context.window`, now and after each file that is opened.
+
+    In Blender 4.2 and 4.3 the owner is whichever scene's tool settings were last read. The glTF importer changes
+    that window, and crashes if the scene is gone.
+    """
+    if bpy.app.version < (4, 4):
+        _settings = bpy.context.tool_settings
+        if adopt_context not in bpy.app.handlers.load_post:
+            bpy.app.handlers.load_post.append(adopt_context)
+
+
 def _hooks() -> list[tuple[Any, Any]]:
     handlers = bpy.app.handlers
     return [
@@ -104,4 +117,6 @@ def register() -> None:
 def unregister() -> None:
     for handlers, hook in _hooks():
         handlers.remove(hook)
+    if adopt_context in bpy.app.handlers.load_post:
+        bpy.app.handlers.load_post.remove(adopt_context)
     forget_all()

@@ -40,6 +40,8 @@ def pytest_sessionfinish(exitstatus):
 def addon():
     checkout.empty_file()
     checkout.enable_addon()
+    # Some tests call Blender's glTF importer themselves.
+    checkout.module("addon.caches").adopt_context()
     yield
     checkout.disable_addon()
 

@@ -8,7 +8,7 @@ import bpy
 from ...core.errors import Refusal
 from ...core.walk import bvh
 from ...core.walk.skeleton import Motion
-from .. import scene, timeline, versions
+from .. import caches, scene, timeline, versions
 from . import actions, rigs
 
 SUFFIXES = (".bvh", ".fbx", ".glb", ".gltf")
@@ -42,6 +42,8 @@ def _imported(context: bpy.types.Context, path: Path) -> dict[str, Motion]:
         if not file.read(1):
             raise Refusal("it is empty")
     known, is_fbx = set(bpy.data.actions), path.suffix.lower() == ".fbx"
+    if not is_fbx:
+        caches.adopt_context()
     with timeline.unkeyed_kept(context), scene.scratch_scene(context) as scratch:
         try:
             (versions.import_fbx if is_fbx else _import_gltf)(str(path))
