@@ -14,10 +14,13 @@ import checkout
 
 # Blender 4.2 to 5.0 have Python 3.11; later ones, and some Linux distributions' builds, 3.13.
 SCIPY = {"3.11": "1.15.3", "3.13": "1.17.1"}
+# scipy's first wheels for Windows on ARM are of 1.16, which needs the numpy of Blender 4.4 or later.
+SCIPY_BY_PLATFORM = {"windows-arm64": SCIPY | {"3.11": "1.16.3"}}
 WHEEL_PLATFORMS = {
     "linux-x64": ["manylinux2014_x86_64", "manylinux_2_28_x86_64"],
     "macos-arm64": ["macosx_12_0_arm64"],
     "macos-x64": ["macosx_12_0_x86_64"],
+    "windows-arm64": ["win_arm64"],
     "windows-x64": ["win_amd64"],
 }
 SHIPPED = ("__init__.py", "LICENSE", "addon", "core", "operators", "panels", "presets")
@@ -33,7 +36,7 @@ def builder() -> Path:
 def scipy_wheels(platform: str) -> list[Path]:
     """Return the platform's wheels, fetched once into the `wheels` folder. numpy is Blender's own."""
     wheels = []
-    for python, version in SCIPY.items():
+    for python, version in SCIPY_BY_PLATFORM.get(platform, SCIPY).items():
         folder = checkout.ROOT / "wheels" / f"{platform}-{python}-{version}"
         if not list(folder.glob("*.whl")):
             tags = [f"--platform={tag}" for tag in WHEEL_PLATFORMS[platform]]
