@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field
+from itertools import count
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from ..quaternions import Array
 from .skeleton import Motion, Skeleton, collapsed
 
 MOST_JOINTS = 2000
-_CHANNELS = [axis + kind for kind in ("position", "rotation") for axis in "xyz"]
+_LONGEST_NAME = 63  # bytes; Blender cuts a bone's name off there
+_CHANNELS = [axis + kind for kind in ("position", "rotation", "scale") for axis in "xyz"]
 _MOTION = re.compile(r"^[ \t]*MOTION[ \t]*$", re.IGNORECASE | re.MULTILINE)
 _TIMING = re.compile(r"\s*Frames\s*:\s*(\S+)\s+Frame\s*Time\s*:[ \t]*(\S+)", re.IGNORECASE)
 
@@ -30,6 +32,8 @@ def read(text: str) -> tuple[Motion, list[str]]:
     """Return the motion, and a remark for each thing that was amiss but could be read past."""
     if not text.strip():
         raise Refusal("it is empty")
+    if "\0" in text[:100]:
+        raise Refusal("it is not UTF-8 text; save it again as UTF-8")
     if not text.lstrip().upper().startswith("HIERARCHY"):
         raise Refusal("it is not a BVH file, which starts with HIERARCHY")
     divide = _MOTION.search(text)
@@ -47,6 +51,9 @@ def read(text: str) -> tuple[Motion, list[str]]:
     rows, remarks = _rows(text[timing.end() :], line, width)
     if not remarks and timing[1].lstrip("0") != str(len(rows)):
         remarks.append(f"it declares {timing[1]} frames and has {len(rows)}")
+    scales = rows[:, [channel.endswith("scale") for joint in joints for channel in joint.channels]]
+    if np.abs(scales - 1).max(initial=0) > 0.01:
+        remarks.append("the scaling of its joints was left out")
     return _motion(joints, rows, _rate(frame_time)), remarks
 
 
@@ -115,14 +122,27 @@ def _rows(text: str, first_line: int, width: int) -> tuple[Array, list[str]]:
     except ValueError:
         pass
     for number, row in lines:
-        if (count := len([_number(word, number) for word in row.split()])) != width:
-            raise Refusal(f"line {number} has {count} values for {width} channels")
+        if (found := len([_number(word, number) for word in row.split()])) != width:
+            raise Refusal(f"line {number} has {found} values for {width} channels")
     raise Refusal("its frames are not plain numbers")
+
+
+def _bone_names(names: list[str]) -> tuple[str, ...]:
+    """Return names that Blender can give to bones: short enough, and all different.
+
+    A long name loses its beginning, since that is a namespace, and the end tells the joint and its side.
+    """
+    taken: dict[str, None] = {}
+    for name in names:
+        numbered = (f"{name}.{number:03}" if number else name for number in count())
+        fitting = (option.encode()[-_LONGEST_NAME:].decode(errors="ignore") for option in numbered)
+        taken[next(option for option in fitting if option not in taken)] = None
+    return tuple(taken)
 
 
 def _motion(joints: list[_Joint], rows: Array, rate: float) -> Motion:
     skeleton = Skeleton(
-        tuple(joint.name for joint in joints),
+        _bone_names([joint.name for joint in joints]),
         tuple(joint.parent for joint in joints),
         np.array([joint.offset for joint in joints]),
         np.tile(quat.IDENTITY, (len(joints), 1)),
@@ -133,11 +153,11 @@ def _motion(joints: list[_Joint], rows: Array, rate: float) -> Motion:
     for joint in joints:
         offset, rotation = np.tile(joint.offset, (len(rows), 1)), quat.IDENTITY[None]
         for channel in joint.channels:
-            turns, axis = divmod(_CHANNELS.index(channel), 3)
-            if turns:
-                rotation = quat.multiply(rotation, quat.about(axis, np.radians(next(columns))))
-            else:
-                offset[:, axis] = next(columns)
+            axis, values = "xyz".index(channel[0]), next(columns)
+            if channel.endswith("rotation"):
+                rotation = quat.multiply(rotation, quat.about(axis, np.radians(values)))
+            elif channel.endswith("position"):
+                offset[:, axis] = values
         offsets.append(collapsed(offset))
         rotations.append(collapsed(rotation))
     return Motion(skeleton, rate, len(rows), offsets, rotations)
