@@ -15,11 +15,13 @@ shapes: dict[tuple, Any] = {}  # of projectiles; each knows its `owners`
 geometry: dict[tuple, Any] = {}  # meshes and their trees; each knows its `owners`
 surveys: dict[int, Any] = {}  # of each view layer's colliders, by its depsgraph
 animated: dict[int, dict[int, bool]] = {}  # objects that change with time, and whether they deform; likewise
-samples: dict[tuple, Any] = {}  # whatever was read from other frames
+played: dict[tuple, Any] = {}  # the poses that actions give a rig of controls
+samples: dict[tuple, Any] = {}  # whatever was read from other frames; each knows its `owners`
 
 # Told of the launchers and characters that changed, or of None if the scene itself did.
 listeners: list[Callable[[set[int] | None], None]] = []
-_muted = False
+_muted = _doubted = False
+_maybe_reshaped: set[int] = set()
 
 
 @contextmanager
@@ -35,20 +37,65 @@ def muted() -> Iterator[None]:
 
 @bpy.app.handlers.persistent
 def _on_update(_: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
-    if _muted:
+    if not _muted:
+        _take_in(list(depsgraph.updates))
+
+
+@bpy.app.handlers.persistent
+def _on_frame_change(_: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+    """An edit that is first evaluated by a change of frame is reported only here, among all that is animated."""
+    global _doubted
+    if _muted or not (surveys or geometry or shapes or samples) or depsgraph.mode != "VIEWPORT":
         return
-    launchers, scene_changed, path_edited = set(), False, False
-    for update in depsgraph.updates:
+    _doubted, known, edits = True, animated.get(depsgraph.as_pointer(), {}), []
+    for update in (update for update in depsgraph.updates if isinstance(update.id, bpy.types.Object)):
+        uid = update.id.original.session_uid
+        if uid not in known or update.is_updated_geometry > known[uid]:
+            edits.append(update)
+        elif update.is_updated_geometry:
+            _maybe_reshaped.add(uid)
+    _take_in(edits)
+
+
+def doubt() -> None:
+    """Say that what was sampled will do for a live preview, but not for a button."""
+    global _doubted
+    _doubted = True
+
+
+def settle_doubts() -> None:
+    global _doubted
+    if _doubted:
+        for cache in (surveys, samples, shapes):
+            cache.clear()
+        _forget(geometry, _maybe_reshaped)
+    _doubted = False
+    _maybe_reshaped.clear()
+
+
+def _take_in(updates: list[bpy.types.DepsgraphUpdate]) -> None:
+    launchers, edited, reshaped, scene_changed, path_edited = set(), set(), set(), False, False
+    # Keys on something other than a place or a shape, such as visibility, are reported with neither flag.
+    rekeyed = any(isinstance(update.id, bpy.types.Action) for update in updates)
+    for update in updates:
         block = update.id.original
         if not isinstance(block, bpy.types.Object):
             scene_changed |= isinstance(block, bpy.types.Scene | bpy.types.Collection)
         elif block.type == "EMPTY" and block.arcstride_throw.is_launcher:
             launchers.add(block.session_uid)
-        elif (update.is_updated_transform or update.is_updated_geometry) and not block.arcstride_collider.line_of:
+        elif block.arcstride_collider.line_of or not (
+            update.is_updated_transform or update.is_updated_geometry or rekeyed
+        ):
+            continue
+        else:
             is_path = not update.is_updated_transform and _is_path(block)
             scene_changed, path_edited = scene_changed or not is_path, path_edited or is_path
-            _forget(block.session_uid, update.is_updated_geometry)
-    if scene_changed:
+            reshaped.update([block.session_uid] if update.is_updated_geometry else ())
+        edited.add(block.session_uid)
+    for cache, uids in ((samples, edited), (shapes, edited), (geometry, reshaped)):
+        _forget(cache, uids)
+    # A launcher that has just been given keys or a parent has begun to move.
+    if scene_changed or (launchers and rekeyed):
         surveys.clear()
     if scene_changed or path_edited or launchers:
         announce(None if scene_changed or path_edited else launchers)
@@ -64,12 +111,9 @@ def announce(launchers: set[int] | None) -> None:
         listener(launchers)
 
 
-def _forget(uid: int, reshaped: bool) -> None:
-    if any(uid in known for known in animated.values()):
-        samples.clear()
-    for cache in (shapes, geometry) if reshaped else (shapes,):
-        for key in [key for key, mesh in cache.items() if uid in mesh.owners]:
-            del cache[key]
+def _forget(cache: dict[tuple, Any], uids: set[int]) -> None:
+    for key in [key for key, entry in cache.items() if not uids.isdisjoint(entry.owners)] if uids else ():
+        del cache[key]
 
 
 @bpy.app.handlers.persistent
@@ -84,6 +128,7 @@ def forget_scene(*_: object) -> None:
 def forget_all(*_: object) -> None:
     forget_scene()
     databases.clear()
+    played.clear()
 
 
 @bpy.app.handlers.persistent
@@ -103,6 +148,7 @@ def _hooks() -> list[tuple[Any, Any]]:
     handlers = bpy.app.handlers
     return [
         (handlers.depsgraph_update_post, _on_update),
+        (handlers.frame_change_post, _on_frame_change),
         (handlers.undo_post, forget_scene),
         (handlers.redo_post, forget_scene),
         (handlers.load_pre, forget_all),

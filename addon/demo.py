@@ -40,7 +40,7 @@ def build(context: bpy.types.Context) -> None:
 
     rig = mannequin.add_mannequin(context)
     rig.arcstride_character.path = _path(context)
-    stage.frame_end = ceil(finish(walks.match_path(context, rig)).action.frame_range[1])
+    stage.frame_end = ceil(finish(walks.match_path(context, rig)).frames[1])
     _light_and_frame(context)
     scene.activate(context, ball)
     stage.frame_set(157)

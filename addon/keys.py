@@ -1,5 +1,7 @@
 """Reads and writes F-curve keys in bulk, for all three tools."""
 
+import zlib
+from collections.abc import Callable
 from typing import Any
 
 import bpy
@@ -7,10 +9,9 @@ import numpy as np
 
 from ..core import quaternions as quat
 from ..core.quaternions import Array
-from . import memory, versions
+from . import key_tables, memory, versions
+from .key_tables import LINEAR, KeyTable
 
-# Blender's numbers for interpolations, a handle type and a key type.
-LINEAR, BEZIER, FREE, GENERATED = 1, 2, 0, 5
 OBJECT_GROUP = "Object Transforms"  # Blender's own name for an object's channels
 DENSE = 1.01  # frames between the keys of a capture, at most
 
@@ -106,27 +107,8 @@ def rotations_from(values: Array, mode: str) -> Array:
     return quat.from_euler(values, mode)
 
 
-# Every field of a curve's keys, a row a key.
-KeyTable = dict[str, Array]
-HANDLE_TYPES = ("handle_left_type", "handle_right_type")
-_POINTS = ("co", "handle_left", "handle_right")
-_FIELDS = (
-    dict.fromkeys(_POINTS, np.float32)
-    | dict.fromkeys(("back", "amplitude", "period"), np.float32)
-    | dict.fromkeys(("interpolation", "easing", "type", *HANDLE_TYPES), np.int32)
-)
-
-
-def table_from(columns: dict[str, Any]) -> KeyTable:
-    return {
-        field: np.array(columns[field], kind).reshape((-1, 2) if field in _POINTS else -1)
-        for field, kind in _FIELDS.items()
-    }
-
-
 def read_table(curve: bpy.types.FCurve) -> KeyTable:
-    count = len(curve.keyframe_points)
-    table = table_from({field: np.zeros(count * (2 if field in _POINTS else 1)) for field in _FIELDS})
+    table = key_tables.blank(len(curve.keyframe_points))
     for field, column in table.items():
         curve.keyframe_points.foreach_get(field, column.reshape(-1))
     return table
@@ -141,8 +123,13 @@ def write_table(curve: bpy.types.FCurve, table: KeyTable) -> None:
 
 
 def copy_curve(source: bpy.types.FCurve, to: bpy.types.FCurve) -> None:
-    write_table(to, read_table(source))
-    to.extrapolation, to.mute = source.extrapolation, source.mute
+    if source.sampled_points:
+        points = np.array([point.co[:] for point in source.sampled_points])
+        write_table(to, key_tables.polyline(points))
+        to.convert_to_samples(round(points[0, 0]), round(points[-1, 0]) + 1)
+    else:
+        write_table(to, read_table(source))
+    to.extrapolation, to.mute = source.extrapolation, source.mute or bool(source.group and source.group.mute)
     for modifier in source.modifiers:
         copy: Any = to.modifiers.new(modifier.type)
         for field in modifier.bl_rna.properties:
@@ -153,24 +140,10 @@ def copy_curve(source: bpy.types.FCurve, to: bpy.types.FCurve) -> None:
             added.min, added.max = point.min, point.max
 
 
-def rows(table: KeyTable, chosen: Array) -> KeyTable:
-    return {field: column[chosen] for field, column in table.items()}
-
-
-def merged(one: KeyTable, other: KeyTable) -> KeyTable:
-    both = {field: np.concatenate([one[field], other[field]]) for field in one}
-    return rows(both, np.argsort(both["co"][:, 0], kind="stable"))
-
-
-def bezier_table(frames: Array, values: Array, arriving: Array, leaving: Array) -> KeyTable:
-    """Return keys, marked as generated, whose handles give each span the cubic with those end slopes."""
-    before, after = np.diff(frames, prepend=frames[0] - 1) / 3, np.diff(frames, append=frames[-1] + 1) / 3
-    settings = {"interpolation": BEZIER, "type": GENERATED, **dict.fromkeys(HANDLE_TYPES, FREE)}
-    return table_from(
-        {field: np.full(len(frames), settings.get(field, 0)) for field in _FIELDS}
-        | {
-            "co": np.c_[frames, values],
-            "handle_left": np.c_[frames - before, values - before * arriving],
-            "handle_right": np.c_[frames + after, values + after * leaving],
-        }
-    )
+def fingerprint(action: bpy.types.Action, owner: Any = None, shape_of: Callable[[Any], Any] = shape_of) -> int:
+    """Blender does not say when an unassigned action is edited, so read its keys."""
+    total = zlib.crc32(repr(action.frame_range[:]).encode())
+    for curve in versions.action_curves(action, owner):
+        label = f"{curve.data_path}{curve.array_index}{curve.mute}"
+        total = zlib.crc32(shape_of(curve), zlib.crc32(label.encode(), total))
+    return total

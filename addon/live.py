@@ -1,12 +1,14 @@
-"""Keeps lines and the active walk's preview up to date in a window: in a timer, never inside Blender's update."""
+"""Keeps lines and the active walk's preview up to date in a window: in a timer, never inside Blender's update.
 
-from contextlib import nullcontext
+Nothing here may add or remove data, or touch keys: that would be in no undo step, and undo would then crash.
+"""
+
 from time import perf_counter
 
 import bpy
 
 from ..core.errors import Refusal
-from . import caches, subjects, unhiding
+from . import caches, subjects, workspace
 
 _SLICE = 0.03  # s of work before the window gets a turn
 _SLOW_FLIGHT = 0.1  # s; during a drag, a slower one is drawn only to its first contact
@@ -87,7 +89,7 @@ def _refresh(context: bpy.types.Context, item: bpy.types.Object, active: bool, d
     rough, waits = dragging and cost > _SLOW_FLIGHT and not is_walk, cost > _SLOW_SCENE and not active
     problems.pop(uid, None)
     try:
-        with timeline.staying() if busy or waits else nullcontext(), unhiding.evaluated(context, [item]):
+        with timeline.previewing(may_travel=not (busy or waits)), workspace.prepared(context, [item]):
             _show(context, item, rough)
         with caches.muted():
             context.view_layer.update()
@@ -111,7 +113,7 @@ def _show(context: bpy.types.Context, item: bpy.types.Object, rough: bool) -> No
     else:
         from .flight import lines
 
-        lines.refresh(context, item, to_first_contact=rough)
+        lines.follow(context, item, to_first_contact=rough)
 
 
 def register() -> None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import bpy
 
-from . import Refusal, finish, rollback, scene, subjects, unhiding
+from . import Refusal, caches, copies, drift, finish, ownership, rollback, scene, subjects, unhiding, workspace
 from .flight import aim, bake
-from .walk import databases, matches, walks
+from .walk import databases, matches, paths, walks
 
 Objects = list[bpy.types.Object]
 
@@ -19,8 +19,10 @@ class Result:
     kind: str
     scene: str
     frames: tuple[float, ...] | None = None
+    moved: float | None = None  # from the bake that it replaces, at most, in scene units
     error: str | None = None
     remarks: list[str] = field(default_factory=list)
+    skipped: bool = False
 
 
 def chosen(scenes: Sequence[bpy.types.Scene], names: Sequence[str], kind: str | None) -> dict[bpy.types.Object, Result]:
@@ -32,7 +34,9 @@ def chosen(scenes: Sequence[bpy.types.Scene], names: Sequence[str], kind: str | 
             named = _names(item).intersection(names) if own else set()
             unknown -= named
             if own and kind in (None, own) and (named or not (names or item.library)):
-                found.setdefault(item, Result(item.name, own, stage.name))
+                result = found.setdefault(item, Result(item.name, own, stage.name))
+                if item.arcstride_throw.cleared and item.name not in named:
+                    result.skipped, result.remarks = True, ["Its bake was cleared; name its launcher to bake it again"]
     if unknown:
         raise Refusal(f"there is no throw, and no character with a path, named '{min(unknown)}'")
     return found
@@ -61,9 +65,14 @@ def rebake(context: bpy.types.Context, results: dict[bpy.types.Object, Result], 
     for name in dict.fromkeys(result.scene for result in results.values()):
         if window.scene.name != name:
             window.scene = bpy.data.scenes[name]
-        own = {item: result for item, result in results.items() if result.scene == name}
-        with unhiding.evaluated(context, own):
+        own = {item: result for item, result in results.items() if result.scene == name and not result.skipped}
+        caches.settle_doubts()
+        with unhiding.eyes_open(context), workspace.prepared(context, own):
+            earlier = drift.Earlier.of(context, list(own))
             _Baking(context, own, afresh, aims).run()
+            ends = {item: result.frames[1] for item, result in own.items() if result.frames and not result.error}
+            for item, distance in earlier.distances(context, ends).items():
+                own[item].moved = round(distance, 4)
     if window.scene != shown:
         window.scene, window.view_layer = shown, layer
     if edited:
@@ -91,24 +100,42 @@ class _Baking:
         for walking, throwing in ((rigs, launchers), (followers, theirs)):
             for rig in walking:
                 self._attempt(self._walk, [rig])
-            for batch in _batches(throwing):
+            for batch in _batches(throwing, self.aims):
                 self._attempt(self._throw, batch)
 
     def _walk(self, batch: Objects) -> None:
         for rig in batch:
-            baked = walks.keyed(rig, finish(matches.match(self.context, rig, self.afresh, self.shared))).play()
-            remarks = baked.remarks
+            result = self.results[rig]
+            if self._has_lost_its_spline(rig):
+                result.skipped, result.remarks = True, ["Its spline is gone; Match Crowd takes it out of the crowd"]
+                continue
+            match = finish(matches.match(self.context, rig, self.afresh, self.shared))
+            with ownership.kept([rig]):
+                baked = walks.play(self.context, walks.keyed(self.context, rig, match))
+            result.frames, result.remarks = baked.frames, baked.remarks
             if baked.replaces and baked.replaces_work:
-                remarks = [*remarks, f"It replaces '{baked.replaces.name}', which is kept in the file"]
+                result.remarks.append(f"It replaces '{baked.replaces.name}', which is kept in the file")
             baked.tidy()
-            self.results[rig].frames, self.results[rig].remarks = baked.action.frame_range[:], remarks
+
+    def _has_lost_its_spline(self, rig: bpy.types.Object) -> bool:
+        own = rig.arcstride_character
+        if not (own.crowd_of and own.path.type == "CURVE"):
+            return False
+        if own.path.session_uid not in self.shared.splines:
+            self.shared.splines[own.path.session_uid] = paths.read_splines(self.context, own.path)
+        return own.spline > len(self.shared.splines[own.path.session_uid])
 
     def _throw(self, batch: Objects) -> None:
         for launcher in batch:
+            self.results[launcher].remarks = []
             if self.aims and launcher.arcstride_throw.target and not launcher.arcstride_throw.volley_of:
-                self.results[launcher].remarks = list(filter(None, [aim.aim(self.context, launcher)]))
+                self.results[launcher].remarks += filter(None, [aim.aim(self.context, launcher)])
+        props = [launcher.arcstride_throw.projectile for launcher in batch if launcher.arcstride_throw.volley_of]
+        ours = [prop for prop in props if all(map(ownership.is_ours, copies.with_their_actions([prop])))]
         for launcher, made in zip(batch, finish(bake.bake_all(self.context, batch)), strict=True):
-            self.results[launcher].frames = made.shot.clock.start, float(made.shot.clock.frame(made.flight.duration))
+            self.results[launcher].frames = made.prediction.frames
+            self.results[launcher].remarks += made.remarks
+        rollback.on_success(lambda: [ownership.claim(block) for block in copies.with_their_actions(ours)])
 
     def _attempt(self, work: Callable[[Objects], None], batch: Objects) -> None:
         """If a batch fails, each is tried alone, to tell which it was."""
@@ -136,13 +163,18 @@ def _leaders(rig: bpy.types.Object) -> set[bpy.types.Object]:
     return found
 
 
-def _batches(launchers: Objects) -> Iterator[Objects]:
-    """Throws that are baked together look at the scene once. Each needs its own projectile, and its target baked."""
-    batch: dict[bpy.types.Object, bpy.types.Object] = {}
+def _batches(launchers: Objects, aims: bool) -> Iterator[Objects]:
+    """Throws that are baked together look at the scene once.
+
+    Each needs its target baked first. To be aimed, a prop that tumbles also needs its earlier throws baked.
+    """
+    batch, thrown = [], set()
     for launcher in launchers:
-        if launcher.arcstride_throw.projectile in batch or launcher.arcstride_throw.target in batch:
-            yield list(batch.values())
-            batch = {}
-        batch[launcher.arcstride_throw.projectile] = launcher
+        throw = launcher.arcstride_throw
+        if throw.target in thrown or (aims and throw.target and throw.shape == "HULL" and throw.projectile in thrown):
+            yield batch
+            batch, thrown = [], set()
+        batch.append(launcher)
+        thrown.add(throw.projectile)
     if batch:
-        yield list(batch.values())
+        yield batch

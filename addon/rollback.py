@@ -5,14 +5,15 @@ else says first how to put it back, or leaves the change until nothing more can 
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import bpy
 
 from . import scene
 
-_steps: list[list[Callable[[], None]]] = []
+_Steps = list[Callable[[], object]]
+_guards: list[tuple[_Steps, _Steps]] = []  # what to do on failure, and on success
 
 
 @contextmanager
@@ -20,11 +21,11 @@ def guarded(context: bpy.types.Context) -> Iterator[None]:
     window, layer, before = scene.window_of(context), context.view_layer, set(scene.all_data())
     shown, active, selected = window.scene, layer.objects.active, list(layer.objects.selected)
     mode = active.mode if active else "OBJECT"
-    _steps.append(steps := [])
+    _guards.append(guard := ([], []))
     try:
         yield
     except BaseException:
-        for step in reversed(steps):
+        for step in reversed(guard[0]):
             step()
         if window.scene != shown:
             window.scene = shown
@@ -34,12 +35,34 @@ def guarded(context: bpy.types.Context) -> Iterator[None]:
         _select(layer, active, selected, mode)
         raise
     finally:
-        _steps[:] = [others for others in _steps if others is not steps]
+        _guards[:] = [other for other in _guards if other is not guard]
+    for step in guard[1]:
+        on_success(step)
 
 
-def on_failure(step: Callable[[], None]) -> None:
-    if _steps:
-        _steps[-1].append(step)
+class _Abandoned(Exception):
+    pass
+
+
+@contextmanager
+def trial(context: bpy.types.Context) -> Iterator[None]:
+    """Put everything back afterwards, even if nothing fails."""
+    with suppress(_Abandoned), guarded(context):
+        yield
+        raise _Abandoned
+
+
+def on_failure(step: Callable[[], object]) -> None:
+    if _guards:
+        _guards[-1][0].append(step)
+
+
+def on_success(step: Callable[[], object]) -> None:
+    """Leave what cannot be put back, such as removing data, until nothing more can fail."""
+    if _guards:
+        _guards[-1][1].append(step)
+    else:
+        step()
 
 
 def keep(owner: Any, *names: str) -> None:

@@ -4,9 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain
+from math import ceil, floor, isfinite
 from typing import Any
 
 import bpy
+
+from . import Refusal
+
+LAST_FRAME = 1_048_574  # Blender's limit, either side of zero
+_EARTH_GRAVITY = 9.81
 
 
 def frame_rate(scene: bpy.types.Scene) -> float:
@@ -16,6 +22,34 @@ def frame_rate(scene: bpy.types.Scene) -> float:
 def metres_per_unit(scene: bpy.types.Scene) -> float:
     units = scene.unit_settings
     return 1.0 if units.system == "NONE" else units.scale_length
+
+
+def stretch(scene: bpy.types.Scene) -> float:
+    """Return the frames of keys that play for each of the playhead's. All of Arcstride's frames are those of keys."""
+    return scene.render.frame_map_old / scene.render.frame_map_new
+
+
+def frame_range(scene: bpy.types.Scene) -> tuple[int, int]:
+    return floor(scene.frame_start * stretch(scene)), ceil(scene.frame_end * stretch(scene))
+
+
+def present_frame(scene: bpy.types.Scene) -> int:
+    return round(scene.frame_current * stretch(scene))
+
+
+def gravity(scene: bpy.types.Scene, scale: float) -> tuple[float, float, float]:
+    """Return the scene's gravity in m/s², times a scale.
+
+    It is in scene units, but Blender does not rescale its default with them, and that one means the Earth's.
+    """
+    unit = metres_per_unit(scene)
+    is_default = abs(scene.gravity.length - _EARTH_GRAVITY) < 0.02
+    scale_converts_it = abs(scale * unit - 1) < 0.02
+    factor = scale * scene.use_gravity * (1.0 if is_default and not scale_converts_it else unit)
+    x, y, z = (part * factor for part in scene.gravity)
+    if not isfinite(x + y + z):
+        raise Refusal("the scene's gravity is not a finite number")
+    return x, y, z
 
 
 def add_object(
@@ -66,18 +100,6 @@ def scratch_scene(context: bpy.types.Context) -> Iterator[bpy.types.Scene]:
     finally:
         window.scene, window.view_layer = shown, layer
         remove_all_but(before)
-
-
-def copy_tree(root: bpy.types.Object, collection: bpy.types.Collection) -> bpy.types.Object:
-    """Copy an object and its children, sharing their data, and point the copies at each other."""
-    copies = {item: item.copy() for item in (root, *root.children_recursive) if not item.arcstride_throw.is_launcher}
-    for item, copy in copies.items():
-        collection.objects.link(copy)
-        if item.parent in copies:
-            copy.parent, copy.matrix_parent_inverse = copies[item.parent], item.matrix_parent_inverse
-        for modifier in (modifier for modifier in copy.modifiers if modifier.type == "ARMATURE"):
-            modifier.object = copies.get(modifier.object, modifier.object)
-    return copies[root]
 
 
 def all_data() -> Iterator[bpy.types.ID]:

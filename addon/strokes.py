@@ -9,3 +9,8 @@ def pairs(strips: Array) -> Array:
     """Return polylines as the two ends of each of their segments."""
     ends = np.stack([strips[..., :-1, :], strips[..., 1:, :]], axis=-2)
     return ends.reshape(-1, strips.shape[-1]).astype(np.float32)
+
+
+def packed(values: Array) -> Array:
+    """The GPU module reads an array's memory as rows of floats, whatever its strides say."""
+    return np.ascontiguousarray(values, np.float32)

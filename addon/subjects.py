@@ -9,6 +9,7 @@ from . import Refusal, caches, formats, versions
 
 # The velocity handle is where the projectile would be after this long, if nothing acted on it.
 HANDLE_TIME = 0.2  # s
+THROW_TRACK = "Arcstride Throw"
 
 
 def launcher(context: bpy.types.Context) -> bpy.types.Object | None:
@@ -55,11 +56,22 @@ def is_previewed(rig: bpy.types.Object) -> bool:
     return rig.session_uid in caches.previews
 
 
-def bake_records(item: bpy.types.Object | None) -> list[Any]:
-    """Return what throws have keyed on an object, in order of release."""
+def action_records(item: bpy.types.Object | None) -> list[Any]:
+    """Return what throws have keyed in an object's active action, in order of release."""
     action = item and item.animation_data and item.animation_data.action
     slots = (0, versions.slot_number(item)) if action else ()
     return [record for record in action.arcstride_bakes if record.slot in slots] if action else []
+
+
+def throw_strips(item: bpy.types.Object | None) -> list[tuple[Any, Any]]:
+    """Return the track and the strip of each throw that was baked into the NLA."""
+    tracks = item.animation_data.nla_tracks if item and item.animation_data else ()
+    strips = ((track, strip) for track in tracks if track.name.startswith(THROW_TRACK) for strip in track.strips)
+    return [(track, strip) for track, strip in strips if strip.action and len(strip.action.arcstride_bakes) == 1]
+
+
+def bake_records(item: bpy.types.Object | None) -> list[Any]:
+    return action_records(item) + [strip.action.arcstride_bakes[0] for _, strip in throw_strips(item)]
 
 
 def stands_for(launcher: bpy.types.Object, baked_by: bpy.types.Object | None) -> bool:

@@ -8,9 +8,8 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..core.errors import Refusal
 from ..core.quaternions import Array
-from . import caches, versions
+from . import caches, scene, simulations, stack
 
 _ANIMATABLE = (
     "objects",
@@ -29,39 +28,60 @@ _ANIMATABLE = (
 
 
 class Busy(Exception):
-    """Other frames are needed, but the artist is in the middle of a drag or of playback."""
+    """A live preview needs something that it may not do now, or that only a button may do."""
 
 
-_may_travel = True
+_may_travel = _may_add_data = True
 
 
 @contextmanager
-def staying() -> Iterator[None]:
-    """Raise `Busy` rather than leave the frame."""
-    global _may_travel
-    _may_travel = False
+def previewing(may_travel: bool) -> Iterator[None]:
+    """Mark work that runs in a timer. Data that a timer adds or removes is in no undo step, and undo then crashes."""
+    global _may_travel, _may_add_data
+    _may_travel, _may_add_data = may_travel, False
     try:
         yield
     finally:
-        _may_travel = True
+        _may_travel = _may_add_data = True
+
+
+def may_travel() -> bool:
+    return _may_travel
+
+
+def may_add_data() -> bool:
+    return _may_add_data
 
 
 @contextmanager
-def travelling(context: bpy.types.Context) -> Iterator[Callable[[float], None]]:
-    """Yield a function that goes to a frame."""
+def travelling(context: bpy.types.Context, simulating: bool = True) -> Iterator[Callable[[float], None]]:
+    """Yield a function that goes to a frame. Without `simulating`, physics need not be right there."""
     if not _may_travel:
         raise Busy
-    scene = context.scene
-    home = scene.frame_current, scene.frame_subframe
+    stage, stretch = context.scene, scene.stretch(context.scene)
+    home = stage.frame_current + stage.frame_subframe
+    unplayed = simulations.frames_to_step(context, simulating)
+    if unplayed:
+        simulations.note_unplayed(context)
+
+    def visit(playhead: float) -> None:
+        nonlocal unplayed
+        # A simulation has only the frames that it has been stepped through, and a jump spoils a zone's cache.
+        steps = range(unplayed.start, min(math.ceil(playhead) + 1, unplayed.stop))
+        for step in steps:
+            stage.frame_set(step)
+        if not steps or steps[-1] != playhead:
+            stage.frame_set(math.floor(playhead), subframe=playhead % 1)
+        unplayed = unplayed[len(steps) :]
 
     def go(frame: float) -> None:
-        scene.frame_set(math.floor(frame), subframe=frame % 1)
+        visit(round(frame / stretch, 6))
 
     with unkeyed_kept(context):
         try:
             yield go
         finally:
-            scene.frame_set(home[0], subframe=home[1])
+            visit(home)
 
 
 @contextmanager
@@ -85,9 +105,7 @@ def _animated_values() -> list[tuple[bpy.types.ID, str, Any]]:
     blocks += [block.node_tree for block in blocks if getattr(block, "node_tree", None)]
     held = []
     for block in (block for block in blocks if block.animation_data):
-        data = block.animation_data
-        actions = {data.action, *(strip.action for track in data.nla_tracks for strip in track.strips)} - {None}
-        for path in {curve.data_path for action in actions for curve in versions.action_curves(action, block)}:
+        for path in {curve.data_path for layer in stack.layers(block) for curve in layer.curves}:
             if (value := _read(block, path)) is not None:
                 held.append((block, path, value))
     return held
@@ -126,39 +144,17 @@ def find_animated(context: bpy.types.Context) -> dict[int, bool]:
     key = context.evaluated_depsgraph_get().as_pointer()
     if not _may_travel and key in caches.animated:
         return caches.animated[key]
-    with travelling(context) as go:
+    if not _may_travel:
+        raise Busy
+    with unkeyed_kept(context):
         handlers: list = bpy.app.handlers.frame_change_post
         handlers.append(note)
         try:
-            go(context.scene.frame_current_final)
+            context.scene.frame_set(context.scene.frame_current, subframe=context.scene.frame_subframe)
         finally:
             handlers.remove(note)
-    if caches.animated.get(key) != found:
-        caches.samples.clear()
     caches.animated[key] = found
     return found
-
-
-def world_matrices(context: bpy.types.Context, item: bpy.types.Object, bone: str, frames: Array, moves: bool) -> Array:
-    """Return an object's matrix on each frame; for a bone, the matrix at its middle."""
-    if bone and (not item.pose or bone not in item.pose.bones):
-        raise Refusal(f"'{item.name}' has no bone named '{bone}'")
-
-    def now() -> Array:
-        matrix = np.array(item.matrix_world, float)
-        if not bone:
-            return matrix
-        posed = np.array(item.pose.bones[bone].matrix, float)
-        posed[:3, 3] += posed[:3, 1] * item.pose.bones[bone].bone.length / 2
-        return matrix @ posed
-
-    if not moves:
-        return np.broadcast_to(now(), (len(frames), 4, 4))
-    # Launchers do not clear the samples when they change, so their own transform is part of the key.
-    key = (item.session_uid, bone, frames.tobytes(), now().tobytes())
-    if key not in caches.samples:
-        caches.samples[key] = over_frames(context, frames, now)
-    return caches.samples[key]
 
 
 def over_frames(context: bpy.types.Context, frames: Array, read: Callable[[], Array]) -> Array:
@@ -168,10 +164,3 @@ def over_frames(context: bpy.types.Context, frames: Array, read: Callable[[], Ar
             go(frame)
             values.append(read())
     return np.array(values)
-
-
-def parent_space(item: bpy.types.Object) -> Array:
-    """Return the matrix from an object's own transform channels to the world, on the present frame."""
-    if not (item.parent or item.constraints):
-        return np.eye(4)
-    return np.array(item.matrix_world, float) @ np.array(item.matrix_basis.inverted_safe(), float)

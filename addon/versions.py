@@ -8,17 +8,59 @@ from typing import Any, cast
 import bpy
 
 _HAS_SLOTS = bpy.app.version >= (4, 4, 0)
+HAS_OWN_FBX_IMPORTER = bpy.app.version >= (4, 5, 0)
 
 
 def action_curves(action: bpy.types.Action, owner: bpy.types.ID | None = None) -> Any:
-    """Return the F-curve collection with which an action animates its owner, or else its fullest one."""
+    """Return the F-curve collection with which an action animates its owner, or would."""
     if not _HAS_SLOTS:
         return action.fcurves
-    bags = [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
-    animation = getattr(owner, "animation_data", None)
+    bags, animation = _bags(action), getattr(owner, "animation_data", None)
     if animation and animation.action == action:
-        return next((bag.fcurves for bag in bags if bag.slot == animation.action_slot), ())
+        return played_curves(animation)
+    if len(bags) > 1 and owner:
+        strips = [strip for track in animation.nla_tracks for strip in track.strips] if animation else []
+        played = [strip.action_slot for strip in strips if strip.action == action]
+        return max(
+            bags,
+            key=lambda bag: (
+                bag.slot in played,
+                bag.slot.name_display == owner.name,
+                not bag.slot.users(),
+                len(bag.fcurves),
+            ),
+        ).fcurves
     return max((bag.fcurves for bag in bags), key=len, default=())
+
+
+def slot_for(action: bpy.types.Action, owner: bpy.types.ID) -> Any:
+    curves = action_curves(action, owner)
+    return next((bag.slot for bag in _bags(action) if bag.fcurves == curves), None) if _HAS_SLOTS else None
+
+
+def _bags(action: bpy.types.Action) -> list[Any]:
+    return [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
+
+
+def played_curves(player: Any) -> Any:
+    """Return the F-curves that an NLA strip, or an owner's animation data, plays."""
+    if not _HAS_SLOTS:
+        return player.action.fcurves
+    return next((bag.fcurves for bag in _bags(player.action) if bag.slot == player.action_slot), ())
+
+
+def slot_count(action: bpy.types.Action) -> int:
+    return max(len(action.slots), 1) if _HAS_SLOTS else 1
+
+
+def slot_of(player: Any) -> Any:
+    return player.action_slot if _HAS_SLOTS else None
+
+
+def set_slot(player: Any, slot: Any = None) -> None:
+    """Without a slot, take the first that suits."""
+    if _HAS_SLOTS and player.action and (slot or (player.action_slot is None and player.action_suitable_slots)):
+        player.action_slot = slot or player.action_suitable_slots[0]
 
 
 def writable_curves(action: bpy.types.Action, owner: Any = None) -> Any:
@@ -43,22 +85,15 @@ def new_curve(curves: Any, path: str, index: int, group: str) -> bpy.types.FCurv
         return curves.new(path, index=index, action_group=group)
     curve = curves.new(path, index=index)
     if group:
-        bag = next(
-            bag
-            for layer in curve.id_data.layers
-            for strip in layer.strips
-            for bag in strip.channelbags
-            if bag.fcurves == curves
-        )
+        bag = next(bag for bag in _bags(curve.id_data) if bag.fcurves == curves)
         curve.group = bag.groups.get(group) or bag.groups.new(group)
     return curve
 
 
-def assign_action(owner: Any, action: bpy.types.Action | None) -> None:
+def assign_action(owner: Any, action: bpy.types.Action | None, slot: Any = None) -> None:
     animation = owner.animation_data or owner.animation_data_create()
     animation.action = action
-    if _HAS_SLOTS and action and animation.action_slot is None and animation.action_suitable_slots:
-        animation.action_slot = animation.action_suitable_slots[0]
+    set_slot(animation, slot)
 
 
 def slot_number(owner: Any) -> int:
@@ -75,15 +110,7 @@ def is_shared(action: bpy.types.Action, owner: Any) -> bool:
 def temporary_data() -> Iterator[bpy.types.BlendData]:
     """Yield a `bpy.data` that is apart from the file's, and is freed afterwards."""
     with cast(Any, bpy.data.temp_data()) as data:
-        if bpy.app.version < (5, 2, 0):
+        if bpy.app.version < (5, 2, 6):
             # These hand it out without counting the reference, so that Python would free it twice.
             ctypes.pythonapi.Py_IncRef(ctypes.py_object(data))
         yield data
-
-
-def import_fbx(path: str) -> None:
-    """Import into the context's scene. Both importers key at that scene's rate, which they may set."""
-    if bpy.app.version >= (4, 5, 0):
-        bpy.ops.wm.fbx_import(filepath=path)
-    else:
-        bpy.ops.import_scene.fbx(filepath=path, use_image_search=False)

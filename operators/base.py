@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from ..addon import Job, Refusal, finish, rollback, subjects, unhiding
+from ..addon import Job, Refusal, caches, finish, rollback, subjects, workspace
 
 
 def sentence(cause: object) -> str:
@@ -28,7 +28,8 @@ class Button(bpy.types.Operator):
 
     @contextmanager
     def working(self, context: bpy.types.Context) -> Iterator[None]:
-        with unhiding.evaluated(context, self.involved(context)), rollback.guarded(context):
+        caches.settle_doubts()
+        with workspace.prepared(context, self.involved(context)), rollback.guarded(context):
             yield
 
     def execute(self, context: bpy.types.Context) -> set[Any]:

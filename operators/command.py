@@ -9,7 +9,7 @@ from typing import Any
 
 import bpy
 
-from ..addon import Refusal, scene
+from ..addon import Refusal, scene, workspace
 from .base import sentence
 
 _handles: list[Any] = []
@@ -71,6 +71,7 @@ def _emptied(report: Path) -> Path:
 
 
 def _run(options: Any, report: dict[str, Any]) -> None:
+    workspace.require_scipy()
     from ..addon import rebake
 
     target = None if options.dry_run or options.list else _target(options.output)

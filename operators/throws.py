@@ -34,7 +34,7 @@ class Predict(ThrowButton):
     def run(self, context: bpy.types.Context) -> None:
         from ..addon.flight import lines
 
-        lines.refresh(context, self.launcher(context))
+        self.warn(*lines.refresh(context, self.launcher(context)))
 
 
 class Aim(ThrowButton):
@@ -52,7 +52,7 @@ class Aim(ThrowButton):
         from ..addon.flight import aim, lines
 
         self.warn(aim.aim(context, self.launcher(context)))
-        lines.refresh(context, self.launcher(context))
+        self.warn(*lines.refresh(context, self.launcher(context)))
 
 
 class BakeThrow(ThrowButton):
@@ -64,7 +64,8 @@ class BakeThrow(ThrowButton):
         from ..addon.flight import bake
 
         (made,) = finish(bake.bake_all(context, [self.launcher(context)]))
-        return f"Baked frames {made.shot.clock.start:g} to {made.shot.clock.frame(made.flight.duration):.0f}"
+        self.warn(*made.remarks)
+        return "" if made.remarks else "Baked frames {:.0f} to {:.0f}".format(*made.prediction.frames)
 
 
 class ClearBake(ThrowButton):
@@ -81,7 +82,7 @@ class ClearBake(ThrowButton):
     def run(self, context: bpy.types.Context) -> None:
         from ..addon.flight import bake
 
-        bake.clear(self.launcher(context))
+        self.warn(*bake.clear(context, self.launcher(context)))
 
 
 class BakeVolley(LongButton, ThrowButton):
@@ -92,8 +93,8 @@ class BakeVolley(LongButton, ThrowButton):
     def job(self, context: bpy.types.Context) -> Job[str]:
         from ..addon.flight import volleys
 
-        yield from volleys.bake_volley(context, self.launcher(context))
-        return f"Baked {self.launcher(context).arcstride_throw.volley_count} throws"
+        self.warn(*(remarks := (yield from volleys.bake_volley(context, self.launcher(context)))))
+        return "" if remarks else f"Baked {self.launcher(context).arcstride_throw.volley_count} throws"
 
 
 class LoadDiscTable(ThrowButton, ImportHelper):
@@ -106,7 +107,7 @@ class LoadDiscTable(ThrowButton, ImportHelper):
         from ..addon.flight import launchers
 
         path = Path(bpy.path.abspath(self.properties.filepath))
-        return f"Loaded {launchers.load_table(self.launcher(context).arcstride_throw, path)} rows"
+        return f"Loaded {launchers.load_table(self.launcher(context).arcstride_throw, path)}"
 
 
 class AddBasket(Button):

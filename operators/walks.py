@@ -40,7 +40,7 @@ class _Baking(CharacterButton):
         if self.options.is_invoke:  # a script may still hold the last walk, but from clicks they would pile up
             baked.tidy()
         self.warn(*baked.remarks)
-        first, last = baked.action.frame_range
+        first, last = baked.frames
         return "" if baked.remarks else f"Baked '{baked.action.name}', frames {first:g} to {last:g}"
 
 

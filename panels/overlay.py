@@ -8,7 +8,7 @@ import gpu
 from bpy_extras.view3d_utils import location_3d_to_region_2d
 from gpu_extras.batch import batch_for_shader
 
-from ..addon import caches, subjects
+from ..addon import caches, scene, subjects
 
 _LINE, _HANDLE, _TICK = (1.0, 0.55, 0.1, 1.0), (1.0, 0.75, 0.1, 0.9), (1.0, 1.0, 1.0, 0.75)
 _CONTACT, _APEX, _GHOST = (1.0, 0.25, 0.2, 1.0), (0.3, 0.8, 1.0, 1.0), (0.75, 0.85, 1.0, 0.3)
@@ -36,7 +36,14 @@ def _segments(points: Any, colour: Any, width: float) -> None:
         shader.uniform_float("viewportSize", (bpy.context.region.width, bpy.context.region.height))
         shader.uniform_float("lineWidth", width * bpy.context.preferences.system.ui_scale)
         colours = [colour] * len(points) if isinstance(colour, tuple) else colour
-        batch_for_shader(shader, "LINES", {"pos": points, "color": colours}).draw(shader)
+        _draw(shader, "LINES", pos=points, color=colours)
+
+
+def _draw(shader: Any, kind: Any, **attributes: Any) -> None:
+    from ..addon import strokes  # needs numpy
+
+    packed: Any = {name: strokes.packed(values) for name, values in attributes.items()}
+    batch_for_shader(shader, kind, packed).draw(shader)
 
 
 def _draw_marks() -> None:
@@ -54,7 +61,7 @@ def _draw_marks() -> None:
         if len(marks.ghosts):
             shader: Any = gpu.shader.from_builtin("UNIFORM_COLOR")
             shader.uniform_float("color", _GHOST)
-            batch_for_shader(shader, "TRIS", {"pos": marks.ghosts}).draw(shader)
+            _draw(shader, "TRIS", pos=marks.ghosts)
         gpu.state.depth_test_set("NONE")
     gpu.state.blend_set("NONE")
 
@@ -78,7 +85,7 @@ def _draw_walk() -> None:
         for prints, colour in zip(shown.prints, (_APEX, _LINE), strict=True):
             _segments(prints, colour, 1.5)
         if subjects.is_previewed(character.id_data):
-            _segments(marks.figure(review, bpy.context.scene.frame_current - character.first_frame), _FIGURE, 4)
+            _segments(marks.figure(review, scene.present_frame(bpy.context.scene) - character.first_frame), _FIGURE, 4)
         gpu.state.blend_set("NONE")
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..addon import caches, live, scene, subjects
+from ..addon import caches, live, subjects
 from ..operators.base import sentence
 from .base import Sidebar, ThrowSection, distance, fields, object_and_bone, paragraph, preset_row, readout
 
@@ -49,9 +49,6 @@ def _summary(context: bpy.types.Context, layout: Any, launcher: bpy.types.Object
         readout(layout, "", f"and {len(flight.contacts) - _LISTED_HITS} more hits")
     if (record := subjects.bake_record(launcher)) and record.flight != prediction.signature:
         paragraph(context, layout, "The line has changed since the bake.", "INFO")
-    gravity = context.scene.gravity.length * scene.metres_per_unit(context.scene)
-    if context.scene.use_gravity and not 1 < gravity < 30:
-        paragraph(context, layout, f"At this unit scale the scene's gravity is {gravity:.2g} m/s².", "INFO")
 
 
 class ARCSTRIDE_MT_ball_presets(bpy.types.Menu):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-_BLENDER = {"bpy", "mathutils", "bpy_extras"}
+_BLENDER = {"bpy", "mathutils", "addon_utils", "bpy_extras"}
 ALLOWED = {
     "core": {"core", "numpy", "scipy"},
     "addon": {"addon", "core", "numpy", "scipy", *_BLENDER},

@@ -2,13 +2,27 @@
 
 from dataclasses import dataclass
 from math import inf
+from typing import NamedTuple
 
 import bpy
 import numpy as np
 
 from ...core.quaternions import Array
-from . import survey
+from .. import playback, timeline
+from . import recording, survey
+from .solids import Geometry
 from .still import Still
+
+_BESIDE = 2.0  # m from a path's box, within which a foot may come down
+_LOOKS = 12  # at least, to tell whether something keeps still
+
+
+class Extent(NamedTuple):
+    """Roughly where, in metres, and on which frames a walk takes place."""
+
+    box: Array
+    first: float
+    last: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,20 +47,42 @@ class SceneGround:
 
 
 def of_scene(
-    context: bpy.types.Context, scene: survey.Survey, only: bpy.types.Collection | None, size: float, lift: float
-) -> SceneGround | None:
-    """Return what a character may stand on: a collection, or else everything solid that keeps still.
-
-    Characters, and whatever they wear or carry, are never ground.
-    """
-    people = scene.kin.family(item for item in context.scene.objects if item.type == "ARMATURE")
+    context: bpy.types.Context, scene: survey.Survey, only: bpy.types.Collection | None, people: set[int], walk: Extent
+) -> Still | None:
+    """Return what a character may stand on: a collection, or else everything solid that keeps still meanwhile."""
     owners = scene.owners[:, 0]
-    chosen = (
-        np.isin(owners, [item.session_uid for item in only.all_objects])
-        if only
-        else ~np.isin(owners, list(scene.animated))
+    usable = ~np.isin(owners, list(people | scene.never)) & scene.of_kind("SOLID", "SOFT")
+    if only:
+        still = Still.of(scene, usable & np.isin(owners, [item.session_uid for item in only.all_objects]), {})
+    else:
+        usable &= ~np.isin(owners, list(scene.offstage))
+        changing = np.isin(owners, list(scene.changing))
+        under = (
+            (scene.boxes[:, 0, :2] < walk.box[1, :2] + _BESIDE) & (scene.boxes[:, 1, :2] > walk.box[0, :2] - _BESIDE)
+        ).all(axis=1)
+        doubtful = frozenset(owners[usable & changing & under].tolist())
+        still = Still.of(scene, usable & ~changing, _resting(context, scene, doubtful, walk) if doubtful else {})
+    return still if still.pieces else None
+
+
+def _resting(
+    context: bpy.types.Context, scene: survey.Survey, owners: frozenset[int], walk: Extent
+) -> dict[recording.Track, tuple[Array, Geometry]]:
+    """A key on a material or a Collision modifier has Blender evaluate an object that never moves."""
+    seen, frames = (
+        recording.current(context, scene, owners),
+        playback.looks(walk.first, max(walk.last, walk.first + 1), _LOOKS),
     )
-    indices = np.flatnonzero(chosen & ~np.isin(owners, list(people | scene.never)) & scene.of_kind("SOLID", "SOFT"))
-    pieces = [scene.pieces[index] for index in indices.tolist()]
-    still = Still(pieces, scene.matrices[indices], scene.boxes[indices], np.full(len(pieces), -inf))
-    return SceneGround(still, size * scene.unit, lift) if pieces else None
+    if timeline.may_travel() or seen.frames.isdisjoint(frames.tolist()):
+        recording.extend(context, scene, seen, frames)
+    frames, found = sorted(seen.frames.intersection(frames.tolist())), {}
+    for track in list(seen.tracks.values()):
+        first, *others = sightings = [track.sightings.get(frame) for frame in frames]
+        if not (first and all(sightings)) or survey.settings_of(track).kind not in ("SOLID", "SOFT"):
+            continue
+        if (first.rendered or survey.is_set_to_collide(track.owner)) and all(
+            other and other.shape.checksum == first.shape.checksum and np.array_equal(other.matrix, first.matrix)
+            for other in others
+        ):
+            found[track] = first.matrix, recording.geometry_on(context, scene, seen, track, frames[0])
+    return found

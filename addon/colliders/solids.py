@@ -55,6 +55,9 @@ class Geometry:
             self._arrays = evaluated_arrays(self._shown())
         return self._arrays
 
+    def vertices(self) -> Array:
+        return self._arrays[0] if self._arrays else vertices_of(self._shown().data)
+
     def _shown(self) -> Any:
         assert self.source
         return self.source.evaluated_get(bpy.context.evaluated_depsgraph_get())

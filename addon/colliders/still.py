@@ -1,5 +1,6 @@
 """Colliders that keep their place: finds the few that are near, and asks their trees."""
 
+from collections.abc import Callable
 from math import inf
 
 import numpy as np
@@ -8,7 +9,8 @@ from ...core.flight.surroundings import Near
 from ...core.flight.vectors import Vector
 from ...core.quaternions import Array
 from . import survey
-from .solids import Solid
+from .recording import Track
+from .solids import Geometry, Solid, box_around, corners, moved
 
 _REGION = 3.0  # m; the colliders within about this of a flight are kept at hand
 
@@ -20,6 +22,25 @@ class Still:
         self._column: tuple[float, float, list] = inf, inf, []
         self._region = _REGION if len(pieces) > 6 else inf  # a few may as well all be at hand for good
         self._centre, self._reach, self._at_hand = (0.0, 0.0, 0.0), -1.0, []
+
+    @staticmethod
+    def of(
+        scene: survey.Survey,
+        chosen: Array,
+        resting: dict[Track, tuple[Array, Geometry]],
+        begins: Callable[[Array], Array] = lambda uids: np.full(len(uids), -inf),
+    ) -> "Still":
+        """Join the chosen of a survey's pieces and some that rest for the while. `begins` says when owners collide."""
+        pieces = [scene.pieces[index] for index in np.flatnonzero(chosen).tolist()]
+        pieces += [survey.Piece(track.identity, track.owner, track.source, own) for track, (_, own) in resting.items()]
+        matrices = np.array([matrix for matrix, _ in resting.values()]).reshape(-1, 4, 4)
+        bounds = np.array([geometry.bounds for _, geometry in resting.values()]).reshape(-1, 2, 3)
+        return Still(
+            pieces,
+            np.concatenate([scene.matrices[chosen], matrices]),
+            np.concatenate([scene.boxes[chosen], box_around(moved(corners(bounds), matrices))]),
+            begins(np.r_[scene.owners[chosen, 0], [track.identity[0] for track in resting]]),
+        )
 
     def nearest(self, point: Vector, time: float, limit: float) -> Near | None:
         (x, y, z), (cx, cy, cz), spare = point, self._centre, self._reach - limit

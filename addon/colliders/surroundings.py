@@ -7,12 +7,17 @@ from math import hypot, inf
 import bpy
 import numpy as np
 
-from ...core.flight.surroundings import Near
+from ...core.flight.surroundings import Near, Surface
 from ...core.flight.sweep import stride
 from ...core.flight.vectors import Vector, plus, scaled
 from ...core.quaternions import Array
-from . import movers, survey
+from . import survey
+from .movers import Mover
+from .passages import BLOCK, Passage, Traffic, blocks_of
+from .recording import geometry_on
 from .still import Still
+
+_KEPT_SELECTIONS = 64
 
 
 @dataclass(frozen=True)
@@ -36,18 +41,20 @@ class Filter:
     late: frozenset[int] = frozenset()  # these do not collide until `late_time`
     late_time: float = 0.0
 
+    def allows(self, scene: survey.Survey, uid: int) -> bool:
+        is_chosen = uid not in scene.offstage if self.only is None else uid in self.only
+        return is_chosen and uid not in scene.never and uid not in self.ignored
+
 
 class _Moving:
-    def __init__(self, frames: Array, pieces: list[movers.Mover], begins: Array, clock: Clock) -> None:
-        self.times, self.pieces, self.begins, self.rate = (
-            clock.time(frames).tolist(),
-            pieces,
-            begins,
-            clock.frames_per_second,
-        )
-        self.surfaces = [survey.surface_of(piece) for piece in pieces]
-        self.boxes = np.stack([piece.boxes for piece in pieces], axis=1)
-        self.stirs = np.stack([piece.stirs for piece in pieces], axis=1)
+    """Each column of its arrays is a piece, and each row the interval from one whole frame to the next."""
+
+    def __init__(self, traffic: Traffic, ways: list["_Way"], frames: range, begins: Array, clock: Clock) -> None:
+        self.traffic, self.ways, self.frames, self.begins, self.clock = traffic, ways, frames, begins, clock
+        self.times, self.rate = clock.time(np.array(frames)).tolist(), clock.frames_per_second
+        self.surfaces = [survey.surface_of(way.track) for way in ways]
+        self.boxes = np.stack([way.boxes for way in ways], axis=1)
+        self.stirs = np.stack([way.stirs for way in ways], axis=1)
 
     def next_stir(self, point: Vector, reach: float, time: float, until: float) -> float:
         ahead = slice(max(bisect_right(self.times, time + 1e-9) - 1, 0), bisect_right(self.times, until))
@@ -55,36 +62,54 @@ class _Moving:
         found = np.flatnonzero(((gaps < reach) & self.stirs[ahead]).any(axis=1))
         return max(self.times[ahead.start + found[0]], time) if len(found) else inf
 
-    def _close(self, point: Vector, time: float, limit: float) -> tuple[int, float, list[int]]:
-        """Return the interval, the share of it gone by, and the colliders whose way passes within the limit."""
+    def _close(self, point: Vector, time: float, limit: float) -> list[tuple[Mover, Surface]]:
+        """Return the colliders whose way passes within the limit."""
         index = min(max(bisect_right(self.times, time + 1e-9) - 1, 0), len(self.times) - 2)
-        share = min((time - self.times[index]) / (self.times[index + 1] - self.times[index]), 1.0)
-        boxes = self.boxes[index]
+        boxes, block = self.boxes[index], self.frames[index] // BLOCK
         gaps = np.maximum(boxes[:, 0] - point, point - boxes[:, 1]).max(axis=1)
-        return index, share, np.flatnonzero((gaps < limit) & (self.begins <= time)).tolist()
+        return [
+            (self.traffic.mover(self.ways[which].passages[block], point), self.surfaces[which])
+            for which in np.flatnonzero((gaps < limit) & (self.begins <= time)).tolist()
+        ]
 
     def nearest(self, point: Vector, time: float, limit: float) -> Near | None:
-        index, share, close = self._close(point, time, limit)
-        best = None
-        for which in close:
-            if near := self.pieces[which].nearest(point, index, share, limit, self.surfaces[which]):
+        best, frame = None, self.clock.start + time * self.rate
+        for mover, surface in self._close(point, time, limit):
+            if near := mover.nearest(point, frame, limit, surface):
                 best, limit = near, near.distance
         return best and replace(best, velocity=scaled(best.velocity, self.rate))
 
     def safe_time(self, point: Vector, velocity: Vector, time: float, radius: float) -> float:
-        """Never past the end of the interval, where the colliders change their speeds."""
+        """Never past the end of an interval, where the colliders change their speeds."""
         index = bisect_right(self.times, time + 1e-9)
         if index >= len(self.times):
             return inf
-        safe = self.times[index] - time
+        safe, frame = self.times[index] - time, self.clock.start + time * self.rate
         slack = 15 * safe  # what gravity and drag may add to the speed meanwhile
-        index, share, close = self._close(point, time, radius + (hypot(*velocity) + slack) * safe)
-        for which in close:
-            mean, spread = self.pieces[which].speeds(index)
+        for mover, surface in self._close(point, time, radius + (hypot(*velocity) + slack) * safe):
+            mean, spread = mover.speeds(interval := mover.interval(frame))
+            safe = min(safe, (mover.frames[interval + 1] - frame) / self.rate)
             closing = hypot(*plus(velocity, mean, -self.rate)) + spread * self.rate + slack
-            if near := self.pieces[which].nearest(point, index, share, radius + closing * safe, self.surfaces[which]):
+            if near := mover.nearest(point, frame, radius + closing * safe, surface):
                 safe = min(safe, stride(near.distance, radius) / closing)
         return safe
+
+
+class _Way:
+    """One piece's passages, joined over the intervals between some frames."""
+
+    def __init__(self, passages: dict[int, Passage], frames: range, only_if_rendered: bool) -> None:
+        self.passages, self.track = passages, next(iter(passages.values())).track
+        blocks = blocks_of(frames[0], frames[-1])
+        boxes, stirs = np.full((len(blocks), BLOCK, 2, 3), inf), np.ones((len(blocks), BLOCK), bool)
+        for block, passage in passages.items():
+            shown = passage.rendered | (not only_if_rendered)
+            boxes[block - blocks[0], shown], stirs[block - blocks[0], shown] = (
+                passage.boxes[shown],
+                passage.stirs[shown],
+            )
+        within = slice(start := frames[0] % BLOCK, start + len(frames) - 1)
+        self.boxes, self.stirs = boxes.reshape(-1, 2, 3)[within], stirs.ravel()[within]
 
 
 class _Group:
@@ -113,56 +138,65 @@ class SceneSurroundings:
         return self._moving.next_stir(point, reach, time, until) if self._moving else inf
 
 
+def _frames(clock: Clock, duration: float) -> range:
+    return range(int(np.floor(clock.start)), int(np.ceil(clock.frame(duration))) + 2)
+
+
+def foresee(context: bpy.types.Context, scene: survey.Survey, flights: list[tuple[Filter, Clock, float]]) -> None:
+    """Sample the changing colliders for many flights, of these durations, in one pass."""
+    met = {chosen for chosen, *_ in flights if any(chosen.allows(scene, uid) for uid in scene.changing)}
+    spans = [_frames(clock, duration) for chosen, clock, duration in flights if chosen in met]
+    if spans:
+        Traffic.of(context, scene).cover(context, {block for span in spans for block in blocks_of(span[0], span[-1])})
+
+
 def of_scene(
     context: bpy.types.Context, scene: survey.Survey, chosen: Filter, clock: Clock, duration: float
 ) -> SceneSurroundings:
-    frames = int(np.floor(clock.start)), int(np.ceil(clock.frame(duration))) + 1
-    key = (chosen, clock, frames) if scene.animated else (chosen,)
+    key = (chosen, clock, duration) if scene.changing else (chosen,)
     if key not in scene.selections:
-        if len(scene.selections) > 64:
+        if len(scene.selections) > _KEPT_SELECTIONS:
             scene.selections.clear()
-        scene.selections[key] = _select(context, scene, chosen, clock, frames)
-    return scene.selections[key]  # type: ignore[return-value]
+        scene.selections[key] = _select(context, scene, chosen, clock, duration)
+    return scene.selections[key]
 
 
 def _select(
-    context: bpy.types.Context, scene: survey.Survey, chosen: Filter, clock: Clock, frames: tuple[int, int]
+    context: bpy.types.Context, scene: survey.Survey, chosen: Filter, clock: Clock, duration: float
 ) -> SceneSurroundings:
-    def allowed(uid: int) -> bool:
-        return uid not in scene.never and uid not in chosen.ignored and (chosen.only is None or uid in chosen.only)
-
-    # An animated object may have no piece on this frame, and yet have one later.
-    changing = {uid for uid in scene.animated if uid not in scene.never}
-    changing |= set(scene.owners[np.isin(scene.owners[:, 1], list(changing)), 0].tolist())
-    shapes = {item.session_uid for item in context.scene.objects if _may_have_faces(item)} if changing else set()
-    owners = frozenset(changing & shapes)
-    sampled = movers.sample(context, scene, owners, *frames) if any(map(allowed, owners)) else None
-
-    uids = np.unique(scene.owners[:, 0]).tolist()
-    usable = np.isin(scene.owners[:, 0], [uid for uid in uids if uid not in owners and allowed(uid)])
-    met = [mover for mover in (sampled.movers if sampled else ()) if allowed(mover.owner.session_uid)]
+    frames, passages = _frames(clock, duration), {}
+    foresee(context, scene, [(chosen, clock, duration)])
+    traffic = Traffic.of(context, scene)
+    for block in blocks_of(frames[0], frames[-1]):
+        for passage in traffic.recording.blocks.get(block, ()):
+            if chosen.allows(scene, passage.track.identity[0]):
+                passages.setdefault(passage.track, {})[block] = passage
+    ways = [
+        _Way(own, frames, chosen.only is None and not survey.is_set_to_collide(track.owner))
+        for track, own in passages.items()
+    ]
 
     def begins(uids: Array) -> Array:
         return np.where(np.isin(uids, list(chosen.late)), chosen.late_time, -inf)
 
     def group(*kinds: str) -> _Group:
-        indices = np.flatnonzero(usable & scene.of_kind(*kinds))
-        ours = [mover for mover in met if survey.settings_of(mover).kind in kinds]
-        resting, loose = ([mover for mover in ours if mover.is_still == still] for still in (True, False))
-        pieces = [scene.pieces[index] for index in indices.tolist()]
-        pieces += [survey.Piece((), mover.owner, mover.source, mover.geometry) for mover in resting if mover.geometry]
-        still = Still(
-            pieces,
-            np.concatenate([scene.matrices[indices], *(mover.matrices[:1] for mover in resting)]),
-            np.concatenate([scene.boxes[indices], *(mover.boxes[:1] for mover in resting)]),
-            begins(np.r_[scene.owners[indices, 0], [mover.owner.session_uid for mover in resting]]),
-        )
-        late = begins(np.array([mover.owner.session_uid for mover in loose]))
-        return _Group(still, _Moving(sampled.frames, loose, late, clock) if sampled and loose else None)
+        ours = [way for way in ways if survey.settings_of(way.track).kind in kinds]
+        loose = [way for way in ours if way.stirs.any()]
+        resting = {
+            way.track: (
+                way.track.sightings[frames[0]].matrix,
+                geometry_on(context, scene, traffic.recording, way.track, frames[0]),
+            )
+            for way in ours
+            if not way.stirs.any()
+        }
+        # A volley's throws all meet the same still colliders, unless one of those moves between them.
+        key = (chosen, kinds, *((track, matrix.tobytes(), geometry) for track, (matrix, geometry) in resting.items()))
+        if key not in scene.selections:
+            uids = [uid for uid in np.unique(scene.owners[:, 0]).tolist() if uid not in scene.changing]
+            usable = np.isin(scene.owners[:, 0], [uid for uid in uids if chosen.allows(scene, uid)])
+            scene.selections[key] = Still.of(scene, usable & scene.of_kind(*kinds), resting, begins)
+        late = begins(np.array([way.track.identity[0] for way in loose]))
+        return _Group(scene.selections[key], _Moving(traffic, loose, frames, late, clock) if loose else None)
 
     return SceneSurroundings(group("SOLID", "SOFT"), group("FOLIAGE"))
-
-
-def _may_have_faces(item: bpy.types.Object) -> bool:
-    is_shape = item.type in ("MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD") or item.is_instancer
-    return is_shape and item.arcstride_collider.kind != "IGNORED"

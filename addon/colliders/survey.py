@@ -1,6 +1,6 @@
 """Lists what is visible in the scene as pieces of evaluated mesh, instances included."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.flight.surroundings import Surface
 from ...core.quaternions import Array
-from .. import caches, timeline
+from .. import caches, timeline, tracks, unhiding
 from .solids import Geometry, Solid, box_around, corners, evaluated_arrays, moved
 
 
@@ -34,7 +34,13 @@ class Survey:
     kin: "Kin"
     never: set[int]  # projectiles and the add-on's own curves
     paths: set[int]  # of those, the characters'
-    selections: dict[tuple, object] = field(default_factory=dict)
+    offstage: set[int]  # not in the picture, so met only as members of a chosen collection
+    changing: dict[int, bpy.types.Object]  # the colliders that Blender evaluates on each frame; they may yet keep still
+    selections: dict[tuple, Any] = field(default_factory=dict)
+
+    @cached_property
+    def changing_pieces(self) -> list[Piece]:
+        return [piece for piece in self.pieces if piece.identity[0] in self.changing] if self.changing else []
 
     def of_kind(self, *kinds: str) -> Array:
         """Return which pieces have one of these kinds of surface."""
@@ -48,8 +54,12 @@ class Survey:
 
 def settings_of(piece: Any) -> Any:
     """An instance has its instancer's settings, unless only the instanced object has any."""
-    outer = piece.owner.arcstride_collider
-    return outer if outer.kind != "SOLID" or outer.override else piece.source.arcstride_collider
+    return (piece.owner if is_set_to_collide(piece.owner) else piece.source).arcstride_collider
+
+
+def is_set_to_collide(item: bpy.types.Object) -> bool:
+    """Whoever gives an object a surface of its own means it to collide, rendered or not."""
+    return item.arcstride_collider.kind != "SOLID" or item.arcstride_collider.override
 
 
 def surface_of(piece: Any) -> Surface:
@@ -97,7 +107,16 @@ def current(context: bpy.types.Context, unit: float) -> Survey:
     )
     owners = np.array(uids, np.int64).reshape(-1, 2)
     kin, paths = Kin(context.scene), _paths(context.scene)
-    survey = Survey(pieces, in_metres, boxes, owners, animated, unit, kin, _thrown(context.scene, kin) | paths, paths)
+    never = _thrown(context.scene, kin) | paths
+    for index in np.flatnonzero(~np.isfinite(in_metres).all(axis=(1, 2))).tolist():
+        if pieces[index].identity[0] not in never:
+            tracks.finite(pieces[index].owner, in_metres[index])
+    # An animated object may have no piece on this frame, and yet have one later.
+    uids = (animated.keys() | set(owners[np.isin(owners[:, 1], list(animated)), 0].tolist())) - never
+    items = context.scene.objects if uids else ()
+    changing = {item.session_uid: item for item in items if item.session_uid in uids and _may_have_faces(item)}
+    offstage = _unrendered(context.scene, changing) | unhiding.revealed
+    survey = Survey(pieces, in_metres, boxes, owners, animated, unit, kin, never, paths, offstage, changing)
     caches.surveys[depsgraph.as_pointer()] = survey
     return survey
 
@@ -107,6 +126,26 @@ def _geometry(shown: bpy.types.Object, is_instance: bool) -> Geometry | None:
         vertices, triangles = evaluated_arrays(shown)
         return Geometry.of_arrays(vertices, triangles) if len(triangles) else None
     return Geometry(shown.original, None, box_around(np.array(shown.bound_box, float))) if shown.data.polygons else None
+
+
+def _may_have_faces(item: bpy.types.Object) -> bool:
+    is_shape = item.type in ("MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD") or item.is_instancer
+    return is_shape and item.arcstride_collider.kind != "IGNORED"
+
+
+def _unrendered(scene: bpy.types.Scene, changing: Container[int]) -> set[int]:
+    """Return the cutters, guides and the like. A changing object's own switch is read on each frame instead."""
+    hidden = {item for item in scene.objects if item.hide_render and item.session_uid not in changing}
+    if any(collection.hide_render for collection in scene.collection.children_recursive):
+        hidden |= set(scene.objects).difference(_rendered(scene.collection))
+    return {item.session_uid for item in hidden if not is_set_to_collide(item)}
+
+
+def _rendered(collection: bpy.types.Collection) -> Iterator[bpy.types.Object]:
+    if not collection.hide_render:
+        yield from collection.objects
+        for child in collection.children:
+            yield from _rendered(child)
 
 
 def _paths(scene: bpy.types.Scene) -> set[int]:

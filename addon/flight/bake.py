@@ -1,71 +1,199 @@
-"""Keys a projectile: in the hand, along its flight, and with whatever catches it."""
+"""Bakes throws onto their projectiles, and clears them again."""
 
-from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass, replace
+from math import inf
 
 import bpy
 import numpy as np
-from scipy.interpolate import CubicSpline
 
-from ...core import quaternions as quat
 from ...core.errors import Refusal
-from ...core.flight.flight import Ending
-from ...core.flight.key_fitting import fit_keys, spaced
+from ...core.flight.key_fitting import closest_keys
 from ...core.quaternions import Array
-from .. import Job, keys, scene, timeline
-from ..subjects import bake_records, stands_for
-from . import bodies, key_layers, lines, shots
+from .. import Job, key_tables, playback, rollback, scene, spaces, stack, tracks
+from ..colliders import surroundings, survey
+from ..formats import require_known
+from ..subjects import bake_records, stands_for, throw_strips
+from . import bodies, channels, key_layers, lines, shots, stories, strip_layers
 from .key_layers import Layer
 from .shots import Prediction
 
-_PLACE_TOLERANCE = 3e-4  # m, between the keys of a full bake
-_TURN_TOLERANCE = 0.004  # rad
-_DRAW_IN_TIME = 0.12  # s
-# A place in metres and a rotation, for any frames.
-_Poses = Callable[[Array], tuple[Array, Array]]
+
+@dataclass(frozen=True)
+class Baked:
+    prediction: Prediction
+    remarks: list[str]
 
 
-def bake_all(context: bpy.types.Context, launchers: list[bpy.types.Object]) -> Job[list[Prediction]]:
-    """Bake launchers that each have their own projectile."""
-    props, others, own_keys = [checked_projectile(context, launcher) for launcher in launchers], [], []
-    for launcher, prop in zip(launchers, props, strict=True):
-        key_layers.keep(prop)
-        others.append(layers := [layer for layer in key_layers.lift_all(prop) if _is_another(layer, launcher)])
-        own_keys.append(key_layers.transform_key_frames(prop))
-        # An object must be as its earlier throws leave it, for this one to take over without a jump.
-        key_layers.lay_all(prop, [layer for layer in layers if layer.release < launcher.arcstride_throw.start_frame])
+@dataclass
+class _Prop:
+    """A projectile with every throw lifted off."""
+
+    item: bpy.types.Object
+    layers: list[Layer]  # to lay again
+    remarks: list[str]
+
+    def lay(self, moves: bool) -> None:
+        self.layers.sort(key=lambda layer: layer.release)
+        if self.layers and key_layers.can_take_keys(self.item):
+            key_layers.lay(self.item, self.layers, moves)
+        elif self.layers:
+            self.remarks += strip_layers.lay(self.item, self.layers, moves)
+        self.item.update_tag(refresh={"OBJECT", "TIME"})
+
+
+def _lifted(item: bpy.types.Object, launchers: list[bpy.types.Object], remark: str) -> _Prop:
+    """Lift all throws, and drop those of the launchers, but for what the artist has made of them."""
+    require_known(item, *(record.format for record in bake_records(item)))
+    stack.leave_tweak_mode(item)
+    key_layers.keep(item)
+    prop = _Prop(item, [], [])
+    theirs = {*launchers, *(each.override_library.reference for each in launchers if each.override_library)}
+    releases = {launcher.arcstride_throw.start_frame for launcher in launchers}
+    for layer in [*key_layers.lift(item), *strip_layers.lift(item)]:
+        # A deleted launcher's keys stay, unless one of these throws starts with them and so stands in for it.
+        if layer.launcher in theirs or (
+            layer.release in releases and not (layer.launcher and layer.launcher.users_scene)
+        ):
+            key_layers.give_back(item, layer)
+        else:
+            prop.layers.append(layer)
+    for track, strip in throw_strips(item):
+        if strip.action.arcstride_bakes[0].launcher in theirs:
+            strip_layers.give_up(item, track)
+            prop.remarks.append(f"The strip '{strip.name}' is no longer as it was baked, so {remark}")
+    item.update_tag(refresh={"OBJECT", "TIME"})
+    return prop
+
+
+def without_throws(item: bpy.types.Object) -> None:
+    """Take every throw off a new copy of a projectile."""
+    key_layers.lift(item)
+    for track, _ in throw_strips(item):
+        item.animation_data.nla_tracks.remove(track)
+
+
+def bake_all(context: bpy.types.Context, launchers: list[bpy.types.Object]) -> Job[list[Baked]]:
+    throwers: dict[bpy.types.Object, list[bpy.types.Object]] = {}
+    present = set(context.scene.objects)
+    for launcher in sorted(launchers, key=lambda launcher: launcher.arcstride_throw.start_frame):
+        throwers.setdefault(checked_projectile(launcher, present), []).append(launcher)
+    props = {item: _lifted(item, own, "it stays under the new one") for item, own in throwers.items()}
+    seen = survey.current(context, scene.metres_per_unit(context.scene))
+    foresee(context, [(launcher, launcher.arcstride_throw.start_frame) for launcher in launchers])
+    bodies.forms_of(
+        context, seen, [(each.arcstride_throw.projectile, each.arcstride_throw.start_frame) for each in launchers]
+    )
+    sources = {item: spaces.Sources(item, seen.animated) for item in props}
+    made, checks = {}, {}
+    for item, prop in props.items():
+        own = stories.own_frames(item)
+        for launcher in throwers[item]:
+            yield len(made) / len(launchers), f"Baking {launcher.name}"
+            release = launcher.arcstride_throw.start_frame
+            earlier = max(
+                (each for each in prop.layers if each.release < release), key=lambda each: each.release, default=None
+            )
+            prediction = shots.predict(context, launcher, rotation=_left_by(earlier, release, own))
+            is_free = not (earlier or sources[item].rides or sources[item].driven.difference(spaces.SCALES))
+            story = stories.of(context, launcher, prediction, own, is_free)
+            tables, checks[launcher] = channels.fitted(context, launcher, prediction, story)
+            prop.layers.append(Layer(launcher, release, prediction.signature, tables))
+            made[launcher] = Baked(prediction, _set_aside(item, own, checks[launcher]))
+            if sources[item].driven:
+                checks[launcher] = _with_drivers_following(context, prop, launcher, prediction, story)
+    for item, prop in props.items():
+        prop.lay(sources[item].moves)
+        made[throwers[item][0]].remarks.extend(prop.remarks)
+    playback.verify(
+        context, [_until_thrown_again(check, props[check.item], launcher) for launcher, check in checks.items()]
+    )
+    for launcher in launchers:
+        made[launcher].remarks.extend(lines.show(context, launcher, made[launcher].prediction))
+        if launcher.arcstride_throw.cleared:
+            rollback.keep(launcher.arcstride_throw, "cleared")
+            launcher.arcstride_throw.cleared = False
+    return [made[launcher] for launcher in launchers]
+
+
+def _with_drivers_following(
+    context: bpy.types.Context, prop: _Prop, launcher: bpy.types.Object, prediction: Prediction, story: stories.Story
+) -> playback.Check:
+    """A driver may read the object's own channels, as one that rolls a ball does. So fit again, with the keys on."""
+    with rollback.trial(context):
+        key_layers.keep(prop.item)
+        replace(prop, layers=list(prop.layers), remarks=[]).lay(True)
+        context.view_layer.update()
+        tables, check = channels.fitted(context, launcher, prediction, story)
+    prop.item.update_tag(refresh={"OBJECT", "TIME"})
     context.view_layer.update()
-    bodies.forms_of(context, props, scene.metres_per_unit(context.scene))
-    predictions = []
-    for launcher, layers, frames in zip(launchers, others, own_keys, strict=True):
-        yield len(predictions) / len(launchers), f"Baking {launcher.name}"
-        predictions.append(made := shots.predict(context, launcher))
-        layers.append(
-            Layer(launcher, made.shot.clock.start, made.signature, _channels(context, launcher, made, frames))
-        )
-    for prop, layers in zip(props, others, strict=True):
-        key_layers.lift_all(prop)
-        key_layers.lay_all(prop, layers)
-    for launcher, prediction in zip(launchers, predictions, strict=True):
-        lines.show(context, launcher, prediction)
-    return predictions
+    prop.layers[-1] = replace(prop.layers[-1], channels=tables)
+    return check
 
 
-def _is_another(layer: Layer, launcher: bpy.types.Object) -> bool:
-    """A deleted launcher's keys stay, unless this throw starts with them and so stands in for it."""
-    if layer.launcher and layer.launcher.users_collection:
-        return not stands_for(launcher, layer.launcher)
-    return layer.release != launcher.arcstride_throw.start_frame
+def foresee(context: bpy.types.Context, throws: list[tuple[bpy.types.Object, int]]) -> None:
+    """Read in one pass what launchers will need from other frames, to throw on the given ones."""
+    seen, flights, wanted = survey.current(context, scene.metres_per_unit(context.scene)), [], []
+    for launcher, release in throws:
+        settings, clock = launcher.arcstride_throw, shots.clock_of(context, launcher, release)
+        flights.append((shots.filter_of(seen.kin, launcher), clock, settings.duration))
+        first = release
+        if launcher.session_uid in seen.animated:
+            is_copy = bool(settings.volley_of) or release != settings.start_frame
+            first = min(stories.hold_start(context, settings, release, is_copy), release)
+            frames = np.r_[stories.whole_frames(first, release) if is_copy else [], shots.glance_frames(release)]
+            wanted.append((tracks.world_probe(launcher), frames))
+        last = max(clock.frame(settings.duration) + 1, scene.frame_range(context.scene)[1])
+        for probe in spaces.Sources(settings.projectile, seen.animated).probes if len(throws) > 1 else ():
+            wanted.append((probe, stories.whole_frames(first, last)))
+    surroundings.foresee(context, seen, flights)
+    tracks.fill(context, wanted)
 
 
-def clear(launcher: bpy.types.Object) -> None:
-    for item in (items := baked_objects(launcher)):
-        key_layers.keep(item)
-        key_layers.lay_all(
-            item, [layer for layer in key_layers.lift_all(item) if not stands_for(launcher, layer.launcher)]
-        )
-    for item in items:
+def _left_by(earlier: Layer | None, release: float, own: list[stack.Span]) -> dict[str, Array]:
+    """Return the rotation channels as an earlier throw leaves them, so that the next takes over without a jump."""
+    if not earlier or stack.resumes(own, earlier.span[1]) <= release:
+        return {}
+    found: dict[str, list[float]] = {}
+    for (path, _), table in sorted(earlier.channels.items(), key=lambda pair: pair[0]):
+        found.setdefault(path, []).append(key_tables.cut(table, release)[0]["co"][0, 1])
+    whole = {path: values for path, values in found.items() if len(values) == 3 + ("euler" not in path)}
+    return {path: np.array(values, float) for path, values in whole.items() if "rotation" in path}
+
+
+def _set_aside(item: bpy.types.Object, own: list[stack.Span], check: playback.Check) -> list[str]:
+    count = sum(check.first < first == last <= check.last for first, last in own)
+    return [
+        f"The keys of '{item.name}' on {count} frame(s) of the flight are set aside; Clear Bake brings them back"
+    ] * bool(count)
+
+
+def _until_thrown_again(check: playback.Check, prop: _Prop, launcher: bpy.types.Object) -> playback.Check:
+    index = next(index for index, layer in enumerate(prop.layers) if layer.launcher == launcher)
+    taken = min((layer.span[0] for layer in prop.layers[index + 1 :]), default=inf)
+    return replace(check, last=min(check.last, taken - 4 * closest_keys(check.last)))
+
+
+def clear(context: bpy.types.Context, launcher: bpy.types.Object) -> list[str]:
+    """Return remarks."""
+    props = [_lifted(item, [launcher], "it stays") for item in baked_objects(launcher)]
+    animated = (
+        survey.current(context, scene.metres_per_unit(context.scene)).animated
+        if any(each.layers for each in props)
+        else ()
+    )
+    for prop in props:
+        prop.lay(spaces.Sources(prop.item, animated).moves)
+        rollback.on_success(lambda item=prop.item: _tidy(item))
+    launcher.arcstride_throw.cleared = True
+    return [remark for prop in props for remark in prop.remarks]
+
+
+def _tidy(item: bpy.types.Object) -> None:
+    key_layers.drop_empty_action(item)
+    if not throw_strips(item):
+        stack.restore(item)
         key_layers.drop_empty_action(item)
+    item.update_tag(refresh={"OBJECT", "TIME"})
 
 
 def baked_objects(launcher: bpy.types.Object) -> list[bpy.types.Object]:
@@ -73,180 +201,17 @@ def baked_objects(launcher: bpy.types.Object) -> list[bpy.types.Object]:
     return [item for item in local if any(stands_for(launcher, record.launcher) for record in bake_records(item))]
 
 
-def checked_projectile(context: bpy.types.Context, launcher: bpy.types.Object) -> bpy.types.Object:
+def checked_projectile(launcher: bpy.types.Object, present: set[bpy.types.Object]) -> bpy.types.Object:
     prop = launcher.arcstride_throw.projectile
-    if not prop or prop.name not in context.scene.objects:
+    if prop not in present:
         raise Refusal("the throw has no projectile in this scene to key")
     if prop.library:
         raise Refusal(f"'{prop.name}' is linked from another file, so it cannot be keyed")
-    if prop.rigid_body and prop.rigid_body.type == "ACTIVE" and not prop.rigid_body.kinematic:
+    switched = stack.keyed_paths(prop) | stack.driven_paths(prop)  # the check of the bake finds if these let go in time
+    body = prop.rigid_body
+    if body and body.type == "ACTIVE" and not body.kinematic and "rigid_body.kinematic" not in switched:
         raise Refusal(f"'{prop.name}' is an active rigid body, which would override its keys")
     for constraint in prop.constraints:
-        if constraint.enabled and constraint.influence > 0:
+        if constraint.enabled and constraint.influence > 0 and constraint.path_from_id("influence") not in switched:
             raise Refusal(f"the constraint '{constraint.name}' would pull '{prop.name}' off its flight")
-    if prop.animation_data and prop.animation_data.use_tweak_mode:
-        raise Refusal(f"'{prop.name}' has an NLA strip open for editing; leave tweak mode first")
     return prop
-
-
-def _interpolated(frames: Array, matrices: Array) -> Callable[[Array], Array]:
-    if len(frames) < 2 or not np.ptp(matrices, axis=0).any():
-        return lambda wanted: np.broadcast_to(matrices[0], (len(wanted), 4, 4))
-    return CubicSpline(frames, matrices)
-
-
-def _rotations(matrices: Array) -> Array:
-    left, _, right = np.linalg.svd(matrices[:, :3, :3])
-    axes = left @ right
-    return quat.from_matrix(axes * np.sign(np.linalg.det(axes))[:, None, None])
-
-
-def _carried(
-    context: bpy.types.Context,
-    by: bpy.types.Object,
-    bone: str,
-    frames: Array,
-    grasp: float,
-    flying: _Poses,
-    unit: float,
-) -> _Poses:
-    """Return poses that stay fixed to a carrier as they are on the frame `grasp`."""
-    carrier = _interpolated(frames, timeline.world_matrices(context, by, bone, frames, True))
-    (place,), (attitude,), home = *flying(np.array([grasp])), carrier(np.array([grasp]))
-    back = quat.inverse(_rotations(home)[0])
-
-    def poses(wanted: Array) -> tuple[Array, Array]:
-        matrices = carrier(wanted)
-        turns = quat.multiply(_rotations(matrices), back)
-        return matrices[:, :3, 3] * unit + quat.rotate(turns, place - home[0, :3, 3] * unit), quat.multiply(
-            turns, attitude
-        )
-
-    return poses
-
-
-def _drawn_in(carried: _Poses, hand: Array, hold: float, grasp: float, frames_taken: float) -> _Poses:
-    """Close the gap of a catch that was only near enough, until the centre is `hold` from the hand."""
-    (place,), (attitude,) = carried(np.array([grasp]))
-    gap = quat.rotate(quat.inverse(attitude), hand - place)
-    slack = quat.unit(gap) * max(float(quat.length(gap)) - hold, 0)
-
-    def poses(wanted: Array) -> tuple[Array, Array]:
-        places, attitudes = carried(wanted)
-        left = np.clip(1 - (wanted - grasp) / frames_taken, 0, 1)[:, None]
-        return places + (1 - left**2) * quat.rotate(attitudes, slack), attitudes
-
-    return poses
-
-
-def _whole_frames(first: float, last: float) -> Array:
-    return np.arange(np.ceil(first), np.floor(last) + 1)
-
-
-def _story(
-    context: bpy.types.Context, launcher: bpy.types.Object, prediction: Prediction, own_keys: Array
-) -> tuple[_Poses, Array]:
-    """Return the projectile's poses from first to last, and the frames on which its motion has a corner."""
-    settings, shot, flight = launcher.arcstride_throw, prediction.shot, prediction.flight
-    release, end = shot.clock.frame(np.array([0, flight.duration])).tolist()
-    # Holding reaches to the scene's ends, or to the artist's nearest keys, or back to an earlier throw.
-    first = max(context.scene.frame_start, np.floor(own_keys[own_keys < release].max(initial=-np.inf)) + 1)
-    first = release if bake_records(settings.projectile) else first
-    last = min(context.scene.frame_end, np.ceil(own_keys[own_keys > end].min(initial=np.inf)) - 1)
-
-    def flying(frames: Array) -> tuple[Array, Array]:
-        return prediction.poses(np.clip(shot.clock.time(frames), 0, flight.duration), settings.visual_spin)
-
-    before = after = flying
-    corners = [release, end, *shot.clock.frame(np.array([hit.time for hit in flight.contacts]))]
-    if launcher.session_uid in shot.survey.animated and first < release:
-        before = _carried(context, launcher, "", _whole_frames(first, release), release, flying, shot.unit)
-        corners.append(first)
-    carrier, bone = None, ""
-    if flight.ending is Ending.CAUGHT:
-        carrier, bone = settings.target, settings.target_bone if settings.target.pose else ""
-    elif flight.ending is Ending.STUCK:
-        carrier = context.scene.objects.get(flight.contacts[-1].collider)
-    if carrier and carrier.session_uid in shot.survey.animated and last > end:
-        after = _carried(
-            context, carrier, bone, spaced(np.array([end]), _whole_frames(end, last)), end, flying, shot.unit
-        )
-        corners.append(last)
-        if bone:
-            hand = timeline.world_matrices(context, carrier, bone, np.array([end]), True)[0, :3, 3] * shot.unit
-            hold = shots.grip_of(settings, shot.throw) or shot.throw.projectile.core
-            after = _drawn_in(after, hand, hold, end, _DRAW_IN_TIME * shot.clock.frames_per_second)
-
-    def poses(frames: Array) -> tuple[Array, Array]:
-        places, attitudes = flying(frames)
-        for part, within in ((before, frames < release), (after, frames > end)):
-            if part is not flying and within.any():
-                places[within], attitudes[within] = part(frames[within])
-        return places, attitudes
-
-    return poses, np.array(corners)
-
-
-def _channels(
-    context: bpy.types.Context, launcher: bpy.types.Object, prediction: Prediction, own_keys: Array
-) -> dict[key_layers.Channel, keys.KeyTable]:
-    settings, shot = launcher.arcstride_throw, prediction.shot
-    prop, mode = settings.projectile, settings.projectile.rotation_mode
-    poses, corners = _story(context, launcher, prediction, own_keys)
-    every_frame = spaced(corners, _whole_frames(corners.min(), corners.max()))
-    moves = bool(prop.parent) and prop.parent.session_uid in shot.survey.animated
-
-    parent_space = partial(timeline.parent_space, prop)
-    parents = _interpolated(
-        every_frame, timeline.over_frames(context, every_frame, parent_space) if moves else parent_space()[None]
-    )
-    path = keys.rotation_path(mode)
-    present = np.array(getattr(prop, path)[:])
-    delta, mirroring = _beside_the_channels(prop, present)
-
-    def locations(frames: Array) -> Array:
-        places, attitudes = poses(frames)
-        origins, spaces = (places - quat.rotate(attitudes, shot.centre)) / shot.unit, parents(frames)
-        return (
-            np.linalg.solve(spaces[:, :3, :3], (origins - spaces[:, :3, 3])[..., None])[..., 0] - prop.delta_location[:]
-        )
-
-    def rotations(frames: Array) -> Array:
-        spaces = quat.multiply(_rotations(parents(frames if moves else frames[:1])), delta)
-        return keys.rotation_values(
-            quat.multiply(quat.inverse(spaces), quat.multiply(poses(frames)[1], mirroring)), mode, present
-        )
-
-    # Often enough that no turn can hide between two looks.
-    fastest = max(np.hypot.reduce(state.spin) for state in prediction.flight.states) / shot.clock.frames_per_second
-    checks = np.union1d(
-        every_frame, np.arange(corners.min(), corners.max(), 1 / np.clip(np.ceil(fastest / 0.8), 2, 64))
-    )
-    place, turn = _tolerances(prop, shot, settings.tolerance * shot.unit if settings.sparse else _PLACE_TOLERANCE)
-    start = spaced(corners, np.zeros(0)) if settings.sparse else every_frame
-    fitted = {"location": fit_keys(locations, start, place, checks), path: fit_keys(rotations, start, turn, checks)}
-    return {
-        (name, index): keys.bezier_table(
-            fit.frames, fit.values[:, index], fit.arriving[:, index], fit.leaving[:, index]
-        )
-        for name, fit in fitted.items()
-        for index in range(fit.values.shape[1])
-    }
-
-
-def _beside_the_channels(prop: bpy.types.Object, channels: Array) -> tuple[Array, Array]:
-    """Return what an object's rotation channels leave out: its delta before them, and a mirroring scale after."""
-    mode, delta = prop.rotation_mode, prop.delta_rotation_quaternion.normalized()
-    delta = delta if mode == "QUATERNION" else prop.delta_rotation_euler.to_quaternion()
-    delta = quat.IDENTITY if mode == "AXIS_ANGLE" else np.array(delta)
-    own = quat.multiply(delta, keys.rotations_from(channels[None], mode)[0])
-    keyed = quat.multiply(_rotations(timeline.parent_space(prop)[None])[0], own)
-    return delta, quat.multiply(quat.inverse(np.array(prop.matrix_world.to_quaternion())), keyed)
-
-
-def _tolerances(prop: bpy.types.Object, shot: shots.Shot, metres: float) -> tuple[float, float]:
-    """Share an error in the world between the location's and the rotation's channels."""
-    place = 0.7 * metres / shot.unit / float(np.linalg.svd(timeline.parent_space(prop)[:3, :3])[1].max())
-    turn = max(_TURN_TOLERANCE, min(0.5 * metres / max(shot.form.size, 1e-6), 0.05))
-    turn = min(turn, 0.25 * metres / max(float(quat.length(shot.centre)), 1e-9))
-    return place, turn / 2 if prop.rotation_mode == "QUATERNION" else turn

@@ -21,7 +21,7 @@ from ...core.flight.prop import Prop
 from ...core.flight.shapes import Hull, hull_of
 from ...core.flight.simulation import Projectile
 from ...core.quaternions import Array
-from .. import caches
+from .. import caches, spaces, timeline, tracks
 from ..colliders import survey
 from ..colliders.solids import box_around, evaluated_arrays, moved
 from ..settings.disc import is_golf_disc
@@ -36,6 +36,7 @@ class Form:
     owners: set[int]
     points: Array
     triangles: Array
+    scale: float  # the object's largest, in the world
 
     @cached_property
     def box(self) -> Array:
@@ -60,32 +61,62 @@ def rigid(matrix: Matrix) -> Matrix:
     return Matrix.LocRotScale(location, rotation, None)
 
 
-def form_of(context: bpy.types.Context, item: bpy.types.Object, unit: float) -> Form:
-    return forms_of(context, [item], unit)[0]
+NOTHING = Form(set(), np.zeros((0, 3)), np.zeros((0, 3), int), 0.0)
 
 
-def forms_of(context: bpy.types.Context, items: list[bpy.types.Object], unit: float) -> list[Form]:
-    """However many are asked for, the scene is gone through once."""
-    keys = [(item.session_uid, unit, *(round(part, 5) for part in item.matrix_world.to_scale())) for item in items]
-    if missing := {key: item for key, item in zip(keys, items, strict=True) if key not in caches.shapes}:
-        kin = survey.Kin(context.scene)
-        families = {key: kin.family([item]) for key, item in missing.items()}
-        meshes: dict[int, list[tuple[Array, Array]]] = {uid: [] for members in families.values() for uid in members}
-        for identity, _, instance in survey.visible_meshes(context.evaluated_depsgraph_get()):
-            if identity[0] in meshes:
-                vertices, faces = evaluated_arrays(instance.object)
-                meshes[identity[0]].append((moved(vertices, np.array(instance.matrix_world, float)), faces))
-        for key, members in families.items():
-            back = np.linalg.inv(np.array(rigid(missing[key].matrix_world), float))
-            points, triangles = np.zeros((0, 3)), np.zeros((0, 3), int)
-            parts = [part for uid in sorted(members) for part in meshes[uid]]
-            firsts = accumulate((len(vertices) for vertices, _ in parts), initial=0)
-            caches.shapes[key] = Form(
-                members,
-                np.concatenate([points, *(moved(vertices, back) * unit for vertices, _ in parts)]),
-                np.concatenate([triangles, *(faces + first for (_, faces), first in zip(parts, firsts, strict=False))]),
-            )
+def sizes(context: bpy.types.Context, seen: survey.Survey, item: bpy.types.Object, frames: Array) -> Array:
+    """Return an object's largest scale in the world on each frame; or just one, if nothing can change it."""
+    sources = spaces.Sources(item, seen.animated)
+    if not sources.may_resize:
+        return np.array([_scale(item)])
+    return np.linalg.norm(spaces.Space(context, sources, frames).axes(frames), axis=1).max(axis=1)
+
+
+def _scale(item: bpy.types.Object) -> float:
+    return max(abs(part) for part in item.matrix_world.to_scale()[:])
+
+
+def forms_of(
+    context: bpy.types.Context, seen: survey.Survey, wanted: list[tuple[bpy.types.Object, float]]
+) -> list[Form]:
+    """Return objects' forms on frames. However many are asked for, the scene is gone through once a frame."""
+    keys, missing = [], {}
+    for item, frame in wanted:
+        members = seen.kin.family([item])
+        deforms = any(seen.animated.get(uid) for uid in members)
+        changes = deforms or spaces.Sources(item, seen.animated).may_resize
+        when = frame if changes and frame != context.scene.frame_current_final else None
+        keys.append(key := (item.session_uid, seen.unit, frame if changes else None))
+        if key not in caches.shapes:
+            missing.setdefault(when, {})[key] = item, members
+    _measure(context, missing.pop(None, {}), seen.unit)
+    if missing:
+        with timeline.travelling(context) as go:
+            for frame in sorted(missing):
+                go(frame)
+                _measure(context, missing[frame], seen.unit)
     return [caches.shapes[key] for key in keys]
+
+
+def _measure(context: bpy.types.Context, wanted: dict[tuple, tuple[bpy.types.Object, set[int]]], unit: float) -> None:
+    meshes: dict[int, list[tuple[Array, Array]]] = {uid: [] for _, members in wanted.values() for uid in members}
+    for identity, _, instance in survey.visible_meshes(context.evaluated_depsgraph_get()) if wanted else ():
+        if identity[0] in meshes:
+            vertices, faces = evaluated_arrays(instance.object)
+            meshes[identity[0]].append((moved(vertices, np.array(instance.matrix_world, float)), faces))
+    for key, (item, members) in wanted.items():
+        tracks.finite(item, np.array(item.matrix_world))
+        back = np.linalg.inv(np.array(rigid(item.matrix_world), float))
+        parts = [part for uid in sorted(members) for part in meshes[uid]]
+        firsts = accumulate((len(vertices) for vertices, _ in parts), initial=0)
+        caches.shapes[key] = Form(
+            members,
+            np.concatenate([NOTHING.points, *(moved(vertices, back) * unit for vertices, _ in parts)]),
+            np.concatenate(
+                [NOTHING.triangles, *(faces + first for (_, faces), first in zip(parts, firsts, strict=False))]
+            ),
+            _scale(item),
+        )
 
 
 def forward_axis(throw: Any) -> Array:
@@ -116,8 +147,10 @@ def projectile_of(throw: Any, form: Form, unit: float) -> Projectile:
     if throw.kind == "DISC":
         return Disc(_disc_model(throw), material, throw.hold_attitude)
     drag = throw.drag_coefficient if throw.air_drag else 0.0
+    # A radius that was taken from the object keeps in step with its scale.
+    radius = throw.radius * (form.scale / throw.fitted_scale if throw.fitted_scale and form.scale else 1)
     ball = Ball(
-        throw.radius * unit, throw.mass, drag, HOLLOW if throw.hollow else SOLID, material, lift=throw.shape == "SPHERE"
+        radius * unit, throw.mass, drag, HOLLOW if throw.hollow else SOLID, material, lift=throw.shape == "SPHERE"
     )
     return Prop(form.hull, ball) if _tumbles(throw, form) else ball
 

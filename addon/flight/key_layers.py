@@ -1,177 +1,254 @@
 """Lays throws' keys over an object's own animation, so that each can be lifted off again.
 
-The throws of one object form a stack in order of release. Each remembers what it displaced.
+The throws of one object form a stack in order of release. Where the active action plays plainly, they go into it, and
+each remembers what it displaced. Anywhere else each is an NLA strip on top (`strip_layers`).
 """
 
+import base64
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import bpy
 import numpy as np
 
-from .. import keys, rollback, versions
-from ..formats import FORMAT, require_known
-from ..keys import KeyTable
-from ..subjects import bake_records
+from ...core.flight.key_fitting import closest_keys
+from ...core.quaternions import Array
+from .. import key_tables, keys, ownership, rollback, spaces, stack, versions
+from ..formats import FORMAT
+from ..key_tables import FREE, GENERATED, HANDLE_TYPES, KeyTable
+from ..stack import Channel
+from ..subjects import action_records
 
-_OURS = "arcstride_throw"  # on an action that was made for a bake
-_PATHS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle")
+PATHS = (*spaces.POSE_PATHS, "delta_scale")
 _RECORDED = ("format", "launcher", "release", "first", "last", "flight", "displaced")
-Channel = tuple[str, int]
+Tables = dict[Channel, KeyTable]
 
 
 @dataclass(frozen=True)
 class Layer:
+    """One throw's keys, with any that the artist has since edited or added among them."""
+
     launcher: bpy.types.Object | None
     release: float
     flight: str
-    channels: dict[Channel, KeyTable]
+    channels: Tables
+    marks: dict[Channel, Array] = field(default_factory=dict)  # of the keys as they were baked, unless they are new
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        frames = np.concatenate([table["co"][:, 0] for table in self.channels.values()])
+        return float(frames.min()), float(frames.max())
+
+    def record(self, displaced: list[dict[str, Any]]) -> dict[str, Any]:
+        fields = FORMAT, self.launcher, self.release, *self.span, self.flight, json.dumps(displaced)
+        return dict(zip(_RECORDED, fields, strict=True))
+
+    def edits(self) -> Tables:
+        """Return the artist's keys."""
+        return {
+            channel: key_tables.rows(table, ~np.isin(key_tables.marks(table), self.marks[channel]))
+            for channel, table in self.channels.items()
+            if channel in self.marks
+        }
 
 
 def _curves(item: bpy.types.Object) -> dict[Channel, bpy.types.FCurve]:
-    action = item.animation_data and item.animation_data.action
-    return {
-        (curve.data_path, curve.array_index): curve
-        for curve in (versions.action_curves(action, item) if action else ())
-    }
+    data = item.animation_data
+    curves = versions.played_curves(data) if data and data.action else ()
+    return {(curve.data_path, curve.array_index): curve for curve in curves if curve.data_path in PATHS}
 
 
-def transform_key_frames(item: bpy.types.Object) -> np.ndarray:
-    paths = ("location", keys.rotation_path(item.rotation_mode))
-    return np.concatenate(
-        [np.zeros(0), *(keys.key_points(c)[:, 0] for (path, _), c in _curves(item).items() if path in paths)]
+def _tables(item: bpy.types.Object) -> Tables:
+    return {channel: keys.read_table(curve) for channel, curve in _curves(item).items() if not curve.sampled_points}
+
+
+def _write(item: bpy.types.Object, tables: Tables) -> None:
+    collection, existing = versions.writable_curves(item.animation_data.action, item), _curves(item)
+    for channel, table in tables.items():
+        keys.write_table(existing.get(channel) or versions.new_curve(collection, *channel, keys.OBJECT_GROUP), table)
+
+
+def can_take_keys(item: bpy.types.Object) -> bool:
+    """Return whether keys in the active action would play as they are, and leave its other frames as they were."""
+    strips = (layer for layer in stack.layers(item) if layer.track)
+    return (
+        stack.active_overrides(item)
+        and not any(curve.data_path in PATHS for layer in strips for curve in layer.curves)
+        and all(map(_is_plain, _curves(item).values()))
     )
 
 
-def lift_all(item: bpy.types.Object) -> list[Layer]:
-    """Take every throw's keys off, leaving the object as it was before any, and return them in order."""
-    require_known(item, *(record.format for record in bake_records(item)))
-    if bake_records(item):
-        _own_action(item)
-    layers = [_lift(item, record) for record in reversed(bake_records(item))]
-    _set_records(item, [])
-    item.update_tag(refresh={"OBJECT", "TIME"})
-    return layers[::-1]
-
-
-def lay_all(item: bpy.types.Object, layers: list[Layer]) -> None:
-    for layer in sorted(layers, key=lambda layer: layer.release):
-        if any(len(table["co"]) for table in layer.channels.values()):
-            _lay(item, layer)
-    item.update_tag(refresh={"OBJECT", "TIME"})
-
-
-def drop_empty_action(item: bpy.types.Object) -> None:
-    action = item.animation_data and item.animation_data.action
-    if action and _OURS in action and not _curves(item):
-        versions.assign_action(item, None)
-        if not action.users:
-            bpy.data.actions.remove(action)
+def _is_plain(curve: bpy.types.FCurve) -> bool:
+    curve.keyframe_points.foreach_get("interpolation", kinds := np.empty(len(curve.keyframe_points), np.int32))
+    is_muted = curve.mute or (curve.group and curve.group.mute)
+    is_keyed = not (curve.modifiers or curve.sampled_points) and kinds.max(initial=0) <= key_tables.BEZIER
+    return is_keyed and not is_muted and curve.extrapolation == "CONSTANT"
 
 
 def keep(item: bpy.types.Object) -> None:
-    """Have all that lifting and laying can change put back, if the work fails."""
-    had_data, action = bool(item.animation_data), item.animation_data and item.animation_data.action
-    tables = {channel: keys.read_table(curve) for channel, curve in _curves(item).items() if channel[0] in _PATHS}
-    records = _records(item)
+    """Have the active action's keys and records put back, if the work fails."""
+    action, tables, records = item.animation_data and item.animation_data.action, _tables(item), _records(item)
 
     def put_back() -> None:
-        if item.animation_data and item.animation_data.action != action:
-            versions.assign_action(item, action) if had_data else item.animation_data_clear()
-        elif action and not action.library:
-            curves, existing = versions.writable_curves(action, item), _curves(item)
-            for channel in (channel for channel in existing if channel[0] in _PATHS and channel not in tables):
-                curves.remove(existing[channel])
-            for channel, table in tables.items():
-                keys.write_table(
-                    existing.get(channel) or versions.new_curve(curves, *channel, keys.OBJECT_GROUP), table
-                )
+        if action and not action.library:
+            for channel, curve in _curves(item).items():
+                if channel not in tables and not curve.sampled_points:
+                    versions.writable_curves(action, item).remove(curve)
+            if tables:
+                _write(item, tables)
             _set_records(item, records)
 
-    rollback.keep(item, *_PATHS)
+    rollback.keep(item, *PATHS)
     rollback.on_failure(put_back)
 
 
 def _records(item: bpy.types.Object) -> list[dict[str, Any]]:
-    return [{name: getattr(record, name) for name in _RECORDED} for record in bake_records(item)]
+    return [{name: getattr(record, name) for name in _RECORDED} for record in action_records(item)]
 
 
 def _set_records(item: bpy.types.Object, records: list[dict[str, Any]]) -> None:
-    while old := bake_records(item):
-        stored = item.animation_data.action.arcstride_bakes
-        stored.remove(list(stored).index(old[0]))
+    stored, old = item.animation_data.action.arcstride_bakes, set(action_records(item))
+    for index in reversed([index for index, record in enumerate(stored) if record in old]):
+        stored.remove(index)
     for fields in records:
-        record = item.animation_data.action.arcstride_bakes.add()
-        record.slot = versions.slot_number(item)
-        for name, value in fields.items():
-            setattr(record, name, value)
+        add_record(item.animation_data.action, fields | {"slot": versions.slot_number(item)})
+
+
+def add_record(action: Any, fields: dict[str, Any]) -> None:
+    record = action.arcstride_bakes.add()
+    for name, value in fields.items():
+        setattr(record, name, value)
 
 
 def _own_action(item: bpy.types.Object) -> None:
     """Another object that shares the action must not start flying too."""
-    action = item.animation_data and item.animation_data.action
-    if action and (action.library or versions.is_shared(action, item)):
-        versions.assign_action(item, action.copy())
+    data = item.animation_data
+    if not (data and data.action):
+        stack.assign(item, action := bpy.data.actions.new(f"{item.name} Throw"))
+        ownership.claim(action)
+    elif data.action.library or versions.is_shared(data.action, item):
+        stack.assign(item, data.action.copy(), blending=None)
 
 
-def _lay(item: bpy.types.Object, layer: Layer) -> None:
+def drop_empty_action(item: bpy.types.Object) -> None:
+    if (action := item.animation_data and item.animation_data.action) and not versions.played_curves(
+        item.animation_data
+    ):
+        if "arcstride_throw" in action:
+            ownership.adopt(action, f"{item.name} Throw")
+        if ownership.is_ours(action, "name", "additions") and versions.slot_count(action) == 1:
+            versions.assign_action(item, None)
+            if not action.users:
+                bpy.data.actions.remove(action)
+
+
+def lay(item: bpy.types.Object, layers: list[Layer], moves: bool) -> None:
+    """Key layers that are in order of release. An object that `moves` by itself does so until the first begins."""
     _own_action(item)
-    if not (item.animation_data and item.animation_data.action):
-        versions.assign_action(item, action := bpy.data.actions.new(f"{item.name} Throw"))
-        action[_OURS] = True
-    collection, existing = versions.writable_curves(item.animation_data.action, item), _curves(item)
-    frames = np.concatenate([table["co"][:, 0] for table in layer.channels.values()])
-    first, last = float(frames.min()), float(frames.max())
-    earlier_end = max((record.last for record in bake_records(item)), default=last)
-    displaced = []
-    for (path, index), ours in layer.channels.items():
-        curve = existing.get((path, index)) or versions.new_curve(collection, path, index, keys.OBJECT_GROUP)
-        table = keys.read_table(curve)
-        at = table["co"][:, 0]
+    tables, records, earlier = _tables(item), [], None
+    for layer in layers:
+        displaced = []
+        for channel in layer.channels:
+            static = None if channel in tables else getattr(item, channel[0])[channel[1]]
+            tables[channel], saved = _laid(tables.get(channel), static, layer, channel, earlier, moves)
+            displaced.append(saved)
+        records.append(layer.record(displaced))
+        earlier, moves = layer, True
+    _write(item, {channel: tables[channel] for channel in {each: 0 for layer in layers for each in layer.channels}})
+    _set_records(item, records)
+
+
+def _laid(
+    table: KeyTable | None, static: float | None, layer: Layer, channel: Channel, earlier: Layer | None, pins: bool
+) -> tuple[KeyTable, dict[str, Any]]:
+    """Return a curve's keys with a layer's laid over them, and what it takes to lift those off."""
+    (first, last), ours, table = layer.span, layer.channels[channel], table or key_tables.blank(0)
+    at, gap = table["co"][:, 0], 2 * closest_keys(last)
+    gone = (at > first - 1.5 * gap) & (at < last + gap / 2)
+    if earlier and channel in earlier.channels:
         # What is left of an earlier flight has no meaning once the object is thrown again.
-        gone = (at > first - 0.01) & ((at < last + 0.01) | ((table["type"] == keys.GENERATED) & (at <= earlier_end)))
-        # Automatic handles would bend the artist's own curve toward our keys.
-        neighbours = np.r_[np.flatnonzero(at <= first - 0.01)[-1:], np.flatnonzero(~gone & (at > last))[:1]]
-        displaced.append(
-            {
-                "path": path,
-                "index": index,
-                "value": None if (path, index) in existing else getattr(item, path)[index],
-                "keys": {field: column[gone].tolist() for field, column in table.items()},
-                "handles": [
-                    [float(at[key]), *(int(table[side][key]) for side in keys.HANDLE_TYPES)] for key in neighbours
-                ],
-            }
+        gone |= (at > first) & (at <= earlier.span[1])
+    before, after = np.flatnonzero(~gone & (at < first))[-1:], np.flatnonzero(~gone & (at > last))[:1]
+    marks = layer.marks.get(channel, key_tables.marks(ours))
+    saved = {
+        "path": channel[0],
+        "index": channel[1],
+        "value": static,
+        "keys": {name: column[gone].tolist() for name, column in table.items()},
+        "handles": [[float(at[key]), *(int(table[side][key]) for side in HANDLE_TYPES)] for key in (*before, *after)],
+        "marks": base64.b64encode(marks.astype("<u4").tobytes()).decode(),
+    }
+    if pins and (len(at) or static is not None):
+        # A key just before ours, on the curve as it was, leaves the motion up to there alone.
+        pin, handle = key_tables.cut(
+            table if len(at) else key_tables.polyline(np.array([[first, static]])), first - gap
         )
-        for side in keys.HANDLE_TYPES:
-            table[side][neighbours] = keys.FREE
-        keys.write_table(curve, keys.merged(keys.rows(table, ~gone), ours))
-    fields = FORMAT, layer.launcher, layer.release, first, last, layer.flight, json.dumps(displaced)
-    _set_records(item, [*_records(item), dict(zip(_RECORDED, fields, strict=True))])
+        ours, saved["pin"] = key_tables.merged(pin, ours), pin["co"][0].tolist()
+        for key in before if handle is not None else ():
+            was, table["handle_right"][key] = table["handle_right"][key].tolist(), handle
+            saved["shortened"] = [float(at[key]), was, table["handle_right"][key].tolist()]
+    # Automatic handles would bend the artist's own curve toward our keys.
+    for side in HANDLE_TYPES:
+        table[side][np.r_[before, after]] = FREE
+    return key_tables.merged(key_tables.rows(table, ~gone), ours), saved
 
 
-def _lift(item: bpy.types.Object, record: Any) -> Layer:
-    displaced, existing, channels = json.loads(record.displaced), _curves(item), {}
-    for saved in displaced:
-        path, index = saved["path"], saved["index"]
-        if curve := existing.get((path, index)):
-            table = keys.read_table(curve)
-            at = table["co"][:, 0]
-            ours = table["type"] == keys.GENERATED
-            # The lowest layer also takes keys of ours that were dragged out of its range.
-            if record != bake_records(item)[0] or saved["value"] is None:
-                ours &= (at > record.first - 0.01) & (at < record.last + 0.01)
-            channels[path, index] = keys.rows(table, ours)
-            for frame, *types in saved["handles"]:
-                for side, kind in zip(keys.HANDLE_TYPES, types, strict=True):
-                    table[side][(at == frame) & (table[side] == keys.FREE)] = kind
-            table, back = keys.rows(table, ~ours), keys.table_from(saved["keys"])
-            table = keys.merged(table, keys.rows(back, ~np.isin(back["co"][:, 0], table["co"][:, 0])))
-            if len(table["co"]) or saved["value"] is None:
-                keys.write_table(curve, table)
-                continue
-            versions.writable_curves(item.animation_data.action, item).remove(curve)
-        if saved["value"] is not None:
-            getattr(item, path)[index] = saved["value"]
-    return Layer(record.launcher, record.release, record.flight, channels)
+def lift(item: bpy.types.Object) -> list[Layer]:
+    """Take every throw's keys out of the active action, and return them in order."""
+    if not action_records(item):
+        return []
+    _own_action(item)
+    tables, statics, layers = _tables(item), {}, []
+    for record in reversed(action_records(item)):
+        layer = Layer(record.launcher, record.release, record.flight, {})
+        for saved in json.loads(record.displaced):
+            channel = saved["path"], saved["index"]
+            if channel in tables:
+                tables[channel], ours, layer.marks[channel] = _lifted(tables[channel], record, saved)
+                layer.channels.update({channel: ours} if len(ours["co"]) else {})
+            if saved["value"] is not None:
+                statics[channel] = saved["value"]
+        layers += [layer] * bool(layer.channels)
+    curves = _curves(item)
+    for channel, value in statics.items():
+        if channel not in curves or (channel in tables and not len(tables[channel]["co"])):
+            getattr(item, channel[0])[channel[1]] = value
+        if channel in tables and not len(tables[channel]["co"]):
+            if curves[channel].modifiers:  # they are the artist's, and need something to act on
+                tables[channel] = key_tables.polyline(np.array([[1, value]]))
+            else:
+                versions.writable_curves(item.animation_data.action, item).remove(curves[channel])
+                del tables[channel]
+    _write(item, tables)
+    _set_records(item, [])
+    return layers[::-1]
+
+
+def _lifted(table: KeyTable, record: Any, saved: dict[str, Any]) -> tuple[KeyTable, KeyTable, Array]:
+    """Return a curve's keys as they were before a bake, the keys on the bake's frames, and their marks as baked."""
+    at = table["co"][:, 0]
+    within = (at > record.first - 0.01) & (at < record.last + 0.01)
+    ours = key_tables.rows(table, within)
+    if "marks" in saved:
+        marks = np.frombuffer(base64.b64decode(saved["marks"]), "<u4")
+    else:  # without them, only its type tells whose a key is
+        marks = key_tables.marks(ours)[ours["type"] == GENERATED]
+    if "shortened" in saved:
+        frame, was, now = saved["shortened"]
+        table["handle_right"][(at == frame) & (table["handle_right"] == now).all(axis=1)] = was
+    for frame, *types in saved["handles"]:
+        for side, kind in zip(HANDLE_TYPES, types, strict=True):
+            table[side][(at == frame) & (table[side] == FREE)] = kind
+    table = key_tables.rows(table, ~within & (table["co"] != saved.get("pin", np.nan)).any(axis=1))
+    return key_tables.overlaid(key_tables.table_from(saved["keys"]), table), ours, marks
+
+
+def give_back(item: bpy.types.Object, layer: Layer) -> None:
+    """Put the artist's keys from a layer that is being dropped among the object's own."""
+    if edits := {channel: table for channel, table in layer.edits().items() if len(table["co"])}:
+        tables = _tables(item)
+        for table in edits.values():
+            table["type"][table["type"] == GENERATED] = 0
+        _write(item, {at: key_tables.overlaid(tables.get(at) or key_tables.blank(0), own) for at, own in edits.items()})

@@ -12,7 +12,9 @@ from mathutils import Vector
 from ...core.errors import Refusal
 from ...core.flight import disc_table
 from ...core.flight.vectors import from_polar
+from ...core.quaternions import Array
 from .. import props, scene
+from ..colliders import survey
 from ..formats import FORMAT
 from ..settings.disc import is_golf_disc
 from . import bodies
@@ -29,7 +31,7 @@ def add_launcher(context: bpy.types.Context, kind: str) -> bpy.types.Object:
     launcher = scene.add_object(context, "Disc Throw" if kind == "DISC" else "Throw")
     launcher.empty_display_type, launcher.empty_display_size = "ARROWS", 0.3 / unit
     throw = launcher.arcstride_throw
-    throw.format, throw.kind, throw.start_frame = FORMAT, kind, context.scene.frame_current
+    throw.format, throw.kind, throw.start_frame = FORMAT, kind, scene.present_frame(context.scene)
     throw.velocity, throw.radius = throw.velocity / unit, throw.radius / unit
     throw.apex_height, throw.tolerance = throw.apex_height / unit, throw.tolerance / unit
     if kind == "DISC":
@@ -43,9 +45,9 @@ def add_launcher(context: bpy.types.Context, kind: str) -> bpy.types.Object:
             context.scene.cursor.location + Vector((0, 0, _RELEASE_HEIGHT / unit)),
             "QUATERNION",
         )
-        launcher.location = prop.location
+        launcher.location, throw.fitted_scale = prop.location, 1
     else:
-        form = bodies.form_of(context, prop, unit)
+        form = bodies.forms_of(context, survey.current(context, unit), [(prop, context.scene.frame_current_final)])[0]
         if kind == "BALL" and form.size:
             _fit(throw, form, unit)
         launcher.location = bodies.rigid(prop.matrix_world) @ Vector(bodies.centre_of(throw, form) / unit)
@@ -66,6 +68,7 @@ def _chosen(context: bpy.types.Context) -> bpy.types.Object | None:
 
 def _fit(throw: Any, form: bodies.Form, unit: float) -> None:
     throw.radius, throw.mass = form.size / 2 / unit, _PROP_DENSITY * pi / 6 * form.size**3
+    throw.fitted_scale = form.scale
     throw.forward = "XYZ"[int(np.ptp(form.box, axis=0).argmax())]
     if -form.hull.planes[:, 3].max() < _ROUND * form.hull.radius:
         throw.shape, throw.bounciness = "HULL", 0.3
@@ -83,7 +86,7 @@ def _ball_mesh(radius: float) -> bpy.types.Mesh:
     return mesh
 
 
-def _disc_mesh(throw: Any, unit: float) -> bpy.types.Mesh:
+def _disc_profile(throw: Any) -> Array:
     """A flight plate on a rim that is wider and sharper the faster the disc."""
     golf = is_golf_disc(throw)
     numbers = bodies.flight_numbers(throw)
@@ -103,7 +106,11 @@ def _disc_mesh(throw: Any, unit: float) -> bpy.types.Mesh:
     ]
     upper = [radius - shoulder, nose * half] + np.c_[np.cos(turn) * shoulder, np.sin(turn) * (0.75 - nose) * half]
     plate = [(share * (radius - shoulder), half * (1 - 0.25 * share**2)) for share in (0.85, 0.6, 0.3, 0)]
-    profile = np.concatenate([under, lower, upper[1:], plate])
+    return np.concatenate([under, lower, upper[1:], plate])
+
+
+def _disc_mesh(throw: Any, unit: float) -> bpy.types.Mesh:
+    profile = _disc_profile(throw)
     mesh = props.tube_mesh("Disc", [props.lathe(profile / unit)])
     ring, sector = np.divmod(np.arange(len(mesh.polygons)), 48)
     stamp = (ring >= len(profile) - 4) & ((sector < 10) | (ring == len(profile) - 2))
@@ -116,19 +123,16 @@ def refit_disc_mesh(throw: Any) -> None:
     """Give a disc that Arcstride made the shape of the disc now chosen. An edited or shared mesh is left alone."""
     old = throw.projectile and throw.projectile.data
     if old and old.get(_OUR_DISC) and old.users == 1 and old[_OUR_DISC] == len(old.vertices):
-        new = _disc_mesh(throw, scene.metres_per_unit(bpy.context.scene))
-        points = np.empty(3 * len(new.vertices), np.float32)
-        new.vertices.foreach_get("co", points)
-        old.vertices.foreach_set("co", points)
+        points = props.lathe(_disc_profile(throw) / scene.metres_per_unit(bpy.context.scene))
+        old.vertices.foreach_set("co", points.astype(np.float32).ravel())
         old.update()
-        bpy.data.meshes.remove(new)
 
 
-def load_table(throw: Any, path: Path) -> int:
-    """Keep a CSV file's coefficients in the .blend, fly by them, and return the number of rows."""
+def load_table(throw: Any, path: Path) -> str:
+    """Keep a CSV file's coefficients in the .blend, fly by them, and say what was read."""
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
-            table = disc_table.read_table(file.read(disc_table.MOST_CHARACTERS + 1))
+            table, in_radians = disc_table.read_table(file.read(disc_table.MOST_CHARACTERS + 1))
     except OSError as error:
         raise Refusal(f"'{path.name}' cannot be opened ({error.strerror})") from error
     except Refusal as cause:
@@ -142,4 +146,4 @@ def load_table(throw: Any, path: Path) -> int:
             model.spin_damping,
         )
     throw.table, throw.table_name, throw.disc = json.dumps(table.tolist()), path.name, "TABLE"
-    return len(table)
+    return f"{len(table)} rows, from {table[0, 0]:.3g}° to {table[-1, 0]:.3g}°" + " (it has radians)" * in_radians

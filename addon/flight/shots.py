@@ -1,5 +1,6 @@
 """Reads a launcher and its scene into a throw, and flies it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -14,10 +15,11 @@ from ...core.errors import Refusal
 from ...core.flight.aiming import Target
 from ...core.flight.air import Air
 from ...core.flight.flight import Ending, Flight, Track
+from ...core.flight.key_fitting import closest_keys
 from ...core.flight.throw import DiscRelease, Throw
-from ...core.flight.vectors import ZERO, scaled, triple
+from ...core.flight.vectors import scaled, triple
 from ...core.quaternions import Array
-from .. import keys, scene, timeline, versions
+from .. import scene, spaces, stack, tracks
 from ..colliders import surroundings, survey
 from ..colliders.surroundings import Clock, Filter, SceneSurroundings
 from ..settings import fields
@@ -29,6 +31,7 @@ MOST_FRAMES = 50_000
 _THROWER_TIME = 0.5  # s of the scene's time after the release in which the thrower does not collide
 _CATCH_REACH = 0.25  # m beyond the projectile's own radius
 _RIM_GRIP = 0.9  # of a disc's radius, from its centre to the middle of the hand
+_SAME_SIZE = 1e-3
 _GLANCE = 0.1  # frames back, for a moving launcher's velocity
 
 
@@ -45,6 +48,8 @@ class Shot:
     centre: Array
     survey: survey.Survey
     filter: Filter
+    sized_on: float  # the frame whose size the form has
+    rotation_channels: Mapping[str, Array]  # as an earlier throw leaves them
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +84,10 @@ class Prediction:
         ) if self.forward is None else flight.pointing(times, self.forward)
 
     @property
+    def frames(self) -> tuple[float, float]:
+        return self.shot.clock.start, float(self.shot.clock.frame(self.flight.duration))
+
+    @property
     def signature(self) -> str:
         last = self.flight.states[-1]
         return " ".join(
@@ -91,21 +100,36 @@ class Prediction:
         )
 
 
-def prepare(context: bpy.types.Context, launcher: bpy.types.Object) -> Shot:
+def prepare(
+    context: bpy.types.Context, launcher: bpy.types.Object, rotation: Mapping[str, Array] | None = None
+) -> Shot:
+    """`rotation` has values that stand for the projectile's own rotation channels at the release."""
+    prop, shot = launcher.arcstride_throw.projectile, _prepared(context, launcher, rotation or {})
+    frames = np.arange(shot.clock.start, shot.clock.frame(shot.throw.duration) + 1)
+    sizes = bodies.sizes(context, shot.survey, prop, frames) if prop else np.ones(1)
+    if np.ptp(sizes) <= _SAME_SIZE * sizes.max():
+        return shot
+    # It grows or shrinks on the way, and what matters is its size where it lands and where it stays.
+    flight = shot.throw.fly(shot.world)
+    times = np.array([(flight.contacts or flight.states[-1:])[0].time, flight.duration])
+    landing = np.minimum(np.round(times * shot.clock.frames_per_second).astype(int), len(frames) - 1)
+    return _prepared(context, launcher, rotation or {}, float(frames[landing[sizes[landing].argmax()]]))
+
+
+def _prepared(
+    context: bpy.types.Context, launcher: bpy.types.Object, rotation: Mapping[str, Array], sized_on: float | None = None
+) -> Shot:
     settings, unit = launcher.arcstride_throw, scene.metres_per_unit(context.scene)
-    clock = Clock(settings.start_frame, scene.frame_rate(context.scene) / settings.time_scale)
-    _check(launcher, clock, unit)
-    seen = survey.current(context, unit)
-    chosen = _filter(seen.kin, launcher)
+    clock, seen = clock_of(context, launcher, settings.start_frame), survey.current(context, unit)
+    chosen, sized_on = filter_of(seen.kin, launcher), clock.start if sized_on is None else sized_on
     world = surroundings.of_scene(context, seen, chosen, clock, settings.duration)
 
     place, axes, carried, turning = _launcher_motion(context, launcher, clock, launcher.session_uid in seen.animated)
     position, prop = scaled(triple(place), unit), settings.projectile
-    form = bodies.form_of(context, prop, unit) if prop else bodies.Form(set(), np.zeros((0, 3)), np.zeros((0, 3), int))
-    gravity = context.scene.gravity if context.scene.use_gravity else ZERO
+    form = bodies.forms_of(context, seen, [(prop, sized_on)])[0] if prop else bodies.NOTHING
     ground = (world.height_under(*position) or 0.0) if settings.wind_shear else None
     air = Air(
-        scaled(triple(gravity), unit * settings.gravity_scale),
+        scene.gravity(context.scene, settings.gravity_scale),
         settings.air_density,
         scaled(settings.wind, unit),
         ground,
@@ -121,15 +145,18 @@ def prepare(context: bpy.types.Context, launcher: bpy.types.Object) -> Shot:
         settings.max_bounces,
         scaled(triple(carried), unit * settings.inherit),
         triple(axes @ settings.spin + turning * settings.inherit),
-        _attitude(context, prop, clock, seen) if prop and settings.kind == "BALL" else (1.0, 0.0, 0.0, 0.0),
+        _attitude(context, prop, clock, seen, rotation) if prop and settings.kind == "BALL" else (1.0, 0.0, 0.0, 0.0),
         _disc_release(settings) if settings.kind == "DISC" else None,
     )
-    return Shot(throw.clear_of(world), world, clock, unit, axes, form, bodies.centre_of(settings, form), seen, chosen)
+    centre = bodies.centre_of(settings, form)
+    return Shot(throw.clear_of(world), world, clock, unit, axes, form, centre, seen, chosen, sized_on, rotation)
 
 
-def _check(launcher: bpy.types.Object, clock: Clock, unit: float) -> None:
-    settings = launcher.arcstride_throw
+def clock_of(context: bpy.types.Context, launcher: bpy.types.Object, release: int) -> Clock:
+    """Return the clock of a throw on a frame, having refused settings that cannot be flown."""
+    settings, unit = launcher.arcstride_throw, scene.metres_per_unit(context.scene)
     fields.require_finite(settings, "throw")
+    clock = Clock(release, scene.frame_rate(context.scene) / settings.time_scale)
     if max(hypot(*settings.velocity), hypot(*settings.wind)) * unit > FASTEST:
         raise Refusal(f"the throw or its wind is faster than the limit of {FASTEST:g} m/s")
     if settings.duration * clock.frames_per_second > MOST_FRAMES:
@@ -139,6 +166,7 @@ def _check(launcher: bpy.types.Object, clock: Clock, unit: float) -> None:
         above = above.parent
     if above:
         raise Refusal(f"the launcher rides its own projectile '{above.name}'")
+    return clock
 
 
 def _disc_release(settings: Any) -> DiscRelease:
@@ -146,44 +174,50 @@ def _disc_release(settings: Any) -> DiscRelease:
     return DiscRelease(settings.nose, settings.bank, spin, per_speed, settings.wobble)
 
 
+def glance_frames(release: float) -> Array:
+    """Return the two frames, as Blender can hold them, that show a moving launcher's velocity."""
+    return np.array([np.float32(release - max(_GLANCE, closest_keys(release))), release], float)
+
+
 def _launcher_motion(
     context: bpy.types.Context, launcher: bpy.types.Object, clock: Clock, moves: bool
 ) -> tuple[Vector, Quaternion, Vector, Vector]:
     """Return the launcher's place, rotation, velocity and spin at the release."""
     if not moves:
+        tracks.finite(launcher, np.array(launcher.matrix_world))
         place, axes, _ = launcher.matrix_world.decompose()
         return place, axes, Vector(), Vector()
-    frames = np.array([clock.start - _GLANCE, clock.start])
+    frames = glance_frames(clock.start)
     (was, turned, _), (place, axes, _) = (
-        Matrix(m).decompose() for m in timeline.world_matrices(context, launcher, "", frames, True)
+        Matrix(m).decompose() for m in tracks.world_matrices(context, launcher, "", frames, True)
     )
     turn = axes @ turned.inverted()
     turn = Quaternion([part * copysign(1, turn.w) for part in turn])
-    rate = clock.frames_per_second / _GLANCE
+    rate = clock.frames_per_second / (frames[1] - frames[0])
     return place, axes, (place - was) * rate, turn.axis * turn.angle * rate
 
 
 def _attitude(
-    context: bpy.types.Context, prop: bpy.types.Object, clock: Clock, seen: survey.Survey
+    context: bpy.types.Context, prop: bpy.types.Object, clock: Clock, seen: survey.Survey, given: Mapping[str, Array]
 ) -> tuple[float, float, float, float]:
     """Return the projectile's own rotation on the release frame."""
-    rotation = prop.matrix_world.to_quaternion()
-    if prop.parent and prop.parent.session_uid in seen.animated:
-        rotation = Matrix(
-            timeline.world_matrices(context, prop, "", np.array([clock.start], float), True)[0]
-        ).to_quaternion()
-    elif prop.animation_data and prop.animation_data.action:
+    sources, frames = spaces.Sources(prop, seen.animated), np.array([float(clock.start)])
+    if not (sources.moves or given):
+        tracks.finite(prop, np.array(prop.matrix_world))
+        w, x, y, z = prop.matrix_world.to_quaternion()
+        size = hypot(w, x, y, z)
+        return w / size, x / size, y / size, z / size
+    values = np.array(getattr(prop, sources.rotation)[:])
+    if stack.has_strips(prop):
+        sources.varies = True
+    elif not sources.varies:
         # Reading its curves spares a visit to that frame.
-        path = keys.rotation_path(prop.rotation_mode)
-        values = np.array([getattr(prop, path)[:]] * 2)
-        for curve in versions.action_curves(prop.animation_data.action, prop):
-            if curve.data_path == path:
-                values[1, curve.array_index] = curve.evaluate(clock.start)
-        now, then = (Quaternion(row) for row in keys.rotations_from(values, prop.rotation_mode))
-        rotation = rotation @ now.inverted() @ then
-    w, x, y, z = rotation
-    size = hypot(w, x, y, z)
-    return w / size, x / size, y / size, z / size
+        for curve in (curve for layer in stack.layers(prop) for curve in layer.curves):
+            if curve.data_path == sources.rotation:
+                values[curve.array_index] = curve.evaluate(clock.start)
+        given = {sources.rotation: values, **given}
+    w, x, y, z = spaces.Space(context, sources, frames, given).attitude(clock.start).tolist()
+    return w, x, y, z
 
 
 def _character(kin: survey.Kin, item: bpy.types.Object | None) -> frozenset[int]:
@@ -194,7 +228,7 @@ def _character(kin: survey.Kin, item: bpy.types.Object | None) -> frozenset[int]
     return frozenset(kin.family([above or item]))
 
 
-def _filter(kin: survey.Kin, launcher: bpy.types.Object) -> Filter:
+def filter_of(kin: survey.Kin, launcher: bpy.types.Object) -> Filter:
     settings = launcher.arcstride_throw
     only = frozenset(item.session_uid for item in settings.colliders.all_objects) if settings.colliders else None
     catcher = _character(kin, settings.target if settings.catch else None)
@@ -209,7 +243,7 @@ def target_of(context: bpy.types.Context, launcher: bpy.types.Object, shot: Shot
     frames = shot.clock.start + np.arange(
         np.ceil(shot.throw.duration * shot.clock.frames_per_second) + 1 if moves else 1
     )
-    points = timeline.world_matrices(context, target, settings.target_bone if target.pose else "", frames, moves)[
+    points = tracks.world_matrices(context, target, settings.target_bone if target.pose else "", frames, moves)[
         :, :3, 3
     ]
     members = shot.survey.kin.family([target])
@@ -217,8 +251,13 @@ def target_of(context: bpy.types.Context, launcher: bpy.types.Object, shot: Shot
     return Target(Track.smooth(shot.clock.time(frames), points * shot.unit), names)
 
 
-def predict(context: bpy.types.Context, launcher: bpy.types.Object, to_first_contact: bool = False) -> Prediction:
-    settings, shot = launcher.arcstride_throw, prepare(context, launcher)
+def predict(
+    context: bpy.types.Context,
+    launcher: bpy.types.Object,
+    to_first_contact: bool = False,
+    rotation: Mapping[str, Array] | None = None,
+) -> Prediction:
+    settings, shot = launcher.arcstride_throw, prepare(context, launcher, rotation)
     throw = replace(shot.throw, max_bounces=0) if to_first_contact else shot.throw
     flight = None
     if settings.catch and settings.target:

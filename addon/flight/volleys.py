@@ -2,69 +2,98 @@
 
 import random
 from math import acos, cos, pi
+from typing import Any
 
 import bpy
 from mathutils import Quaternion, Vector
 
-from .. import Job, scene
-from . import bake, key_layers
+from .. import Job, caches, copies, ownership, rollback
+from ..subjects import bake_records
+from . import bake
+
+_PLACE = "arcstride_place"  # on a member: its place in the volley
 
 
-def members(launcher: bpy.types.Object) -> list[bpy.types.Object]:
-    return [item for item in bpy.data.objects if item.type == "EMPTY" and item.arcstride_throw.volley_of == launcher]
+def members(leader: bpy.types.Object) -> dict[bpy.types.Object, set[Any]]:
+    """Return each copy of a launcher, with all the data that was made for it."""
+    launchers = [item for item in bpy.data.objects if item.type == "EMPTY" and item.arcstride_throw.volley_of == leader]
+    props = {launcher: {launcher.arcstride_throw.projectile} - {None} for launcher in launchers}
+    for item in bpy.data.objects if launchers else ():
+        for record in bake_records(item):
+            props.get(record.launcher, set()).add(item)
+    families, own = copies.Families(), leader.arcstride_throw.projectile
+    found, original = {}, families.of(own) if own else []
+    for launcher in launchers:
+        copies.adopt([launcher], [leader], "Volley")
+        parts = [launcher]
+        for prop in props[launcher]:
+            copies.adopt(family := families.of(prop), original if prop != own else [], "Volley")
+            parts += family
+        if line := launcher.arcstride_throw.curve:
+            for block in (line, line.data):
+                ownership.adopt(block, f"{ownership.stem(line.name).removesuffix(' Line')} Line")
+            parts += [line, line.data]
+        found[launcher] = copies.with_their_actions(parts)
+    return found
 
 
-def bake_volley(context: bpy.types.Context, launcher: bpy.types.Object) -> Job[None]:
-    """Bake the launcher and its copies. The copies of an earlier volley go once the new ones are done."""
+def bake_volley(context: bpy.types.Context, launcher: bpy.types.Object) -> Job[list[str]]:
+    """Bake the launcher and its copies, and return remarks.
+
+    The copies of an earlier volley go once the new ones are done, but for those that the artist has made their own.
+    """
     settings, earlier = launcher.arcstride_throw, members(launcher)
-    bake.checked_projectile(context, launcher)
-    chance = random.Random(settings.seed)
-    collection = bpy.data.collections.new(f"{launcher.name} Volley")
-    scene.home(context, launcher).children.link(collection)
-    copies = []
-    for index in range(1, settings.volley_count):
+    prop = bake.checked_projectile(launcher, set(context.scene.objects))
+    goes = dict(zip(earlier, ownership.removable(list(earlier.values())), strict=True))
+    kept = [member for member in earlier if not goes[member] and member.users_collection]
+    # With the copies in the scene, each frame would take as much longer to play as there are frames to play.
+    releases = [
+        settings.start_frame + round(index * settings.volley_interval) for index in range(settings.volley_count)
+    ]
+    bake.foresee(context, [(launcher, release) for release in releases])
+    chance, family, taken = (
+        random.Random(settings.seed),
+        copies.Families().of(prop),
+        {each.get(_PLACE) for each in kept},
+    )
+    collection, made = copies.new_collection(context, launcher, "Volley"), {}
+    for index, release in enumerate(releases[1:], 1):
         yield 0, f"Making copy {index}"
-        copies.append(_vary(_copy(launcher, collection), index, chance))
-    yield from bake.bake_all(context, [*copies, launcher])
-    _remove(earlier)
+        velocity = _varied(settings, chance)
+        if index not in taken:
+            copy, tree = _copy(launcher, family, collection)
+            copy.arcstride_throw.velocity, copy.arcstride_throw.start_frame, copy[_PLACE] = velocity, release, index
+            made[copy] = tree
+    with caches.muted():  # new copies change nothing that was sampled
+        context.view_layer.update()
+    caches.surveys.clear()
+    *_, own = yield from bake.bake_all(context, [*made, launcher])
+    for copy, tree in made.items():
+        for block in copies.with_their_actions([copy, *tree]):
+            ownership.claim(block)
+    rollback.on_success(lambda: ownership.remove([blocks for member, blocks in earlier.items() if goes[member]]))
+    if not made:
+        rollback.on_success(lambda: bpy.data.collections.remove(collection))
+    remark = f"{len(kept)} throw(s) of the last volley have been changed or built on, so they stay as they were"
+    return own.remarks + [remark] * bool(kept)
 
 
-def _copy(launcher: bpy.types.Object, collection: bpy.types.Collection) -> bpy.types.Object:
-    copy = launcher.copy()
+def _copy(
+    launcher: bpy.types.Object, family: list[bpy.types.Object], collection: bpy.types.Collection
+) -> tuple[bpy.types.Object, list[bpy.types.Object]]:
+    copy, tree = launcher.copy(), copies.copy_tree(family, collection)
     collection.objects.link(copy)
-    prop = scene.copy_tree(launcher.arcstride_throw.projectile, collection)
-    key_layers.lift_all(prop)
+    bake.without_throws(tree[0])
     throw = copy.arcstride_throw
-    throw.projectile, throw.curve, throw.volley_of, throw.catch, throw.live = prop, None, launcher, False, False
-    return copy
+    throw.projectile, throw.curve, throw.volley_of, throw.catch, throw.live = tree[0], None, launcher, False, False
+    return copy, tree
 
 
-def _vary(launcher: bpy.types.Object, index: int, chance: random.Random) -> bpy.types.Object:
-    throw = launcher.arcstride_throw
+def _varied(throw: Any, chance: random.Random) -> Vector:
     # Even over the cone's cap.
     off, around = acos(chance.uniform(cos(throw.volley_spread), 1)), chance.uniform(0, 2 * pi)
     velocity = Vector(throw.velocity)
-    if velocity.length:
-        side = Quaternion(velocity, around) @ velocity.orthogonal()
-        throw.velocity = Quaternion(side, off) @ velocity * (1 + chance.uniform(-1, 1) * throw.volley_speed_spread)
-    throw.start_frame += round(index * throw.volley_interval)
-    return launcher
-
-
-def _remove(launchers: list[bpy.types.Object]) -> None:
-    collections = {collection for launcher in launchers for collection in launcher.users_collection}
-    props = {launcher.arcstride_throw.projectile for launcher in launchers} - {None}
-    lines = {launcher.arcstride_throw.curve for launcher in launchers} - {None}
-    children = {item for item in bpy.data.objects if _descends(item, props)}
-    actions = {prop.animation_data.action for prop in props if prop.animation_data} - {None}
-    bpy.data.batch_remove([*launchers, *props, *children, *lines, *(line.data for line in lines)])
-    bpy.data.batch_remove(
-        [
-            *(a for a in actions if not a.users),
-            *(c for c in collections if c.name.rpartition(" ")[2].startswith("Volley") and not c.all_objects),
-        ]
-    )
-
-
-def _descends(item: bpy.types.Object, roots: set[bpy.types.Object]) -> bool:
-    return bool(item.parent) and (item.parent in roots or _descends(item.parent, roots))
+    if not velocity.length:
+        return velocity
+    side = Quaternion(velocity, around) @ velocity.orthogonal()
+    return Quaternion(side, off) @ velocity * (1 + chance.uniform(-1, 1) * throw.volley_speed_spread)

@@ -2,13 +2,25 @@
 
 from typing import Any
 
-from .fields import changed, choice, number, switch, vector
+import bpy
+
+from .. import scene
+from .fields import changed, choice, derived, number, switch, vector
 
 
 def _sized(throw: Any, _: object) -> None:
     if throw.shape == "HULL":
         throw.shape = "SPHERE"  # whoever sets a radius wants a ball of that radius
+    throw.fitted_scale = 0
     changed(throw)
+
+
+def _radius_in_metres(throw: Any) -> float:
+    return throw.radius * scene.metres_per_unit(bpy.context.scene)
+
+
+def _set_radius_in_metres(throw: Any, metres: float) -> None:
+    throw.radius = metres / scene.metres_per_unit(bpy.context.scene)
 
 
 class BallSettings:
@@ -27,6 +39,17 @@ class BallSettings:
         [(sign + axis, sign + axis, "") for sign in ("", "-") for axis in "XYZ"],
     )
     radius: number("Radius", "Size for contacts and drag", 0.1, 1e-4, 1e5, unit="LENGTH", precision=3, update=_sized)
+    radius_in_metres: derived(
+        "Radius in Metres", "The radius, whatever the scene's units", _radius_in_metres, _set_radius_in_metres
+    )
+    fitted_scale: number(
+        "Fitted Scale",
+        "The object's scale when the radius was taken from it; zero once that is set",
+        0,
+        0,
+        1e30,
+        options={"HIDDEN"},
+    )
     mass: number("Mass", "In kilograms; the lighter, the more the air matters", 0.45, 1e-5, 1e9, precision=3)
     hollow: switch("Hollow", "A thin shell, which takes up spin more slowly than a solid ball")
     air_drag: switch("Air Drag", "Let drag, wind and the lift of spin act on the flight", True)

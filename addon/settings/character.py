@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 from bpy.props import CollectionProperty, PointerProperty
 
+from .. import scene
 from .clips import BoneMap, Channel, Choice, Clip, ClipSet
 from .fields import changed, choice, frame, link, number, scene_changed, switch, text, whole
 
@@ -48,6 +49,11 @@ class Block(bpy.types.PropertyGroup):
     end_anchor: text("End Anchor", "Where it ended when it was last baked", options={"HIDDEN"})
 
 
+def _given_a_path(character: Any, context: bpy.types.Context) -> None:
+    character.suit_units(context.scene)
+    scene_changed(character, context)
+
+
 def _rows(kind: type, name: str, tip: str) -> Any:
     return CollectionProperty(type=kind, name=name, description=tip, override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"})
 
@@ -84,7 +90,7 @@ class Character(bpy.types.PropertyGroup):
         "Path",
         "The curve to walk along, or an animated object to follow",
         poll=lambda own, item: item != own.id_data,
-        update=scene_changed,
+        update=_given_a_path,
     )
     start_frame: frame("Start Frame", "The frame on which the walk begins")
     pace: choice(
@@ -198,6 +204,11 @@ class Character(bpy.types.PropertyGroup):
         "Variety", "Above zero, a seed for a quick search among good clips; Match Crowd sets it", 0, 0, 1_000_000
     )
     plan: text("Plan", "The chosen cuts, as JSON", options={"HIDDEN"})
+
+    def suit_units(self, stage: bpy.types.Scene) -> None:
+        """The default speed is meant in metres a second."""
+        if scene.metres_per_unit(stage) != 1 and not self.is_property_set("speed"):
+            self.speed /= scene.metres_per_unit(stage)
 
     @property
     def first_frame(self) -> int:

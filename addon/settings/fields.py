@@ -8,6 +8,7 @@ import bpy
 from bpy import props
 
 from .. import Refusal, caches
+from ..scene import LAST_FRAME
 
 
 def changed(settings: bpy.types.PropertyGroup, _: object = None) -> None:
@@ -33,7 +34,7 @@ def whole(name: str, tip: str, default: int, low: int, high: int, **more: Any) -
 
 
 def frame(name: str, tip: str, default: int = 1) -> Any:
-    return whole(name, tip, default, -1_000_000, 1_000_000)
+    return whole(name, tip, default, -LAST_FRAME, LAST_FRAME)
 
 
 def switch(name: str, tip: str, default: bool = False, **more: Any) -> Any:

@@ -38,6 +38,12 @@ def _ride(throw: Any, _: object) -> None:
     changed(throw)
 
 
+def _paint(throw: Any, _: object) -> None:
+    line = throw.curve
+    if throw.line_material and line and line.arcstride_collider.line_of == throw.id_data and not line.data.library:
+        line.active_material = throw.line_material
+
+
 def _to_a_hand(throw: Any, _: object) -> None:
     throw.catch = bool(throw.target_bone)
 
@@ -164,8 +170,8 @@ class Throw(BallSettings, DiscSettings, bpy.types.PropertyGroup):
     thickness: number(
         "Thickness", "Above zero, the line is a tube that renders", 0, 0, 1e4, unit="LENGTH", precision=3, step=0.5
     )
-    line_material: link("Material", "The material of the rendered line", bpy.types.Material)
-    draw_on: switch("Draw On", "The rendered line grows behind the projectile")
+    line_material: link("Material", "The material of the rendered line", bpy.types.Material, update=_paint)
+    draw_on: switch("Draw On", "The rendered line grows behind the projectile; Predict and Bake key it")
     sparse: switch("Sparse Keys", "A few Bézier keys for each arc, instead of one on every frame")
     tolerance: number(
         "Tolerance",
@@ -185,6 +191,7 @@ class Throw(BallSettings, DiscSettings, bpy.types.PropertyGroup):
     volley_speed_spread: number("Speed Spread", "How much faster or slower a throw may be", 0.1, 0, 1, subtype="FACTOR")
     volley_interval: number("Interval", "Frames from one release to the next", 2, 0, 1e4)
     volley_of: link("Volley Of", "The launcher whose volley this throw belongs to", options={"HIDDEN"})
+    cleared: switch("Cleared", "Its bake was cleared, so the command line leaves it alone", options={"HIDDEN"})
 
     @property
     def is_launcher(self) -> bool:

@@ -1,7 +1,5 @@
 """Actions to motions and back, straight from the F-curves wherever the rig allows."""
 
-import zlib
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +11,7 @@ from ...core import quaternions as quat
 from ...core.errors import Refusal
 from ...core.quaternions import Array
 from ...core.walk.skeleton import Motion, Skeleton, collapsed
-from .. import keys, timeline, versions
+from .. import caches, keys, timeline, tracks, versions
 from . import rigify, rigs
 
 LONGEST_CLIP = 4 * 3600.0  # s
@@ -25,7 +23,7 @@ class _Channels:
     """An action's curves, sampled on demand."""
 
     def __init__(self, action: bpy.types.Action, owner: bpy.types.Object, frames: Array) -> None:
-        self.frames = frames
+        self.action, self.frames = action, frames
         self.curves: dict[str, list[bpy.types.FCurve]] = {}
         for curve in versions.action_curves(action, owner):
             if not curve.mute and not curve.is_empty:
@@ -37,25 +35,27 @@ class _Channels:
         values = np.tile(np.array(default, float), (len(self.frames), 1))
         for curve in self.curves[path]:
             values[:, curve.array_index] = keys.sample(curve, self.frames)
+        if not np.isfinite(values).all():
+            raise Refusal(f"'{self.action.name}' has a key that is not a finite number")
         return collapsed(values)
 
-    def rotations(self, prefix: str, mode: str) -> Array | None:
+    def rotations(self, owner: str, mode: str) -> Array | None:
         """A clip keyed in another rotation mode than the bone's present one still counts."""
         for option in (mode, *_ROTATION_MODES):
-            path = prefix + keys.rotation_path(option)
+            path = owner + keys.rotation_path(option)
             if path in self.curves:
                 default = {"QUATERNION": (1, 0, 0, 0), "AXIS_ANGLE": (0, 0, 1, 0)}.get(option, (0, 0, 0))
                 return keys.rotations_from(self.values(path, default), option)
         return None
 
 
-def _prefix(name: str) -> str:
+def prefix(name: str) -> str:
     return f'pose.bones["{bpy.utils.escape_identifier(name)}"].'
 
 
 def animated_bones(action: bpy.types.Action, rig: bpy.types.Object) -> int:
     paths = {curve.data_path.rpartition(".")[0] + "." for curve in versions.action_curves(action, rig)}
-    return sum(_prefix(bone.name) in paths for bone in rig.data.bones)
+    return sum(prefix(bone.name) in paths for bone in rig.data.bones)
 
 
 def key_spacing(action: bpy.types.Action, rig: bpy.types.Object) -> float:
@@ -84,11 +84,11 @@ def read_motion(
     if is_rigify := rigify.is_rigify(rig):
         offsets, rotations = _evaluated(rig, skeleton, action, frames)
     for index, name in enumerate(() if is_rigify else skeleton.names):
-        prefix, posed = _prefix(name), rig.pose.bones[name]
-        if (rotation := channels.rotations(prefix, posed.rotation_mode)) is not None:
+        own, posed = prefix(name), rig.pose.bones[name]
+        if (rotation := channels.rotations(own, posed.rotation_mode)) is not None:
             rotations[index] = quat.multiply(skeleton.rotations[index], rotation)
-        if prefix + "location" in channels.curves and not posed.bone.use_connect:
-            moved = channels.values(prefix + "location", (0, 0, 0))
+        if own + "location" in channels.curves and not posed.bone.use_connect:
+            moved = channels.values(own + "location", (0, 0, 0))
             offsets[index] = offsets[index] + quat.rotate(_location_axes(posed.bone, skeleton, index), moved)
 
     tilt, turn, scale = rigs.stance(rig)
@@ -97,7 +97,7 @@ def read_motion(
     if rotation is None and "location" not in channels.curves:
         return motion
     # Travel keyed on the object moves onto the root bones.
-    parent = timeline.parent_space(rig)[:3, :3]
+    parent = tracks.parent_space(rig)[:3, :3]
     size = np.cbrt(np.linalg.det(parent))
     unturn = quat.about(2, -turn)
     placed = quat.about(2, turn)
@@ -114,11 +114,19 @@ def read_motion(
 def _evaluated(
     rig: bpy.types.Object, skeleton: Skeleton, action: bpy.types.Action, frames: Array
 ) -> tuple[list[Array], list[Array]]:
-    """A rig of controls shows its pose only by being played, so a copy of it plays the action."""
+    """A rig of controls shows its pose only by being played, so a copy of it plays the action.
+
+    A live preview may add no copy, and makes do with what the last button read.
+    """
+    key = (rig.data.session_uid, skeleton.names, keys.fingerprint(action, rig), frames.tobytes())
+    if not timeline.may_add_data():
+        if key not in caches.played:
+            raise timeline.Busy
+        return list(caches.played[key][0]), list(caches.played[key][1])
     stand_in = rig.copy()
     bpy.context.scene.collection.objects.link(stand_in)
     try:
-        versions.assign_action(stand_in, action)
+        versions.assign_action(stand_in, action, versions.slot_for(action, rig))
         stand_in.animation_data.use_nla, stand_in.hide_viewport = False, False
         for bone in stand_in.pose.bones:
             bone.matrix_basis = Matrix.Identity(4)
@@ -140,9 +148,12 @@ def _evaluated(
         quat.rotate(back, places[:, :-1] - places[:, parents]),
         quat.continuous(quat.multiply(back, axes[:, :-1])),
     )
-    return [collapsed(track, 1e-4) for track in np.swapaxes(offsets, 0, 1)], [
-        collapsed(track) for track in np.swapaxes(rotations, 0, 1)
-    ]
+    played = (
+        [collapsed(track, 1e-4) for track in np.swapaxes(offsets, 0, 1)],
+        [collapsed(track) for track in np.swapaxes(rotations, 0, 1)],
+    )
+    caches.played[key] = played
+    return list(played[0]), list(played[1])
 
 
 def _location_axes(bone: bpy.types.Bone, skeleton: Skeleton, index: int) -> Array:
@@ -169,14 +180,14 @@ def write_motion(
     for bone, (location, rotation) in poses.items():
         mode = rig.pose.bones[bone].rotation_mode
         if location is not None:
-            keys.write(curves, _prefix(bone) + "location", bone, frames, location)
+            keys.write(curves, prefix(bone) + "location", bone, frames, location)
         if rotation is not None:
             keys.write(
-                curves, _prefix(bone) + keys.rotation_path(mode), bone, frames, keys.rotation_values(rotation, mode)
+                curves, prefix(bone) + keys.rotation_path(mode), bone, frames, keys.rotation_values(rotation, mode)
             )
     for bone, switches in rigify.SWITCHES.items() if is_rigify else ():
         for switch in (switch for switch in switches if bone in rig.pose.bones and switch in rig.pose.bones[bone]):
-            keys.write(curves, f'{_prefix(bone)[:-1]}["{switch}"]', bone, frames, np.array([[switches[switch]]]))
+            keys.write(curves, f'{prefix(bone)[:-1]}["{switch}"]', bone, frames, np.array([[switches[switch]]]))
     return action
 
 
@@ -220,14 +231,5 @@ def pose_action(rig: bpy.types.Object, name: str) -> bpy.types.Action:
     curves, frame = versions.writable_curves(action), np.array([float(rig.arcstride_character.first_frame)])
     for bone in rig.pose.bones:
         for path in ("location", keys.rotation_path(bone.rotation_mode)):
-            keys.write(curves, _prefix(bone.name) + path, bone.name, frame, np.array([getattr(bone, path)[:]]))
+            keys.write(curves, prefix(bone.name) + path, bone.name, frame, np.array([getattr(bone, path)[:]]))
     return action
-
-
-def fingerprint(action: bpy.types.Action, rig: bpy.types.Object, shape_of: Callable[[Any], Any] = keys.shape_of) -> int:
-    """Blender does not say when an unassigned action is edited, so read its keys."""
-    total = zlib.crc32(repr(action.frame_range[:]).encode())
-    for curve in versions.action_curves(action, rig):
-        label = f"{curve.data_path}{curve.array_index}{curve.mute}"
-        total = zlib.crc32(shape_of(curve), zlib.crc32(label.encode(), total))
-    return total

@@ -1,5 +1,6 @@
 """Reads a character's settings and its scene into a route, and the actions to join it to."""
 
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,13 +24,15 @@ from ...core.walk.route import Route, schedule
 from ...core.walk.skeleton import Motion
 from ...core.walk.timing import timing
 from ...core.walk.walker import Walk, perform
-from .. import keys, scene, timeline, versions
+from .. import keys, scene, stack, tracks
 from ..colliders import ground, survey
+from ..colliders.solids import box_around
 from ..settings import fields
 from . import actions, databases, paths, rigs
 from .anchors import Anchor, Drawn
 
 _BESIDE_THE_PATH = 0.05  # m; an entry that stands farther than this from the start walks over to it
+_FEWEST_BONES = 7  # hips, and two legs
 _SETTING_OUT = 0.3  # m of a path that show which way it begins
 
 
@@ -48,6 +51,7 @@ class Brief:
     remarks: list[str]
     drawn: Drawn
     anchors: list[Anchor]
+    cast: int  # a checksum of which clips there are, with their tags and databases
 
     def perform(self, costs: Costs, rows: Array) -> Walk:
         return perform(
@@ -99,7 +103,7 @@ def read(
         rules=tuple(_rule(rig, row, listed, size, fps) for row in character.chooser),
     )
     matching = _matching(character)
-    floor = ground.of_scene(context, _survey(context), character.ground, size, lift) if character.use_ground else None
+    floor = _ground(context, rig, direction, size, lift) if character.use_ground else None
     line, anchors = trace(direction, floor), drawn.anchors(character, size)
     places = drawn.along(line, anchors[: len(character.waypoints)])
     marked = zip(character.waypoints, line.share(places).clip(0, 1).tolist(), strict=True)
@@ -114,7 +118,12 @@ def read(
         )
     route = schedule(database, line, timing(line, direction), direction, fps, matching.step, speeds or {})
     standing = (character.starts_standing, character.stops_standing and not direction.loop)
-    return Brief(database, route, matching, floor, joins, standing, fps, lift, remarks, drawn, anchors)
+    cast = zlib.crc32(
+        repr(
+            [(clip.key, sorted(tags), clip.database) for clip, tags in zip(listed, direction.tags, strict=True)]
+        ).encode()
+    )
+    return Brief(database, route, matching, floor, joins, standing, fps, lift, remarks, drawn, anchors, cast)
 
 
 def check(rig: bpy.types.Object) -> None:
@@ -170,16 +179,45 @@ def _survey(context: bpy.types.Context) -> survey.Survey:
     return survey.current(context, scene.metres_per_unit(context.scene))
 
 
+def _ground(
+    context: bpy.types.Context, rig: bpy.types.Object, direction: Direction, size: float, lift: float
+) -> Ground | None:
+    character, seen, points = rig.arcstride_character, _survey(context), direction.points
+    seconds = direction.duration or lengths_along(points)[-1] / direction.speed
+    seconds = (
+        direction.times[-1] if direction.times is not None else seconds + sum(each.wait for each in character.waypoints)
+    )
+    if not np.isfinite(seconds):
+        return None  # such a path is refused once it is traced
+    last = min(character.first_frame + seconds * scene.frame_rate(context.scene), scene.LAST_FRAME)
+    extent = ground.Extent(box_around(points) * size * seen.unit, character.first_frame, last)
+    # Characters, and whatever they wear or carry, are never ground. A bridge with a few bones is no character.
+    people = seen.kin.family(item for item in context.scene.objects if item == rig or _is_character(item))
+    still = ground.of_scene(context, seen, character.ground, people, extent)
+    return ground.SceneGround(still, size * seen.unit, lift) if still else None
+
+
+def _is_character(item: bpy.types.Object) -> bool:
+    own = item.arcstride_character
+    return item.type == "ARMATURE" and bool(
+        own.format or own.path or own.library or len(item.data.bones) >= _FEWEST_BONES
+    )
+
+
 def _track(context: bpy.types.Context, item: bpy.types.Object, frames: Array) -> Array:
     moves = item.session_uid in _survey(context).animated
-    return timeline.world_matrices(context, item, "", frames, moves)[:, :3, 3]
+    return tracks.world_matrices(context, item, "", frames, moves)[:, :3, 3]
 
 
 def _followed(context: bpy.types.Context, character: Any) -> Array:
     """Return an object's places, from the start to the arrival frame, or else until it stops for good."""
     timed = character.pace == "ARRIVAL"
     action = character.path.animation_data and character.path.animation_data.action
-    last = character.arrival_frame if timed else max(context.scene.frame_end, action.frame_range[1] if action else 0)
+    last = (
+        character.arrival_frame
+        if timed
+        else max(scene.frame_range(context.scene)[1], action.frame_range[1] if action else 0)
+    )
     if not 2 < last - character.first_frame < 200_000:
         raise Refusal(f"there are no frames, or too many, in which to follow '{character.path.name}'")
     track = _track(context, character.path, np.arange(character.first_frame, last + 1.0))
@@ -227,15 +265,8 @@ def _rule(rig: bpy.types.Object, row: Any, listed: list[Any], size: float, fps: 
         raise Refusal(f"the chooser reads the property '{row.custom}', which '{rig.name}' does not have as a number")
 
     def holds(times: Array) -> Array:
-        path, data = f'["{bpy.utils.escape_identifier(row.custom)}"]', rig.animation_data
-        played = [data.action, *(strip.action for track in data.nla_tracks for strip in track.strips)] if data else []
-        keyed = (
-            curve
-            for action in played
-            if action
-            for curve in versions.action_curves(action, rig)
-            if curve.data_path == path
-        )
+        path = f'["{bpy.utils.escape_identifier(row.custom)}"]'
+        keyed = (curve for layer in reversed(stack.layers(rig)) for curve in layer.curves if curve.data_path == path)
         curve = next(keyed, None)
         values = (
             keys.sample(curve, rig.arcstride_character.first_frame + times * fps)

@@ -1,8 +1,11 @@
 """Reads motion files into motions, leaving nothing behind in the .blend."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import addon_utils
 import bpy
 
 from ...core.errors import Refusal
@@ -46,7 +49,7 @@ def _imported(context: bpy.types.Context, path: Path) -> dict[str, Motion]:
         caches.adopt_context()
     with timeline.unkeyed_kept(context), scene.scratch_scene(context) as scratch:
         try:
-            (versions.import_fbx if is_fbx else _import_gltf)(str(path))
+            (_import_fbx if is_fbx else _import_gltf)(str(path))
         except RuntimeError as error:
             raise Refusal(f"Blender's {'FBX' if is_fbx else 'glTF'} importer cannot read it") from error
         armatures = [item for item in scratch.objects if item.type == "ARMATURE"]
@@ -63,21 +66,48 @@ def _imported(context: bpy.types.Context, path: Path) -> dict[str, Motion]:
         # These files have joints, not bones: where the importer ends the last of a chain means nothing.
         skeleton = replace(skeleton, tips=0 * skeleton.tips)
         return {
-            path.stem if len(takes) == 1 else f"{path.stem} {_take_name(take, rig)}": actions.read_motion(
+            path.stem if len(takes) == 1 else f"{path.stem} {name}": actions.read_motion(
                 rig, skeleton, take, fps, max(round(fps / actions.key_spacing(take, rig), 2), _SLOWEST_RATE)
             )
-            for take in takes
+            for take, name in zip(takes, _take_names(takes, rig), strict=True)
         }
 
 
+def _import_fbx(path: str) -> None:
+    """Both importers key at the scene's rate, which they may set."""
+    if versions.HAS_OWN_FBX_IMPORTER:
+        bpy.ops.wm.fbx_import(filepath=path)
+    else:
+        with _enabled("io_scene_fbx"):
+            bpy.ops.import_scene.fbx(filepath=path, use_image_search=False)
+
+
 def _import_gltf(path: str) -> None:
-    bpy.ops.import_scene.gltf(filepath=path, loglevel=40)
+    with _enabled("io_scene_gltf2"):
+        bpy.ops.import_scene.gltf(filepath=path, loglevel=40)
 
 
-def _take_name(take: bpy.types.Action, rig: bpy.types.Object) -> str:
-    """Importers add the armature's name, before or after."""
-    parts = take.name.removesuffix(f"_{rig.name}").split("|")
-    return parts[1] if len(parts) > 1 else parts[0]
+@contextmanager
+def _enabled(addon: str) -> Iterator[None]:
+    """Have one of Blender's own add-ons on, and leave the preferences as they were."""
+    if addon_utils.check(addon)[1]:
+        yield
+        return
+    if not addon_utils.enable(addon, default_set=True):
+        raise Refusal(f"this Blender lacks the add-on {addon}, which reads it")
+    try:
+        yield
+    finally:
+        addon_utils.disable(addon, default_set=True)
+
+
+def _take_names(takes: list[bpy.types.Action], rig: bpy.types.Object) -> list[str]:
+    """Exporters and importers add the armature's name and a layer's, so keep the parts in which the takes differ."""
+    names = [take.name.removesuffix(f"_{rig.name}") for take in takes]
+    parts = [name.split("|") for name in names]
+    common = {rig.name, *set.intersection(*map(set, parts))}
+    short = [" ".join(part for part in own if part not in common) for own in parts]
+    return short if all(short) and len(set(short)) == len(short) else [take.name for take in takes]
 
 
 def chosen(folder: Path, names: list[str]) -> list[Path]:

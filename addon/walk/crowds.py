@@ -1,13 +1,14 @@
 """Many characters in one click: the selected ones on their own paths, or copies of one on each spline of its path."""
 
 import random
+from itertools import compress
 
 import bpy
 
 from ...core.errors import Refusal
-from .. import Job, finish, rollback, scene
+from .. import Job, copies, finish, ownership, rollback, stack
 from ..subjects import holder
-from . import matches, paths, walks
+from . import matches, paths, succession, walks
 
 # What copies from the last time take from their leader again.
 _DIRECTION = (
@@ -29,6 +30,7 @@ def match_crowd(context: bpy.types.Context, leader: bpy.types.Object) -> Job[lis
     for rig in (*selected, *earlier):
         rollback.keep(rig.arcstride_character, "pace_factor", "delay", "variety", "library", "spline")
     crowd = selected if len(selected) > 1 else _on_splines(context, leader, earlier)
+    remarks = _dismiss(leader, [rig for rig in earlier if rig not in crowd]) if len(selected) == 1 else []
     chance = random.Random(settings.seed)
     for rig in crowd:
         own = rig.arcstride_character
@@ -46,10 +48,30 @@ def match_crowd(context: bpy.types.Context, leader: bpy.types.Object) -> Job[lis
             raise Refusal(f"'{rig.name}' was not matched: {cause}") from cause
     for rig, match in zip(crowd, matched, strict=True):
         yield 0.6 + 0.4 * len(bakes) / len(crowd), f"Keying {rig.name}"
-        bakes.append(walks.keyed(rig, match))
-    for baked in bakes:
-        baked.play()
-    return [f"{baked.rig.name}: {remark}" for baked in bakes for remark in baked.remarks][:5]
+        bakes.append(walks.keyed(context, rig, match))
+    members = [rig for rig in crowd if rig.arcstride_character.crowd_of == leader]
+    with ownership.kept(members):
+        walks.play(context, *bakes)
+    return [*remarks, *(f"{baked.rig.name}: {remark}" for baked in bakes for remark in baked.remarks)][:5]
+
+
+def _dismiss(leader: bpy.types.Object, surplus: list[bpy.types.Object]) -> list[str]:
+    """Remove the copies whose splines are gone. One that the artist has made their own only leaves the crowd."""
+    families = copies.Families()
+    for rig in surplus:
+        copies.adopt(families.of(rig), families.of(leader), "Crowd")
+        for action in stack.all_actions(rig):
+            succession.is_ours(action)
+    groups = [copies.with_their_actions(families.of(rig)) for rig in surplus]
+    goes = ownership.removable(groups)
+    rollback.on_success(lambda: ownership.remove(list(compress(groups, goes))))
+    kept = [rig for rig, is_ours in zip(surplus, goes, strict=True) if not is_ours]
+    for own in (rig.arcstride_character for rig in kept):
+        rollback.keep(own, "crowd_of", "path")
+        own.crowd_of = own.path = None
+    return [
+        f"'{rig.name}' has no spline any more; it has been changed or built on, so it stays as it was" for rig in kept
+    ]
 
 
 def _on_splines(
@@ -58,23 +80,26 @@ def _on_splines(
     """The leader takes the first spline. Copies from the last time keep theirs, and any polish on them."""
     path = leader.arcstride_character.path
     count = len(paths.read_splines(context, path)) if path and path.type == "CURVE" else 0
-    if count < 2:
+    if count < 2 and not (count and earlier):
         raise Refusal("a crowd needs several selected characters, or a path with several splines")
     crowd = {rig.arcstride_character.spline: rig for rig in earlier} | {1: leader}
     leader.arcstride_character.spline = 1
-    collection = next((rig.users_collection[0] for rig in earlier), None)
+    collection, family = next((rig.users_collection[0] for rig in earlier), None), copies.Families().of(leader)
     for spline in (spline for spline in range(2, count + 1) if spline not in crowd):
         if collection is None:
-            scene.home(context, leader).children.link(collection := bpy.data.collections.new(f"{leader.name} Crowd"))
-        rig = crowd[spline] = scene.copy_tree(leader, collection)
+            collection = copies.new_collection(context, leader, "Crowd")
+        tree = copies.copy_tree(family, collection)
+        rig = crowd[spline] = tree[0]
         own = rig.arcstride_character
         if not rig.override_library:
             own.clips.clear()
         own.library, own.crowd_of, own.spline, own.plan = holder(leader), leader, spline, ""
         if rig.animation_data:
-            rig.animation_data.action = None  # pyright: ignore[reportAttributeAccessIssue]
+            stack.assign(rig, None)
             for track in list(rig.animation_data.nla_tracks):
                 rig.animation_data.nla_tracks.remove(track)
+        for item in tree:
+            ownership.claim(item)
     for own in (rig.arcstride_character for rig in earlier):
         rollback.keep(own, *_DIRECTION)
         for name in _DIRECTION:

@@ -18,7 +18,7 @@ from ...core.walk.schema import DEFAULT_SCHEMA, Channel, Kind
 from ...core.walk.signals import RATE
 from ...core.walk.skeleton import Motion
 from ...core.walk.takes import SHORTEST_TAKE
-from .. import Job, caches, finish
+from .. import Job, caches, finish, keys
 from ..settings import fields
 from ..subjects import holder
 from . import actions, rigs
@@ -93,7 +93,7 @@ def _source(rig: bpy.types.Object, fingerprints: dict[int, int]) -> _Source:
     figures = {home: _figure(home) for home in {rig, *homes}}
     for clip, home in zip(listed, homes, strict=True):
         if clip.action.session_uid not in fingerprints:
-            fingerprints[clip.action.session_uid] = actions.fingerprint(clip.action, home)
+            fingerprints[clip.action.session_uid] = keys.fingerprint(clip.action, home)
     return _Source(
         figures[rig],
         [
@@ -153,7 +153,7 @@ def plays_unedited(rig: bpy.types.Object, rows: Array) -> bool:
     def is_unedited(index: int) -> bool:
         action, home, key = listed[index].action, listed[index].source or holder(rig), built.source.prints[index]
         if key not in built.watches:
-            return actions.fingerprint(action, home) == key.keys
+            return keys.fingerprint(action, home) == key.keys
         frames = built.database.frame[rows[clips == index]] % built.database.indexed[index].period
         return built.watches[key].is_unedited(action, home, np.r_[frames, frames + 1] / (built.motions[key].frames - 1))
 

@@ -1,28 +1,28 @@
 """Where a walk plays on its character: as the active action, or as an NLA strip under the artist's polish."""
 
-import re
-from math import ceil
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from math import ceil, inf
 from typing import Any
 
 import bpy
 
 from ...core.errors import Refusal
-from .. import keys, rollback, versions
-from . import actions
+from ...core.flight.key_fitting import closest_keys
+from .. import keys, ownership, rollback, scene, stack, versions
+from ..stack import Layer, Span
+from . import succession
+from .succession import STRIP, TRACK, IsBody, Succession
 
-_OURS = "arcstride_walk"  # on an action: its fingerprint as it was baked
-_TRACK = "Arcstride Walk"
-_TRANSFORM = re.compile(r"(^|\]\.)(location|rotation_\w+)$|\]\.scale$")
 # What an artist may have set on the walk's strip, in the order in which it can be set again.
 _STRIP_SETTINGS = (
     "scale",
-    "blend_type",
-    "extrapolation",
     "use_auto_blend",
     "blend_in",
     "blend_out",
     "use_reverse",
-    "mute",
     "influence",
     "use_animated_influence",
     "use_animated_time",
@@ -30,121 +30,174 @@ _STRIP_SETTINGS = (
 )
 
 
-def leave_tweak_mode(rig: bpy.types.Object) -> None:
-    if rig.animation_data and rig.animation_data.use_tweak_mode:
-        rollback.keep(rig.animation_data, "use_tweak_mode")
-        rig.animation_data.use_tweak_mode = False
+@dataclass(frozen=True)
+class Placed:
+    """A walk that plays on the frames for which it was made, with nothing taken over from the last one's strip yet."""
+
+    rig: bpy.types.Object
+    layer: Layer
+    heir_to: Any = None  # the last walk's strip
+    remarks: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """Silence the layers above it, which the artist means to change it, and show the pose."""
+        data, tracks = self.rig.animation_data, list(self.rig.animation_data.nla_tracks)
+        above = tracks[tracks.index(self.layer.track) + 1 :] if self.layer.track else []
+        changes: list[tuple[Any, str, Any]] = [(track, "mute", True) for track in above]
+        changes += [(data, "action_influence", 0.0)] * bool(self.layer.track and data.action)
+        with ExitStack() as back:
+            for owner, name, value in [*changes, (self.rig.data, "pose_position", "POSE")]:
+                if getattr(owner, name) != value:
+                    back.callback(setattr, owner, name, getattr(owner, name))
+                    setattr(owner, name, value)
+            yield
+
+    def take_over(self) -> None:
+        """Shift, scale and fade the strip as the last one was."""
+        if not (old := self.heir_to):
+            return
+        strip = self.layer.player
+        strip.frame_start_ui = old.frame_start + (strip.action_frame_start - old.action_frame_start) * old.scale
+        for name in _STRIP_SETTINGS:
+            setattr(strip, name, getattr(old, name))
+        if old.extrapolation != (json.loads(old.action[STRIP])[-1] if STRIP in old.action else "HOLD"):
+            strip.extrapolation = old.extrapolation
+        for curve in strip.fcurves:
+            keys.write_table(curve, keys.read_table(old.fcurves.find(curve.data_path) or curve))
 
 
-def _our_strip(rig: bpy.types.Object) -> tuple[Any, Any]:
-    """Return the track and the strip of the last walk, also if the artist pushed it down."""
-    tracks = rig.animation_data.nla_tracks
-    found = (
-        (track, strip) for track in reversed(tracks) for strip in track.strips if strip.action and _OURS in strip.action
-    )
-    return next(found, (None, None))
-
-
-def _layered(rig: bpy.types.Object) -> tuple[Any, Any]:
-    """With a walk in the NLA, an active action that is not a walk is polish, and stays where it is."""
+def place(rig: bpy.types.Object, action: bpy.types.Action, before: Succession, is_body: IsBody, span: Span) -> Placed:
+    old, remarks = before.replaced, []
+    if old and before.is_work:
+        _set_aside(rig, old.action)
+    elif old and not old.track:
+        stack.assign(rig, None, blending=None)
+    old_strip = old if old and old.track else None
+    keeps_solo = bool(old_strip and old_strip.track.is_solo)
+    if not keeps_solo:
+        remarks += stack.unsolo(rig)
+    playing = stack.layers(rig)
+    polish = _polish(playing, old_strip, is_body, span)
+    under = [layer for layer in playing if layer not in polish and layer != old_strip]
+    spans = [(layer, keyed) for layer in under if (keyed := layer.span(is_body))]
+    # A walk that the new one cuts into does not come back.
+    later = [keyed for layer, keyed in spans if not succession.is_walk(layer.action) or keyed[0] > sum(span) / 2]
+    until = stack.resumes(later, span[1])
     data = rig.animation_data
-    return _our_strip(rig) if data and not (data.action and _OURS in data.action) else (None, None)
+    is_strip = bool(polish or old_strip or until < inf or (spans and action.use_cyclic))
+    is_strip |= rig.arcstride_character.use_strip or (bool(spans) and not data.use_nla)
+    active = next((layer for layer in under if not layer.track), None)
+    if active and (not is_strip or active.span(is_body)):
+        remarks += _push_down_other(rig)
+    tracks = list(data.nla_tracks) if data else []
+    above = next((tracks[tracks.index(layer.track) - 1] for layer in polish[:1] if layer.track), None)
+    if spans:
+        channels = [(curve.data_path, curve.array_index) for curve in versions.action_curves(action)]
+        above = stack.hold_base(rig, channels, above)
+    extrapolation = "HOLD" if not spans else "HOLD_FORWARD" if until == inf else "NOTHING"
+    if not is_strip:
+        stack.assign(rig, action, blending=("REPLACE", 1.0, extrapolation))
+        return Placed(rig, Layer(rig.animation_data), None, remarks)
+    track = stack.add_track(rig, TRACK, above)
+    strip = _add_strip(
+        track, action, until if until == inf else max(until - closest_keys(until), span[1]), extrapolation
+    )
+    if old_strip:
+        _retire(rig, old_strip, track)
+    return Placed(rig, Layer(strip, track), old_strip and old_strip.player, remarks)
 
 
-def replaced(rig: bpy.types.Object) -> bpy.types.Action | None:
-    """Return the action that a new walk takes the place of."""
-    strip = _layered(rig)[1]
-    return strip.action if strip else rig.animation_data and rig.animation_data.action
-
-
-def holds_work(rig: bpy.types.Object) -> bool:
-    """Return whether that action is anything but an untouched walk."""
-    previous = replaced(rig)
-    return bool(previous) and previous.get(_OURS) != str(actions.fingerprint(previous, rig))
-
-
-def moves_the_object(rig: bpy.types.Object) -> bool:
-    """Return whether a strip that will play under the walk moves the armature object."""
-    ours, tracks = _layered(rig)[0], list(rig.animation_data.nla_tracks) if rig.animation_data else []
-    below = (strip for track in tracks[: tracks.index(ours) if ours else None] for strip in track.strips)
-    curves = (curve for strip in below if strip.action for curve in versions.action_curves(strip.action))
-    return any(_TRANSFORM.match(curve.data_path) for curve in curves)
-
-
-def finish_walk(rig: bpy.types.Object, action: bpy.types.Action) -> None:
-    """Carry over the keys on anything but the pose, such as custom properties, and mark the action as a walk."""
-    curves = versions.action_curves(action)
-    for old in versions.action_curves(previous, rig) if (previous := replaced(rig)) else ():
-        if not _TRANSFORM.search(old.data_path) and not curves.find(old.data_path, index=old.array_index):
-            group = old.group.name if old.group else ""
-            keys.copy_curve(old, versions.new_curve(curves, old.data_path, old.array_index, group))
-    action[_OURS] = str(actions.fingerprint(action, rig))
-
-
-def play(rig: bpy.types.Object, action: bpy.types.Action, keep_previous: bool) -> None:
-    if keep_previous and (previous := replaced(rig)):
-        # Blender drops an unused action on saving, and this one may be hours of work.
-        previous.use_fake_user = True
-    track, strip = _layered(rig)
-    if strip:
-        _replace_strip(rig, track, strip, action)
+def _set_aside(rig: bpy.types.Object, action: Any) -> None:
+    """Blender drops an unused action on saving, and this one may be hours of work."""
+    if not action.library:
+        rollback.keep(action, "use_fake_user")
+        action.use_fake_user = True
+    if versions.slot_count(action) > 1:
+        # A muted strip is all that would remember which of its slots is this character's.
+        stack.push_down(rig, f"{action.name} (set aside)").mute = True
     else:
-        versions.assign_action(rig, action)
-        if rig.arcstride_character.use_strip:
-            _push_down(rig)
+        stack.assign(rig, None, blending=None)
 
 
-def drop_if_unused(old: bpy.types.Action | None, new: bpy.types.Action) -> None:
-    """Remove an untouched walk that nothing plays any more, and pass its name on."""
-    if old and not old.users and not old.library:
-        name = old.name
-        bpy.data.actions.remove(old)
-        new.name = name
+def _push_down_other(rig: bpy.types.Object) -> list[str]:
+    action = rig.animation_data.action
+    is_ours = succession.is_ours(action)
+    track = stack.push_down(rig, TRACK if is_ours else action.name)
+    if is_ours and not action.use_cyclic:
+        _note_strip(track.strips[0])
+    return [] if is_ours else [f"'{action.name}' now plays as an NLA strip under the walk"]
 
 
-def _replace_strip(rig: bpy.types.Object, track: Any, old: Any, action: bpy.types.Action) -> None:
-    """The new strip is shifted, scaled and blended as the old was. It gets a track of its own if it does not fit."""
-    settings = {name: getattr(old, name) for name in _STRIP_SETTINGS}
-    tables = {curve.data_path: keys.read_table(curve) for curve in old.fcurves}
+def _polish(playing: list[Layer], old: Layer | None, is_body: IsBody, span: Span) -> list[Layer]:
+    """Return the top layers that are to stay above the new walk: those that the artist laid over an earlier one."""
+    if old and old in playing and not any(_hides(layer, span) for layer in playing[playing.index(old) + 1 :]):
+        return [layer for layer in playing[playing.index(old) + 1 :] if layer.track != old.track]
+    for index, layer in reversed(list(enumerate(playing))):
+        if layer.blend == "REPLACE" and layer.span(is_body):
+            return playing[index + 1 :] if succession.is_walk(layer.action) else []
+    return []
+
+
+def _hides(layer: Layer, span: Span) -> bool:
+    """Return whether a layer would carry the character off for most of a walk."""
+    travel = layer.span(lambda path: path.endswith("location") and "ik" not in path.lower())
+    if layer.blend != "REPLACE" or not travel:
+        return False
+    first, last = travel
+    middle = sum(span) / 2
+    return (first <= middle or layer.extrapolation == "HOLD") and (last >= middle or layer.extrapolation != "NOTHING")
+
+
+def _retire(rig: bpy.types.Object, old: Layer, heir: Any) -> None:
+    if old.track.is_solo:
+        rollback.on_failure(lambda: setattr(old.track, "is_solo", True))
+        heir.is_solo = True
+    if len(old.track.strips) == 1:
+        stack.retire(rig, old.track)
+        heir.name = TRACK
+    else:
+        rollback.keep(old.player, "mute")
+        old.player.mute = True
+        rollback.on_success(lambda: old.track.strips.remove(old.player))
+
+
+def _add_strip(track: Any, action: bpy.types.Action, until: float, extrapolation: str) -> Any:
+    """A walk holds its last pose until a frame, and a loop goes on until then."""
     first, last = action.frame_range
-    start = old.frame_start + (first - old.action_frame_start) * old.scale
-    end = start + (last - first) * old.scale * _laps(action)
-    track.strips.remove(old)
-    if any(other.frame_start <= max(end, start + last - first) and other.frame_end >= start for other in track.strips):
-        track = rig.animation_data.nla_tracks.new(prev=track)
-    strip = _add_strip(track, action, start)
-    for name, value in settings.items():
-        setattr(strip, name, value)
-    for curve in strip.fcurves:
-        keys.write_table(curve, tables.get(curve.data_path) or keys.read_table(curve))
-
-
-def _laps(action: bpy.types.Action) -> int:
-    first, last = action.frame_range
-    return max(ceil((bpy.context.scene.frame_end - first) / (last - first)), 1) if action.use_cyclic else 1
-
-
-def _add_strip(track: Any, action: bpy.types.Action, start: float) -> Any:
-    strip = track.strips.new(action.name, int(start), action)
-    strip.repeat, strip.frame_start_ui = _laps(action), start
+    strip = stack.add_strip(track, action, (first, last if action.use_cyclic or until == inf else until), extrapolation)
+    if action.use_cyclic:
+        laps = (min(until, scene.frame_range(bpy.context.scene)[1]) - first) / (last - first)
+        strip.repeat = max(ceil(laps) if until == inf else laps, 1)
+    _note_strip(strip)
     return strip
 
 
-def _push_down(rig: bpy.types.Object) -> None:
-    track, action = rig.animation_data.nla_tracks.new(), rig.animation_data.action
-    track.name = _TRACK
-    versions.assign_action(rig, None)
-    _add_strip(track, action, action.frame_range[0])
+def _note_strip(strip: Any) -> None:
+    strip.action[STRIP] = json.dumps(
+        [strip.action_frame_start, strip.action_frame_end, strip.repeat, strip.extrapolation]
+    )
+
+
+def drop_if_unused(old: bpy.types.Action, new: bpy.types.Action, held: bool) -> None:
+    """Remove an untouched walk that nothing plays any more, and pass its name on. A retired strip has it `held`."""
+    if old.users <= held and not old.library:
+        name, old.name = old.name, "Retired"
+        new.name = name if ownership.stem(name) == ownership.stem(new.name) else new.name
+        rollback.on_success(lambda: bpy.data.actions.remove(old))
 
 
 def add_polish_layer(rig: bpy.types.Object) -> None:
     """Move the walk into the NLA, and start an action above it whose keys add to it."""
+    stack.leave_tweak_mode(rig)
     data = rig.animation_data
-    if data and data.action and _OURS in data.action:
-        _push_down(rig)
-    elif not data or not _our_strip(rig)[1]:
+    if not any(succession.is_walk(layer.action) for layer in stack.layers(rig)):
         raise Refusal(f"'{rig.name}' has no walk to polish yet")
-    elif data.action:
+    if data.action and not succession.is_walk(data.action):
         raise Refusal(f"'{data.action.name}' is already a layer above the walk")
-    versions.assign_action(rig, bpy.data.actions.new(f"{rig.name} Polish"))
-    data.action_blend_type = "COMBINE"
+    stack.unsolo(rig)
+    if action := data.action:
+        extrapolation = data.action_extrapolation if stack.has_strips(rig) else "HOLD"
+        stack.assign(rig, None)
+        _add_strip(stack.add_track(rig, TRACK), action, inf, extrapolation)
+    stack.assign(rig, bpy.data.actions.new(f"{rig.name} Polish"), blending=("COMBINE", 1.0, "HOLD"))

@@ -58,19 +58,28 @@ class Search:
     def of(rig: bpy.types.Object, brief: Brief, afresh: bool = False, database: Database | None = None) -> "Search":
         """`database` is one that already has the made clips."""
         stored = None if afresh else plans.load(rig.arcstride_character)
-        kept = stored if stored and stored.asked == plans.asked(brief) else None
+        kept = stored if stored and plans.stands(stored, brief) else None
         costs = costs_for(rig, brief, database or with_made_clips(brief.database, _recipes(brief, kept)))
         if not stored or not kept or (rows := plans.rows_of(stored, costs.database)) is None:
             return Search(brief, costs, stored, None, False)
         is_baked = np.allclose(stored.outline, plans.outline(rig.arcstride_character, brief), 0, 1e-3)
-        return Search(brief, costs, stored, Revision.of(costs, rows, np.array(stored.course)), is_baked)
+        is_recast = stored.cast not in (None, brief.cast)
+        revision = Revision.of(costs, rows, np.array(stored.course), is_recast)
+        return Search(
+            brief, costs, stored, revision, is_baked and not (is_recast and revision and len(revision.stretches))
+        )
 
     def run(self) -> Job[Match]:
         costs, revision, retakes = self.costs, self.revision, self.stored.retakes if self.stored else 0
         if revision:
             rows = yield from _reporting(costs, revision.searched(costs))
             repairing = repair.repaired(costs, rows, self.brief.perform, _changed(rows, revision.rows))
-            return Match(self.brief, _sound((yield from _reporting(costs, repairing))), revision.course, retakes)
+            review, untried = (
+                _sound((yield from _reporting(costs, repairing))),
+                self.stored and plans.offers_more(self.stored, self.brief),
+            )
+            remarks = ["The take was kept for its retakes; Match Afresh tries the clips that are new or changed"]
+            return Match(self.brief, review, revision.course, retakes, remarks if untried else ())
         tried = yield from _reporting(costs, repair.afresh(costs, self.brief.perform))
         remarks = ["So much has changed that the whole path was matched again, without its retakes"] * bool(retakes)
         return Match(self.brief, _sound(tried), course_of(costs), 0, remarks)
@@ -185,7 +194,7 @@ def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> tu
 
 def route_frame(context: bpy.types.Context, rig: bpy.types.Object, route: Route) -> int | None:
     """Return the frame of the route that plays on the scene's current frame."""
-    time = (context.scene.frame_current - rig.arcstride_character.first_frame) / scene.frame_rate(context.scene)
+    time = (scene.present_frame(context.scene) - rig.arcstride_character.first_frame) / scene.frame_rate(context.scene)
     time = time % route.duration if route.lap else time
     return int(np.abs(route.times - time).argmin()) if 0 <= time <= route.duration + 1e-6 else None
 

@@ -1,5 +1,9 @@
 """Writes a walk as a new action, with its travel on the hips, a root bone or the object."""
 
+import json
+from dataclasses import dataclass
+from typing import Any
+
 import bpy
 import numpy as np
 
@@ -9,20 +13,79 @@ from ...core.quaternions import Array
 from ...core.walk.anatomy import Body, heading
 from ...core.walk.signals import turned
 from ...core.walk.skeleton import Motion
-from .. import keys, timeline, versions
+from .. import keys, ownership, playback, scene, spaces, stack, tracks, versions
+from ..colliders import survey
 from ..colliders.solids import moved
-from . import actions, layers, rigs
+from . import actions, rigify, rigs, succession
+from .succession import IsBody, Succession
+
+_PLAYED_TOLERANCE = 1e-3  # of the legs' length
+_RIGIFY_TOLERANCE = 0.04  # its spine and IK do not follow their controls as a plain skeleton would
+_STILL = 1e-4  # channels that change by less are only rounding
+
+
+@dataclass(frozen=True)
+class Written:
+    action: bpy.types.Action
+    before: Succession
+    is_body: IsBody
+    check: playback.Check
 
 
 def write(
-    rig: bpy.types.Object, motion: Motion, body: Body, places: Array, headings: Array, first: int, loops: bool
-) -> bpy.types.Action:
-    """Return a new action. `motion`, and its root's `places` and `headings`, are in the scene's world."""
-    layers.leave_tweak_mode(rig)
+    context: bpy.types.Context,
+    rig: bpy.types.Object,
+    motion: Motion,
+    body: Body,
+    root: tuple[Array, Array],
+    first: int,
+    loops: bool,
+    route: str,
+) -> Written:
+    """`motion`, and its root's places and headings, are in the scene's world. `route` tells one path from another."""
+    stack.leave_tweak_mode(rig)
+    (places, headings), travel = root, rig.arcstride_character.travel
+    frames, turns = first + np.arange(motion.frames), headings - heading(motion.skeleton.rest, body.legs)[0]
+    on_the_rig = _relative(rig, motion, body, places, turns)
+    action = actions.write_motion(rig, on_the_rig, f"{rig.name} Walk", frames, complete=body.hips)
+    curves = versions.action_curves(action)
+    bones = _body_bones(rig, motion, body, curves)
+
+    def is_body(path: str) -> bool:
+        bone, dot, channel = path.rpartition(".")
+        return channel.startswith(("location", "rotation_")) and (not dot or bone + dot in bones)
+
+    before = succession.of(rig, is_body, (first, float(frames[-1])), route)
+    for curve in [curve for curve in curves if succession.bone_of(curve.data_path) in before.left_alone]:
+        if not is_body(curve.data_path):
+            curves.remove(curve)
+    disturbed = {curve.data_path for layer in before.others for curve in layer.curves}
+    _key_at_rest(rig, curves, bones, disturbed, frames)
+    animated = survey.current(context, scene.metres_per_unit(context.scene)).animated
+    sources, carriage = (
+        spaces.Sources(rig, animated),
+        _carriage(context, rig.arcstride_character.path, frames, animated),
+    )
+    is_moved = sources.rides or sources.varies or not disturbed.isdisjoint(spaces.POSE_PATHS) or len(carriage) > 1
+    if travel == "OBJECT" or is_moved:
+        if travel != "OBJECT":
+            places, turns = np.array([rig.matrix_world.translation]), np.array([rigs.stance(rig)[1]])
+        rotations = quat.multiply(quat.about(2, turns), quat.unit(rigs.stance(rig)[0]))
+        _key_object(context, sources, curves, frames, carriage, places, rotations, loops)
+    if loops:
+        for curve in curves:
+            curve.modifiers.new("CYCLES")
+        action.use_frame_range, action.use_cyclic, action.frame_range = True, True, (frames[0], frames[-1])
+    _finish(action, before, is_body, route)
+    return Written(action, before, is_body, _check(rig, motion, body, first, carriage))
+
+
+def _relative(rig: bpy.types.Object, motion: Motion, body: Body, places: Array, turns: Array) -> Motion:
+    """Return the motion relative to the armature object. Bones that carry no travel stay with the object."""
     travel, skeleton = rig.arcstride_character.travel, motion.skeleton
     hips, above = motion.world(body.hips), skeleton.chain(body.hips)[:-1]
-    turns = headings - heading(skeleton.rest, body.legs)[0]
-    frames = first + np.arange(motion.frames)
+    if travel == "OBJECT":
+        return motion.posed(body.hips, turned(hips[0] - places, -turns), quat.multiply(quat.about(2, -turns), hips[1]))
     if travel == "ROOT":
         if not above:
             raise Refusal(f"'{rig.name}' has no bone above its hips to carry the travel")
@@ -30,40 +93,100 @@ def write(
         motion = motion.posed(
             above[0], places + turned(place, turns), quat.multiply(quat.about(2, turns), rotation)
         ).posed(body.hips, *hips)
-    if travel == "OBJECT":
-        motion = motion.posed(
-            body.hips, turned(hips[0] - places, -turns), quat.multiply(quat.about(2, -turns), hips[1])
-        )
-    else:
-        motion = _roots_back(rig, motion, body, moves_root=travel == "ROOT")
-    action = actions.write_motion(rig, motion, f"{rig.name} Walk", frames, complete=body.hips)
-    if travel == "OBJECT":
-        _key_object(rig, action, frames, places, turns)
-    elif layers.moves_the_object(rig):
-        for path in ("location", keys.rotation_path(rig.rotation_mode)):
-            keys.write(
-                versions.action_curves(action), path, keys.OBJECT_GROUP, frames, np.array([getattr(rig, path)[:]])
-            )
-    if loops:
-        for curve in versions.action_curves(action):
-            curve.modifiers.new("CYCLES")
-        action.use_frame_range, action.use_cyclic, action.frame_range = True, True, (frames[0], frames[-1])
-    layers.finish_walk(rig, action)
-    return action
-
-
-def _roots_back(rig: bpy.types.Object, motion: Motion, body: Body, moves_root: bool) -> Motion:
-    """Return the motion relative to the armature object. Bones that carry no travel stay with the object."""
     carried = rigs.into_world(rig, motion, back=True)
-    if moves_root:
-        motion = motion.posed(top := motion.skeleton.chain(body.hips)[0], *carried.world(top))
+    if travel == "ROOT":
+        motion = motion.posed(above[0], *carried.world(above[0]))
     return motion.posed(body.hips, *carried.world(body.hips))
 
 
-def _key_object(rig: bpy.types.Object, action: bpy.types.Action, frames: Array, places: Array, turns: Array) -> None:
-    back = np.linalg.inv(timeline.parent_space(rig))
-    unparent = quat.from_matrix(back[:3, :3] / np.cbrt(np.linalg.det(back[:3, :3])))
-    rotations = quat.multiply(unparent, quat.multiply(quat.about(2, turns), quat.unit(rigs.stance(rig)[0])))
-    curves, mode = versions.action_curves(action), rig.rotation_mode
-    keys.write(curves, "location", keys.OBJECT_GROUP, frames, moved(places, back))
-    keys.write(curves, keys.rotation_path(mode), keys.OBJECT_GROUP, frames, keys.rotation_values(rotations, mode))
+def _body_bones(rig: bpy.types.Object, motion: Motion, body: Body, curves: Any) -> dict[str, str]:
+    """Return the bones that place the trunk and the limbs, by their data paths up to the dot."""
+    if rigify.is_rigify(rig):
+        names = {curve.group.name for curve in curves if succession.bone_of(curve.data_path)} | rigify.offsets(rig)
+    else:
+        tips = (body.head, *body.hands, *(leg.toe or leg.ankle for leg in body.legs))
+        names = {motion.skeleton.names[bone] for tip in tips for bone in motion.skeleton.chain(tip)}
+    return {actions.prefix(name): name for name in sorted(names)}
+
+
+def _key_at_rest(rig: bpy.types.Object, curves: Any, bones: dict[str, str], disturbed: set[str], frames: Array) -> None:
+    """Key the body's channels that the walk leaves at rest, where a pose or other animation would move them."""
+    keyed = {curve.data_path for curve in curves}
+    for prefix, name in bones.items():
+        bone = rig.pose.bones[name]
+        unturned = keys.rotation_values(quat.IDENTITY[None], bone.rotation_mode)
+        for channel, rest in (("location", np.zeros((1, 3))), (keys.rotation_path(bone.rotation_mode), unturned)):
+            present = np.array([getattr(bone, channel)[:]])
+            if channel == "rotation_axis_angle":
+                present[:, 1:] = rest[:, 1:]
+            if prefix + channel not in keyed and (prefix + channel in disturbed or np.abs(present - rest).max() > 1e-6):
+                keys.write(curves, prefix + channel, name, frames, rest)
+
+
+def _carriage(context: bpy.types.Context, path: bpy.types.Object, frames: Array, animated: dict[int, bool]) -> Array:
+    """Return what takes a curve from where it is now to where it is on each frame; or one matrix, if it keeps still."""
+    if path.type == "CURVE" and spaces.Sources(path, animated).moves:
+        now = np.array(path.matrix_world, float)
+        matrices = tracks.world_matrices(context, path, "", frames.astype(float), True)
+        if (matrices != now).any():
+            return matrices @ np.linalg.pinv(now)
+    return np.eye(4)[None]
+
+
+def _key_object(
+    context: bpy.types.Context,
+    sources: spaces.Sources,
+    curves: Any,
+    frames: Array,
+    carriage: Array,
+    places: Array,
+    rotations: Array,
+    loops: bool,
+) -> None:
+    """Key the object to be at places, which go with the path, whatever its parent and its other animation do."""
+    frames, rig = frames.astype(float), sources.item
+    space = spaces.Space(context, sources, frames)
+    space.require_room(frames[0], frames[-1])
+    places = np.broadcast_to(moved(places[:, None], carriage)[:, 0], (len(frames), 3))
+    rotations = np.broadcast_to(quat.multiply(spaces.rotations_of(carriage), rotations), (len(frames), 4))
+    turns = space.turns_for(frames, rotations)
+    for path, values in (
+        (space.location_path, space.location_values(frames, places)),
+        (space.rotation_path, space.rotation_values(frames, turns, space.present_rotation(frames[0]))),
+    ):
+        is_still = np.ptp(values, axis=0).max() < _STILL * (1 + np.abs(values).max() / 100)
+        closes = rig.arcstride_character.travel == "OBJECT" and np.abs(values[-1] - values[0]).max() < 10 * _STILL
+        if loops and not (is_still or closes) and (sources.rides or sources.varies or len(carriage) > 1):
+            raise Refusal(f"one lap cannot repeat while '{rig.name}' and its path move apart; turn off Loop")
+        keys.write(curves, path, keys.OBJECT_GROUP, frames, values[:1] if is_still else values)
+
+
+def _finish(action: bpy.types.Action, before: Succession, is_body: IsBody, route: str) -> None:
+    """Carry over the artist's keys on anything but the body, and mark the action as our walk."""
+    curves = versions.action_curves(action)
+    action[succession.EXTRAS] = json.dumps(succession.checksums(each for each in curves if not is_body(each.data_path)))
+    for old in (old for old in before.carried if not curves.find(old.data_path, index=old.array_index)):
+        keys.copy_curve(
+            old, versions.new_curve(curves, old.data_path, old.array_index, old.group.name if old.group else "")
+        )
+    action[succession.WALK], action[succession.ROUTE] = "", route
+    ownership.claim(action)
+
+
+def _check(rig: bpy.types.Object, motion: Motion, body: Body, first: int, carriage: Array) -> playback.Check:
+    """The hips and the ankles are checked. The artist's constraints may do as they like with the head and the arms."""
+    joints, names = [body.hips, *(each.ankle for each in body.legs)], motion.skeleton.names
+
+    def points(frame: float) -> tuple[Array, Array]:
+        index = round(frame) - first
+        played = np.array([rig.matrix_world @ rig.pose.bones[names[joint]].head for joint in joints])
+        return played, moved(
+            motion.pick(np.array([index])).positions(joints)[0], carriage[min(index, len(carriage) - 1)]
+        )
+
+    is_rigify = rigify.is_rigify(rig)
+    chains = [names[bone] for joint in joints for bone in motion.skeleton.chain(joint)]
+    bones = rigify.CARRIERS if is_rigify else list(dict.fromkeys(chains))
+    leg = float(quat.length(np.diff(motion.skeleton.rest.positions(joints[:2])[0], axis=0))[0])
+    tolerance = leg * (_RIGIFY_TOLERANCE if is_rigify else _PLAYED_TOLERANCE)
+    return playback.Check(rig, first, first + motion.frames - 1, points, tolerance, bones)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.quaternions import Array
-from ...core.walk.database import Database
+from ...core.walk.database import Clip, Database
 from ...core.walk.gaits import Speeds
 from ...core.walk.recipes import Recipe
 from ...core.walk.splice import cuts_in
@@ -23,6 +23,10 @@ class Plan:
     course: list[list[int]]  # see `revision.course_of`
     retakes: int
     outline: list[float]  # of where and when it was baked
+    # The parts of `asked`, and of what the route's styles were worked out from.
+    settings: int | None = None
+    clips: dict[str, int] | None = None  # a checksum for each clip's key
+    cast: int | None = None
 
     @property
     def recipes(self) -> set[Recipe]:
@@ -45,7 +49,17 @@ def written(character: Any, brief: Brief, database: Database, rows: Array, cours
         )
         for first, count in zip(rows[starts], np.diff(starts, append=len(rows)).tolist(), strict=True)
     ]
-    plan = Plan(asked(brief), brief.route.speeds, pieces, course.tolist(), retakes, outline(character, brief))
+    plan = Plan(
+        asked(brief),
+        brief.route.speeds,
+        pieces,
+        course.tolist(),
+        retakes,
+        outline(character, brief),
+        _settings(brief),
+        _clips(brief),
+        brief.cast,
+    )
     return json.dumps(vars(plan), separators=(",", ":"))
 
 
@@ -55,13 +69,41 @@ def outline(character: Any, brief: Brief) -> list[float]:
     return np.round([character.first_frame, route.duration, *totals], 4).tolist()
 
 
+def _rules(clip: Clip) -> tuple:
+    return clip.key, clip.mirror, clip.loop, clip.bias, clip.excluded, clip.no_entry, clip.motion.frames
+
+
 def asked(brief: Brief) -> int:
     database = brief.database
-    clips = [
-        (clip.key, clip.mirror, clip.loop, clip.bias, clip.excluded, clip.no_entry, clip.motion.frames)
-        for clip in database.clips
-    ]
+    clips = [_rules(clip) for clip in database.clips]
     return zlib.crc32(repr((clips, database.schema, database.digest, brief.matching)).encode())
+
+
+def _settings(brief: Brief) -> int:
+    return zlib.crc32(repr((brief.database.schema, brief.matching)).encode())
+
+
+def _clips(brief: Brief) -> dict[str, int]:
+    pairs = zip(brief.database.clips, brief.database.clip_digests, strict=True)
+    return {str(clip.key): zlib.crc32(repr((_rules(clip), digest)).encode()) for clip, digest in pairs}
+
+
+def offers_more(plan: Plan, brief: Brief) -> bool:
+    """Return whether a clip has been added or changed since the plan was made."""
+    return plan.asked != asked(brief) and not _clips(brief).items() <= (plan.clips or {}).items()
+
+
+def stands(plan: Plan, brief: Brief) -> bool:
+    """A plan outlasts the loss of clips that it does not play. One with retakes outlasts any change to those."""
+    if plan.asked == asked(brief):
+        return True
+    if not plan.clips or plan.settings != _settings(brief):
+        return False
+    used = {key for key, *_ in plan.pieces if isinstance(key, int)}
+    used |= {span[0] for recipe in plan.recipes for span in (recipe.stride, recipe.stand)}
+    now = _clips(brief)
+    is_intact = all(now.get(str(key)) == plan.clips.get(str(key)) for key in used)
+    return is_intact and (bool(plan.retakes) or not offers_more(plan, brief))
 
 
 def rows_of(plan: Plan, database: Database) -> Array | None:

@@ -1,5 +1,6 @@
 """A generated Rigify rig: walked as the plain skeleton of its ORG bones, and keyed on its controls."""
 
+import re
 from typing import Any
 
 import bpy
@@ -16,6 +17,8 @@ SWITCHES = {
     **{f"thigh_parent.{side}": {"IK_FK": 0, "IK_parent": 1, "pole_vector": 0} for side in "LR"},
     **{f"upper_arm_parent.{side}": {"IK_FK": 1, "FK_limb_follow": 0} for side in "LR"},
 }
+CARRIERS = ("root", "torso", "foot_ik.L", "foot_ik.R")
+_OFFSETS = re.compile(r"hips|chest|tweak_spine.*|foot_(heel|spin)_ik\.[LR]|(thigh|shin|foot)_tweak\..*")
 _NEEDED = (
     "root",
     "torso",
@@ -31,6 +34,11 @@ _NEEDED = (
 
 def is_rigify(rig: bpy.types.Object) -> bool:
     return "rig_id" in rig.data and all(name in rig.data.bones for name in _NEEDED)
+
+
+def offsets(rig: bpy.types.Object) -> set[str]:
+    """Return the controls that a walk leaves at rest, but that would move the body if they were not."""
+    return {bone.name for bone in rig.data.bones if _OFFSETS.fullmatch(bone.name)}
 
 
 def hierarchy(rig: bpy.types.Object) -> dict[str, str | None]:

@@ -17,7 +17,7 @@ from ...core.walk.anatomy import Body, find_body
 from ...core.walk.conform import Figure, stands
 from ...core.walk.roles import ROLES
 from ...core.walk.skeleton import Motion, Skeleton
-from .. import scene
+from .. import scene, tracks
 from . import rigify
 
 _JOINT_AXES = "arcstride_joint_axes"
@@ -60,7 +60,10 @@ def body_of(rig: bpy.types.Object) -> Body:
 
 def stance(rig: bpy.types.Object) -> tuple[Array, float, float]:
     """Return the object's rotation as a tilt and then a turn about z, and its scale."""
+    tracks.finite(rig, np.array(rig.matrix_world))
     found = _stance(tuple(row[:3] for row in rig.matrix_world[:3]))
+    if not found and rig.parent and not rig.parent.matrix_world.determinant():
+        raise Refusal(f"the parent of '{rig.name}' is scaled to zero")
     if not found:
         raise Refusal(f"the scale of '{rig.name}' is uneven, zero or negative; apply it first")
     return found
@@ -117,7 +120,7 @@ def create_rig(context: bpy.types.Context, name: str, figure: Figure, hidden: bo
     scene.leave_edit_modes(context)
     armature = bpy.data.armatures.new(name)
     rig = scene.add_object(context, name, armature)
-    rig.arcstride_character.speed /= scene.metres_per_unit(context.scene)
+    rig.arcstride_character.suit_units(context.scene)
     scene.activate(context, rig)
     bpy.ops.object.mode_set(mode="EDIT")
     made: list[bpy.types.EditBone] = []

@@ -1,5 +1,7 @@
 """Bakes a character's matches, and previews them."""
 
+import zlib
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import bpy
@@ -8,7 +10,7 @@ import numpy as np
 from ...core.walk.joins import joined_up
 from ...core.walk.review import Review
 from ...core.walk.signals import RATE
-from .. import Job, caches, finish
+from .. import Job, caches, finish, playback
 from ..formats import FORMAT
 from . import anchors, briefs, databases, layers, matches, output, plans
 from .anchors import Anchor
@@ -23,37 +25,63 @@ class Baked:
     """A walk in an action of its own, which does not touch the character until it is played."""
 
     rig: bpy.types.Object
-    action: bpy.types.Action
+    written: output.Written
     plan: str
     anchors: list[Anchor]
     review: Review
     remarks: list[str]
     replaces: bpy.types.Action | None
-    replaces_work: bool  # whether that is anything but an untouched walk
 
-    def play(self) -> "Baked":
-        layers.play(self.rig, self.action, self.replaces_work)
-        self.rig.arcstride_character.format, self.rig.arcstride_character.plan = FORMAT, self.plan
-        anchors.store(self.rig.arcstride_character, self.anchors)
-        caches.reviews[self.rig.session_uid] = self.review
-        caches.previews.discard(self.rig.session_uid)
-        return self
+    @property
+    def action(self) -> bpy.types.Action:
+        return self.written.action
+
+    @property
+    def frames(self) -> tuple[float, float]:
+        return self.written.check.first, self.written.check.last
+
+    @property
+    def replaces_work(self) -> bool:
+        """Whether it replaces anything but an untouched walk."""
+        return self.written.before.is_work
 
     def tidy(self) -> None:
-        layers.drop_if_unused(self.replaces, self.action)
+        if self.replaces and not self.replaces_work:
+            layers.drop_if_unused(self.replaces, self.action, held=bool(self.written.before.replaced.track))  # type: ignore[union-attr]
+
+
+def play(context: bpy.types.Context, *bakes: Baked) -> Baked:
+    """Put walks on their characters, and check that they play. Return the first."""
+    placed = [
+        layers.place(each.rig, each.action, each.written.before, each.written.is_body, each.frames) for each in bakes
+    ]
+    with ExitStack() as silenced:
+        for each in placed:
+            silenced.enter_context(each.alone())
+            each.rig.update_tag(refresh={"OBJECT", "TIME"})
+        playback.verify(context, [each.written.check for each in bakes])
+    for baked, own in zip(bakes, placed, strict=True):
+        own.take_over()
+        rig, character = baked.rig, baked.rig.arcstride_character
+        baked.remarks.extend(own.remarks)
+        character.format, character.plan = FORMAT, baked.plan
+        anchors.store(character, baked.anchors)
+        caches.reviews[rig.session_uid] = baked.review
+        caches.previews.discard(rig.session_uid)
+    return bakes[0]
 
 
 def match_path(context: bpy.types.Context, rig: bpy.types.Object, afresh: bool = False) -> Job[Baked]:
-    return keyed(rig, (yield from matches.match(context, rig, afresh))).play()
+    return play(context, keyed(context, rig, (yield from matches.match(context, rig, afresh))))
 
 
 def bake_again(context: bpy.types.Context, rig: bpy.types.Object) -> Baked:
-    return keyed(rig, matches.stored_take(context, rig)).play()
+    return play(context, keyed(context, rig, matches.stored_take(context, rig)))
 
 
 def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> Baked:
     match, (key, start, end) = matches.retake(context, rig, block)
-    baked = keyed(rig, match).play()
+    baked = play(context, keyed(context, rig, match))
     if block:
         added = rig.arcstride_character.blocks.add()
         added.name = next(clip.name for clip in match.brief.database.clips if clip.key == key)
@@ -63,33 +91,19 @@ def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> Ba
     return baked
 
 
-def keyed(rig: bpy.types.Object, match: Match) -> Baked:
+def keyed(context: bpy.types.Context, rig: bpy.types.Object, match: Match) -> Baked:
     character, brief, review = rig.arcstride_character, match.brief, match.review
     database, route, joins, walk = brief.database, brief.route, brief.joins, review.walk
     motion = joined_up(walk.motion, database.body, joins, route.arrivals, walk.places[:, 2], brief.standing)
     held = np.clip(np.arange(motion.frames) - joins.entry_frames, 0, walk.motion.frames - 1)
     places = (walk.places[held] - [0, 0, brief.lift]) * database.scale
     first = character.first_frame - joins.entry_frames
-    action = output.write(
-        rig,
-        motion.transformed(scale=database.scale),
-        database.body,
-        places,
-        walk.headings[held],
-        first,
-        bool(route.lap),
-    )
+    route_mark = str(zlib.crc32((route.line.points * 100).round().astype("<i8")))
+    motion, root = motion.transformed(scale=database.scale), (places, walk.headings[held])
+    written = output.write(context, rig, motion, database.body, root, first, bool(route.lap), route_mark)
     plan = plans.written(character, brief, review.database, review.rows, match.course, match.retakes)
-    return Baked(
-        rig,
-        action,
-        plan,
-        brief.anchors,
-        review,
-        [*brief.remarks, *match.remarks, *remarks_on(review)],
-        layers.replaced(rig),
-        layers.holds_work(rig),
-    )
+    remarks, replaced = [*brief.remarks, *match.remarks, *remarks_on(review)], written.before.replaced
+    return Baked(rig, written, plan, brief.anchors, review, remarks, replaced and replaced.action)
 
 
 def preview(context: bpy.types.Context, rig: bpy.types.Object) -> None:

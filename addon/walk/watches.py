@@ -5,7 +5,6 @@ import numpy as np
 
 from ...core.quaternions import Array
 from .. import keys, versions
-from . import actions
 
 
 class Watch:
@@ -41,5 +40,5 @@ class Watch:
             picked.append(points[chosen])
             return b""
 
-        rest = actions.fingerprint(action, rig, shape_of)
+        rest = keys.fingerprint(action, rig, shape_of)
         return rest, np.array(picked, np.complex64).reshape(len(picked), len(self._frames[chosen]))

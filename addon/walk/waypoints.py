@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 
 from ...core.errors import Refusal
+from .. import scene
 from . import paths
 from .anchors import Drawn
 
@@ -16,5 +17,5 @@ def add_at_cursor(context: bpy.types.Context, rig: bpy.types.Object) -> None:
     drawn = Drawn.of(character, points)
     shares, distances = drawn.nearest(np.array(context.scene.cursor.location))
     drawn.anchor(shares[distances.argmin()]).store(waypoint := character.waypoints.add(), "place")
-    waypoint.name, waypoint.frame = f"Waypoint {len(character.waypoints)}", context.scene.frame_current
+    waypoint.name, waypoint.frame = f"Waypoint {len(character.waypoints)}", scene.present_frame(context.scene)
     character.active_waypoints = len(character.waypoints) - 1

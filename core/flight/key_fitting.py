@@ -7,8 +7,6 @@ import numpy as np
 
 from ..quaternions import Array
 
-# Blender takes keys nearer than a hundredth of a frame for the same key.
-CLOSEST_KEYS = 0.011
 _PROBES = np.array([0.25, 0.5, 0.75])
 _NUDGE = 2e-3  # frames
 
@@ -23,15 +21,24 @@ class Keys:
     leaving: Array
 
 
+def closest_keys(frames: Array | float) -> float:
+    """Return how near two keys may lie, around these frames.
+
+    Blender takes keys within a hundredth of a frame for one, and stores frames in single precision.
+    """
+    return max(0.011, 2 * float(np.spacing(np.float32(np.abs(frames).max()))))
+
+
 def spaced(frames: Array, lesser: Array) -> Array:
     """Return the frames, and those of the lesser frames that crowd none of them, in order."""
     kept: list[float] = []
+    closest = closest_keys(frames)
     for frame in np.unique(frames).tolist():
-        if not kept or frame - kept[-1] >= CLOSEST_KEYS:
+        if not kept or frame - kept[-1] >= closest:
             kept.append(frame)
     after = np.searchsorted(kept, lesser)
     fenced = np.r_[-np.inf, kept, np.inf]
-    return np.union1d(kept, lesser[np.minimum(lesser - fenced[after], fenced[after + 1] - lesser) >= CLOSEST_KEYS])
+    return np.union1d(kept, lesser[np.minimum(lesser - fenced[after], fenced[after + 1] - lesser) >= closest])
 
 
 def fit_keys(channels: Callable[[Array], Array], frames: Array, tolerance: float, checks: Array) -> Keys:
@@ -55,7 +62,7 @@ def fit_keys(channels: Callable[[Array], Array], frames: Array, tolerance: float
             return keys
         span = np.clip(np.searchsorted(frames, probes) - 1, 0, len(spans) - 1)
         errors = np.linalg.norm(_between(keys, span, probes) - answers[around.size :], axis=1)
-        split = np.unique(span[(errors > tolerance) & (spans[span] > 2.1 * CLOSEST_KEYS)])
+        split = np.unique(span[(errors > tolerance) & (spans[span] > 2.1 * closest_keys(frames))])
         if not len(split):
             return keys
         middles = frames[split] + spans[split] / 2

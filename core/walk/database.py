@@ -169,6 +169,11 @@ class Database:
         return " ".join(f"{np.abs(part).sum(dtype=float):.4g}" for part in (self.pose, self.travel))
 
     @cached_property
+    def clip_digests(self) -> list[str]:
+        sums = np.abs(self.pose).sum(axis=1, dtype=float) + np.abs(self.travel).sum(axis=1, dtype=float)
+        return [f"{total:.4g}" for total in np.bincount(self.clip, sums, len(self.clips))]
+
+    @cached_property
     def speeds(self) -> Array:
         return quat.length(self.steps[:, :2]) * RATE
 

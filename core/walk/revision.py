@@ -11,6 +11,7 @@ from ..quaternions import Array
 from . import planner
 from .costs import Costs
 from .signals import RATE, planar, runs, without_short_runs
+from .styles import TAG_NOT_ASKED_FOR
 
 _AHEAD = int(0.8 * RATE)
 _MARGIN = 1.0  # s either side of a change in which to find a way out of the old plan and back
@@ -43,15 +44,26 @@ class Revision:
     stretches: Array  # the first and last frame of each that is to be searched
 
     @staticmethod
-    def of(costs: Costs, rows: Array, old: Array) -> "Revision | None":
-        """Return None if so much has changed, or so little can be left to a warp, that all should be searched."""
+    def of(costs: Costs, rows: Array, old: Array, is_recast: bool = False) -> "Revision | None":
+        """Return None if so much has changed, or so little can be left to a warp, that all should be searched.
+
+        Once the clips or their tags are recast, styles do not compare, and a step stands if its clip is still wanted.
+        """
         new, step = course_of(costs), costs.step
         old = np.pad(old, [(0, 0), (0, new.shape[1] - old.shape[1])])  # a stored course need not have places
+        styles = new[:, _STYLE].copy()
+        if is_recast:
+            old[:, _STYLE] = new[:, _STYLE] = 0
         if not costs.matching.warps or costs.matching.reactive or costs.route.lap:
-            same = len(new) == len(old) and not _changed(old, new, np.arange(len(old)), 1).any()
-            return Revision(rows, old, np.zeros((0, 2), int)) if same else None
+            if len(new) != len(old) or _changed(old, new, np.arange(len(old)), 1).any():
+                return None
+            old[:, _STYLE] = styles
+            is_unwanted = is_recast and _unwanted(costs, rows[::step]).any()
+            return None if is_unwanted else Revision(rows, old, np.zeros((0, 2), int))
         sources, seam = _aligned(old, new)
         changed = _changed(old, new, sources, _UNNOTICED)
+        if is_recast:
+            changed |= _unwanted(costs, rows.take(sources * step, mode="clip"))
         changed[seam] = True
         changed = maximum_filter1d(changed, 2 * round(_MARGIN * RATE / step) + 1).astype(bool)
         changed = ~without_short_runs(~changed, round(_SHORTEST_KEPT * RATE / step))
@@ -60,6 +72,8 @@ class Revision:
         frames = (sources[:, None] * step + np.arange(step)).ravel()[: len(costs.route.roots)]
         stretches = np.minimum(runs(changed), len(new) - 1) * step
         new[~changed, : _PLACE.start] = old[sources[~changed], : _PLACE.start]
+        if is_recast:
+            new[:, _STYLE] = styles
         return Revision(rows.take(frames, mode="clip"), new, stretches)
 
     def searched(self, costs: Costs) -> Generator[int, None, Array]:
@@ -67,6 +81,16 @@ class Revision:
         for start, stop in self.stretches.tolist():
             rows = yield from planner.plan_again(costs, rows, start, stop)
         return rows
+
+
+def _unwanted(costs: Costs, rows: Array) -> Array:
+    """Return the steps whose rows, one for each, are of a clip that the route does not ask for there."""
+    penalties, clips = (
+        costs.route.penalties[:: costs.step][: len(rows)],
+        costs.database.origins[costs.database.clip[rows]],
+    )
+    excess = penalties[np.arange(len(penalties)), clips[: len(penalties)]] - penalties.min(axis=1)
+    return (excess > TAG_NOT_ASKED_FOR) & (clips[: len(penalties)] >= 0)
 
 
 def _aligned(old: Array, new: Array) -> tuple[Array, slice]:

@@ -1,7 +1,7 @@
 import bpy
 
 throw = bpy.context.object.arcstride_throw
-throw.radius = 0.004 / bpy.context.scene.unit_settings.scale_length
+throw.radius_in_metres = 0.004
 throw.shape = "ARROW"
 throw.mass = 0.025
 throw.hollow = False

@@ -1,7 +1,7 @@
 import bpy
 
 throw = bpy.context.object.arcstride_throw
-throw.radius = 0.0365 / bpy.context.scene.unit_settings.scale_length
+throw.radius_in_metres = 0.0365
 throw.shape = "SPHERE"
 throw.mass = 0.145
 throw.hollow = False

@@ -1,7 +1,7 @@
 import bpy
 
 throw = bpy.context.object.arcstride_throw
-throw.radius = 0.11 / bpy.context.scene.unit_settings.scale_length
+throw.radius_in_metres = 0.11
 throw.shape = "SPHERE"
 throw.mass = 0.43
 throw.hollow = True

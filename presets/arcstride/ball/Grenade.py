@@ -1,7 +1,7 @@
 import bpy
 
 throw = bpy.context.object.arcstride_throw
-throw.radius = 0.032 / bpy.context.scene.unit_settings.scale_length
+throw.radius_in_metres = 0.032
 throw.shape = "HULL"
 throw.mass = 0.4
 throw.hollow = False

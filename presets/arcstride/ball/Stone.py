@@ -1,7 +1,7 @@
 import bpy
 
 throw = bpy.context.object.arcstride_throw
-throw.radius = 0.04 / bpy.context.scene.unit_settings.scale_length
+throw.radius_in_metres = 0.04
 throw.shape = "HULL"
 throw.mass = 0.5
 throw.hollow = False

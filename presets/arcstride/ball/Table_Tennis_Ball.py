@@ -1,7 +1,7 @@
 import bpy
 
 throw = bpy.context.object.arcstride_throw
-throw.radius = 0.02 / bpy.context.scene.unit_settings.scale_length
+throw.radius_in_metres = 0.02
 throw.shape = "SPHERE"
 throw.mass = 0.0027
 throw.hollow = True

@@ -1,0 +1,77 @@
+"""Measures how far new bakes have moved from those that they replace, on what Blender evaluates."""
+
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+
+from ..core.quaternions import Array
+from . import playback, scene, stack, subjects, timeline
+from .colliders.solids import moved
+from .walk import succession
+
+_LOOKS = 24  # at least, over each bake
+Frames = dict[bpy.types.Object, Array]  # by launcher or character
+
+
+@dataclass(frozen=True)
+class Earlier:
+    frames: Frames
+    points: dict[bpy.types.Object, Array]
+
+    @staticmethod
+    def of(context: bpy.types.Context, items: list[bpy.types.Object]) -> "Earlier":
+        frames = {}
+        records = {prop: subjects.bake_records(prop) for prop in {item.arcstride_throw.projectile for item in items}}
+        for item in items:
+            if span := _baked_span(item, records[item.arcstride_throw.projectile]):
+                # The new bake may go on for longer, while the old one holds its end.
+                frames[item] = np.r_[playback.looks(*span, _LOOKS), [np.ceil(span[1])] * 2]
+        return Earlier(frames, _points(context, frames))
+
+    def distances(
+        self, context: bpy.types.Context, ends: dict[bpy.types.Object, float]
+    ) -> dict[bpy.types.Object, float]:
+        """`ends` are the last frames of the new bakes."""
+        frames = {
+            item: np.r_[own[:-1], own[-1] if ends[item] <= own[-2] else np.ceil(ends[item])]
+            for item, own in self.frames.items()
+            if item in ends
+        }
+        return {
+            item: float(np.linalg.norm(points - self.points[item], axis=-1).max())
+            for item, points in _points(context, frames).items()
+        }
+
+
+def _baked_span(item: bpy.types.Object, records: list) -> stack.Span | None:
+    if item.arcstride_throw.is_launcher:
+        own = (record for record in records if subjects.stands_for(item, record.launcher))
+        return next(((record.release, record.last) for record in own), None)
+    walks = (layer for layer in reversed(stack.layers(item)) if succession.is_walk(layer.action))
+    return next((layer.span(lambda path: path.endswith("location")) for layer in walks), None)
+
+
+def _points(context: bpy.types.Context, frames: Frames) -> dict[bpy.types.Object, Array]:
+    """Return each projectile's origin, or each character's joints, on its frames."""
+    due: dict[float, set[bpy.types.Object]] = {}
+    for item, own in frames.items():
+        for frame in np.minimum(own, scene.LAST_FRAME).tolist():
+            due.setdefault(frame, set()).add(item)
+    seen = {}
+    if due:
+        with timeline.travelling(context) as go:
+            for frame in sorted(due):
+                go(frame)
+                seen |= {(item, frame): _now(item) for item in due[frame]}
+    return {
+        item: np.array([seen[item, frame] for frame in np.minimum(own, scene.LAST_FRAME).tolist()])
+        for item, own in frames.items()
+    }
+
+
+def _now(item: bpy.types.Object) -> Array:
+    if item.arcstride_throw.is_launcher:
+        return np.array([item.arcstride_throw.projectile.matrix_world.translation])
+    item.pose.bones.foreach_get("head", heads := np.empty(3 * len(item.pose.bones), np.float32))
+    return moved(heads.reshape(-1, 3), np.array(item.matrix_world, float))

@@ -1,0 +1,77 @@
+"""Checks that Blender plays a bake as it was worked out, and names the cause if it does not."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import floor, log2
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core.errors import Refusal
+from ..core.quaternions import Array
+from . import scene, stack, timeline
+
+_LOOKS = 3  # at least, for each bake
+_ROUNDING = 4e-6  # of single precision, through a chain of matrices
+
+
+@dataclass(frozen=True)
+class Check:
+    item: bpy.types.Object
+    first: float
+    last: float
+    # Return points as they are on the present frame, whose number it is given, and as they should be.
+    points: Callable[[float], tuple[Array, Array]]
+    tolerance: float  # in scene units
+    bones: Sequence[str] = ()  # that the points depend on
+
+
+def looks(first: float, last: float, count: int) -> Array:
+    """Return at least so many whole frames of a span, if it has them, on a grid that other spans share."""
+    step = 2 ** floor(log2(max((last - first) / count, 1)))
+    frames = np.arange(np.ceil(first / step) * step, last + 1e-6, step)
+    return frames[np.abs(frames) <= scene.LAST_FRAME * min(scene.stretch(bpy.context.scene), 1)]
+
+
+def verify(context: bpy.types.Context, checks: Sequence[Check]) -> None:
+    due: dict[float, list[Check]] = {}
+    for check in checks:
+        for frame in looks(check.first, check.last, _LOOKS).tolist():
+            due.setdefault(frame, []).append(check)
+    rides = any(check.item.parent or check.item.constraints or stack.driven_paths(check.item) for check in checks)
+    with timeline.travelling(context, simulating=rides) as go:
+        for frame in sorted(due):
+            go(frame)
+            for check in due[frame]:
+                played, wanted = check.points(frame)
+                miss = float(np.linalg.norm(played - wanted, axis=-1).max(initial=0))
+                if not miss <= check.tolerance + _ROUNDING * np.abs(wanted).max(initial=0):
+                    off = f"{miss * scene.metres_per_unit(context.scene):.3g} m off on frame {frame:.0f}"
+                    raise Refusal(f"'{check.item.name}' would play {off}, because of {_cause(check)}")
+
+
+def _cause(check: Check) -> str:
+    """Look at the object as it is on the frame that is wrong."""
+    item, driven = check.item, stack.driven_paths(check.item)
+    parts: list[Any] = [(item.pose.bones[name], f" on its bone '{name}'") for name in check.bones] + [
+        (item, "")
+    ]
+    for part, where in parts:
+        prefix = "" if part == item else part.path_from_id() + "."
+        if pulling := next((each for each in part.constraints if each.enabled and each.influence), None):
+            return f"the constraint '{pulling.name}'{where}"
+        for channel in (path.removeprefix(prefix) for path in sorted(driven) if path.startswith(prefix)):
+            if channel.removeprefix("delta_").startswith(("location", "rotation", "scale")):
+                return f"the driver of {channel}{where}"
+        if part != item and max(abs(size - 1) for size in part.scale) > 1e-4:
+            return f"the scale{where}"
+        if part != item and not part.bone.use_inherit_rotation:
+            return f"Inherit Rotation being off{where}"
+    if item.rigid_body and not item.rigid_body.kinematic:
+        return "its rigid body"
+    if not stack.keyed_paths(item).isdisjoint(("scale", "delta_scale")):
+        return "its changing scale"
+    if item.parent:
+        return f"the scale or the motion of its parent '{item.parent.name}'"
+    return "its rig, or a script that moves it" if check.bones else "a script or a simulation that moves it"
