@@ -25,6 +25,15 @@ class Check:
     points: Callable[[float], tuple[Array, Array]]
     tolerance: float  # in scene units
     bones: Sequence[str] = ()  # that the points depend on
+    flight: stack.Span | None = None  # frames among those that matter most
+
+    @property
+    def frames(self) -> Array:
+        """A constraint or a rigid body can take hold on any one frame, so then all of a flight's are looked at."""
+        if not self.flight or (span := (self.flight[0], min(self.flight[1], self.last)))[1] < span[0]:
+            return looks(self.first, self.last, _LOOKS)
+        count = scene.LAST_FRAME if self.item.constraints or self.item.rigid_body else _LOOKS
+        return np.union1d(looks(self.first, self.last, _LOOKS), looks(*span, count))
 
 
 def looks(first: float, last: float, count: int) -> Array:
@@ -37,7 +46,7 @@ def looks(first: float, last: float, count: int) -> Array:
 def verify(context: bpy.types.Context, checks: Sequence[Check]) -> None:
     due: dict[float, list[Check]] = {}
     for check in checks:
-        for frame in looks(check.first, check.last, _LOOKS).tolist():
+        for frame in check.frames.tolist():
             due.setdefault(frame, []).append(check)
     rides = any(check.item.parent or check.item.constraints or stack.driven_paths(check.item) for check in checks)
     with timeline.travelling(context, simulating=rides) as go:
@@ -54,9 +63,7 @@ def verify(context: bpy.types.Context, checks: Sequence[Check]) -> None:
 def _cause(check: Check) -> str:
     """Look at the object as it is on the frame that is wrong."""
     item, driven = check.item, stack.driven_paths(check.item)
-    parts: list[Any] = [(item.pose.bones[name], f" on its bone '{name}'") for name in check.bones] + [
-        (item, "")
-    ]
+    parts: list[Any] = [(item.pose.bones[name], f" on its bone '{name}'") for name in check.bones] + [(item, "")]
     for part, where in parts:
         prefix = "" if part == item else part.path_from_id() + "."
         if pulling := next((each for each in part.constraints if each.enabled and each.influence), None):

@@ -5,7 +5,7 @@ else says first how to put it back, or leaves the change until nothing more can 
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -38,18 +38,6 @@ def guarded(context: bpy.types.Context) -> Iterator[None]:
         _guards[:] = [other for other in _guards if other is not guard]
     for step in guard[1]:
         on_success(step)
-
-
-class _Abandoned(Exception):
-    pass
-
-
-@contextmanager
-def trial(context: bpy.types.Context) -> Iterator[None]:
-    """Put everything back afterwards, even if nothing fails."""
-    with suppress(_Abandoned), guarded(context):
-        yield
-        raise _Abandoned
 
 
 def on_failure(step: Callable[[], object]) -> None:

@@ -188,9 +188,10 @@ def add_track(item: bpy.types.Object, name: str, above: Any = None) -> Any:
     """Add a track above another, or on top."""
     data = _data(item)
     if not data.use_nla:
-        _note(item, muted=_mute(list(data.nla_tracks)), use_nla=False)
         for track in (track for track in data.nla_tracks if track.is_solo):
+            _note(item, solo=[track.name, track.mute])
             _set(track, is_solo=False)
+        _note(item, muted=_mute(list(data.nla_tracks)), use_nla=False)
         _set(data, use_nla=True)
     if data.action and not has_strips(item):
         assign(item, data.action, versions.slot_of(data))  # or a blending that had no effect would begin to

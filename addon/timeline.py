@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ..core.quaternions import Array
-from . import caches, scene, simulations, stack
+from . import caches, rollback, scene, simulations, stack, versions
 
 _ANIMATABLE = (
     "objects",
@@ -93,11 +93,22 @@ def unkeyed_kept(context: bpy.types.Context) -> Iterator[None]:
         try:
             yield
         finally:
-            context.view_layer.update()
-            for owner, path, value in held:
-                if _read(owner, path) != value:
-                    _write(owner, path, value)
-            context.view_layer.update()
+            _put_back(context, held)
+
+
+def keep_values(context: bpy.types.Context, owner: bpy.types.ID, action: bpy.types.Action) -> None:
+    """Have what an action is about to overwrite put back, if the work fails."""
+    paths = {curve.data_path for curve in versions.action_curves(action)}
+    held = [(owner, path, value) for path in paths if (value := _read(owner, path)) is not None]
+    rollback.on_failure(lambda: _put_back(context, held))
+
+
+def _put_back(context: bpy.types.Context, held: list[tuple[bpy.types.ID, str, Any]]) -> None:
+    context.view_layer.update()
+    for owner, path, value in held:
+        if _read(owner, path) != value:
+            _write(owner, path, value)
+    context.view_layer.update()
 
 
 def _animated_values() -> list[tuple[bpy.types.ID, str, Any]]:

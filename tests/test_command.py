@@ -8,7 +8,7 @@ import bpy
 import checkout
 import numpy as np
 import pytest
-from stage import box, curve, distance_to_line, launcher, line, link, places, plane, select
+from stage import animate, box, curve, distance_to_line, launcher, line, link, matrices, places, plane, select
 from walking import BEND, facing, joints, mannequin, match, straight
 
 
@@ -174,3 +174,48 @@ def test_a_missing_library_is_not_baked_around(command, tmp_path):
     (tmp_path / "set.blend").unlink()
     status, printed = command()
     assert (status, "'Floor' is missing" in printed, len(bpy.data.actions)) == (1, True, 0)
+
+
+def test_the_eye_icon_changes_nothing_and_is_left_as_it_was(command):
+    plane().hide_set(True)
+    launcher(duration=3)
+    assert command()[0] == 0
+    assert places(bpy.data.objects["Ball"], range(1, 73))[:, 2].min() == pytest.approx(0.1, abs=0.01)
+    assert bpy.data.objects["Floor"].hide_get()
+
+
+def test_a_cleared_throw_is_left_alone_unless_it_is_named(command):
+    ball = launcher(duration=1).arcstride_throw.projectile
+    bpy.ops.arcstride.bake_throw()
+    bpy.ops.arcstride.clear_bake()
+    animate(ball, "location", {1: (0, 0, 0), 21: (0, 2, 0)})
+    status, printed = command()
+    assert (status, report_in(printed)["results"][0]["skipped"]) == (0, True)
+    assert places(bpy.data.objects["Ball"], [11])[0] == pytest.approx([0, 1, 0])
+    assert command("Throw")[0] == 0
+    assert places(bpy.data.objects["Ball"], [11])[0, 0] > 1
+
+
+def test_the_report_says_how_far_each_result_has_moved(command):
+    def moved():
+        return {each["name"]: each["moved"] for each in report_in(command()[1])["results"]}
+
+    mannequin().arcstride_character.path = curve(straight(3))
+    launcher((0, 5, 1), duration=1)
+    assert moved() == {"Mannequin": None, "Throw": None}
+    assert moved() == {"Mannequin": 0, "Throw": 0}
+    bpy.data.objects["Path"].location.y, bpy.data.objects["Throw"].location.z = 2, 1.5
+    assert moved() == pytest.approx({"Mannequin": 2, "Throw": 0.5}, abs=0.01)
+    bpy.data.objects["Throw"].arcstride_throw.duration = 3
+    assert moved()["Throw"] > 20
+
+
+def test_many_throws_of_one_prop_bake_together_as_they_do_one_by_one(command):
+    plane()
+    crate = box("Crate", (0.1, 0.2, 0.3))
+    for index in range(4):
+        launcher((index, 0, 2), of=crate, start_frame=1 + 20 * index, duration=1, spin=(3, 1, index))
+        bpy.ops.arcstride.bake_throw()
+    before = matrices(crate, range(1, 90))
+    assert command()[0] == 0
+    assert matrices(bpy.data.objects["Crate"], range(1, 90)) == pytest.approx(before, abs=1e-3)

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import build_zips
 import check_imports
 import checkout
 import pytest
+from stage import refused
 
 
 @pytest.mark.skipif(bool(bpy.app.binary_path), reason="builds and installs with the bpy wheel")
@@ -77,3 +79,14 @@ def test_the_import_check_catches_an_upward_import(tmp_path):
     (tmp_path / "core").mkdir()
     (tmp_path / "core/bad.py").write_text("import math\nimport bpy\nfrom ..addon import keys\nfrom . import fine\n")
     assert [line.split()[-1] for line in check_imports.violations(tmp_path)] == ["bpy", "addon"]
+
+
+def test_without_scipy_a_click_gets_one_sentence(monkeypatch):
+    monkeypatch.setitem(sys.modules, "scipy", None)
+    refused(bpy.ops.arcstride.add_throw, "lacks scipy")
+
+
+def test_the_manifest_s_oldest_blender_is_one_that_is_tested():
+    manifest = tomllib.loads((checkout.ROOT / "blender_manifest.toml").read_text(encoding="utf-8"))
+    assert f"bpy=={manifest['blender_version_min']};" in (checkout.ROOT / "pyproject.toml").read_text(encoding="utf-8")
+    assert set(manifest["platforms"]) == set(build_zips.WHEEL_PLATFORMS)

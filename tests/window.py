@@ -2,99 +2,28 @@
 
     blender --factory-startup --enable-event-simulate --python tests/window.py
 
-It needs `scrot`, because Blender's own screenshots are black on a virtual display.
+It needs `scrot`, because Blender's own screenshots are black on a virtual display. PARTS in the environment names
+the parts to run; STEPS and SEED are for `random_steps`.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import traceback
 from pathlib import Path
 
 sys.path[:0] = [str(Path(__file__).parent), str(Path(__file__).parent.parent / "tools")]
 import bpy
 import checkout
 import numpy as np
+import screen
 import snapshots
 import stage
 import walking
-from bpy_extras.view3d_utils import location_3d_to_region_2d
-from mathutils import Euler, Vector
+from mathutils import Vector
+from screen import area, clear, drag, event, key, look_at, on_screen, press, shot, sidebar, view, window
+from window_overlays import overlays
+from window_undo import random_steps
 
-SHOTS = checkout.ROOT / "build" / "screenshots"
 drawn = set()
-window = bpy.context.window_manager.windows[0]
-area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
-view, sidebar = (next(region for region in area.regions if region.type == kind) for kind in ("WINDOW", "UI"))
-
-
-def event(kind, value, at):
-    window.event_simulate(type=kind, value=value, x=int(at[0]), y=int(at[1]))
-
-
-def key(kind, at):
-    event(kind, "PRESS", at)
-    event(kind, "RELEASE", at)
-    yield 0.1
-
-
-def click(at):
-    for kind, value in (("MOUSEMOVE", "NOTHING"), ("LEFTMOUSE", "PRESS"), ("LEFTMOUSE", "RELEASE")):
-        event(kind, value, at)
-        yield 0.05
-    yield 0.3
-
-
-def drag(points, release=True):
-    event("MOUSEMOVE", "NOTHING", points[0] + Vector((1, 1)))
-    yield 0.1
-    event("MOUSEMOVE", "NOTHING", points[0])
-    yield 0.2
-    event("LEFTMOUSE", "PRESS", points[0])
-    for point in points:
-        yield 0.03
-        event("MOUSEMOVE", "NOTHING", point)
-    yield 0.3
-    if release:
-        event("LEFTMOUSE", "RELEASE", points[-1])
-        yield 0.3
-
-
-def on_screen(point):
-    return location_3d_to_region_2d(view, area.spaces[0].region_3d, point) + Vector((view.x, view.y))
-
-
-def press(operator, across=0.3):
-    """Find a sidebar button by running the pointer down the panel, and click it."""
-    found = False
-    for y in range(sidebar.y + sidebar.height - 30, sidebar.y, -18):
-        at = (sidebar.x + sidebar.width * across, y)
-        event("MOUSEMOVE", "NOTHING", at)
-        yield 0.0
-        yield 0.0
-        bpy.context.window_manager.clipboard = ""
-        with bpy.context.temp_override(window=window, area=area, region=sidebar):
-            if bpy.ops.ui.copy_python_command_button.poll():
-                bpy.ops.ui.copy_python_command_button()
-        if found := f"arcstride.{operator}(" in bpy.context.window_manager.clipboard:
-            yield from click(at)
-            break
-    assert found, f"no button for {operator}"
-    while window.modal_operators:
-        yield 0.1
-
-
-def shot(name):
-    area.tag_redraw()
-    yield 0.4
-    subprocess.run(["scrot", "-o", SHOTS / f"{name}.png"], check=True)
-
-
-def look_at(centre, distance):
-    seen = area.spaces[0].region_3d
-    seen.view_perspective, seen.view_location, seen.view_distance = "PERSP", centre, distance
-    seen.view_rotation = Euler((1.15, 0, 0.15)).to_quaternion()
 
 
 def active():
@@ -103,12 +32,6 @@ def active():
 
 def is_previewed(rig):
     return checkout.module("addon.subjects").is_previewed(rig)
-
-
-def clear():
-    bpy.data.batch_remove(list(bpy.data.objects))
-    stage.plane(half=60)
-    stage.select()
 
 
 def a_throw():
@@ -326,30 +249,6 @@ def every_panel():
     yield from show_open("walk", walks)
 
 
-def script():
-    SHOTS.mkdir(parents=True, exist_ok=True)
-    checkout.enable_addon()
-    area.spaces[0].show_region_ui = True
-    yield from key("ESC", (5, 5))
-    yield 0.5
-    sidebar.active_panel_category = "Arcstride"
-    yield 0.3
-    parts = (a_throw, a_disc, a_walk, a_walk_with_no_clips, long_jobs, an_import, the_demo, every_panel)
-    for part in parts:
-        yield from part()
-    print(f"window: {len(parts)} passed, 0 failed", flush=True)
-
-
-def advance(steps=script()):  # noqa: B008
-    try:
-        with bpy.context.temp_override(window=window):
-            return next(steps)
-    except StopIteration:
-        os._exit(0)
-    except BaseException:
-        traceback.print_exc()
-        subprocess.run(["scrot", "-o", SHOTS / "failure.png"], check=False)
-        os._exit(1)
-
-
-bpy.app.timers.register(advance, first_interval=1, persistent=True)
+screen.run(
+    a_throw, a_disc, a_walk, overlays, a_walk_with_no_clips, long_jobs, an_import, the_demo, every_panel, random_steps
+)

@@ -10,7 +10,8 @@ import numpy as np
 
 from ...core.flight.surroundings import Surface
 from ...core.quaternions import Array
-from .. import caches, timeline, tracks, unhiding
+from .. import caches, ownership, timeline, tracks, unhiding
+from ..subjects import bake_records
 from .solids import Geometry, Solid, box_around, corners, evaluated_arrays, moved
 
 
@@ -161,6 +162,8 @@ def _thrown(scene: bpy.types.Scene, kin: "Kin") -> set[int]:
             own.add(item)
         elif item.type == "EMPTY" and item.arcstride_throw.is_launcher:
             roots.add(item.arcstride_throw.projectile)
+        elif ownership.is_made(item) and bake_records(item):  # a volley's copy that another prop has replaced
+            roots.add(item)
     return {item.session_uid for item in own} | kin.family(roots)
 
 

@@ -68,6 +68,8 @@ def _lifted(item: bpy.types.Object, launchers: list[bpy.types.Object], remark: s
 def without_throws(item: bpy.types.Object) -> None:
     """Take every throw off a new copy of a projectile."""
     key_layers.lift(item)
+    if item.animation_data and item.animation_data.action:
+        key_layers.own_action(item)  # now, or the last copy to be keyed would be left with the original
     for track, _ in throw_strips(item):
         item.animation_data.nla_tracks.remove(track)
 
@@ -99,8 +101,6 @@ def bake_all(context: bpy.types.Context, launchers: list[bpy.types.Object]) -> J
             tables, checks[launcher] = channels.fitted(context, launcher, prediction, story)
             prop.layers.append(Layer(launcher, release, prediction.signature, tables))
             made[launcher] = Baked(prediction, _set_aside(item, own, checks[launcher]))
-            if sources[item].driven:
-                checks[launcher] = _with_drivers_following(context, prop, launcher, prediction, story)
     for item, prop in props.items():
         prop.lay(sources[item].moves)
         made[throwers[item][0]].remarks.extend(prop.remarks)
@@ -113,21 +113,6 @@ def bake_all(context: bpy.types.Context, launchers: list[bpy.types.Object]) -> J
             rollback.keep(launcher.arcstride_throw, "cleared")
             launcher.arcstride_throw.cleared = False
     return [made[launcher] for launcher in launchers]
-
-
-def _with_drivers_following(
-    context: bpy.types.Context, prop: _Prop, launcher: bpy.types.Object, prediction: Prediction, story: stories.Story
-) -> playback.Check:
-    """A driver may read the object's own channels, as one that rolls a ball does. So fit again, with the keys on."""
-    with rollback.trial(context):
-        key_layers.keep(prop.item)
-        replace(prop, layers=list(prop.layers), remarks=[]).lay(True)
-        context.view_layer.update()
-        tables, check = channels.fitted(context, launcher, prediction, story)
-    prop.item.update_tag(refresh={"OBJECT", "TIME"})
-    context.view_layer.update()
-    prop.layers[-1] = replace(prop.layers[-1], channels=tables)
-    return check
 
 
 def foresee(context: bpy.types.Context, throws: list[tuple[bpy.types.Object, int]]) -> None:

@@ -22,6 +22,7 @@ def fitted(
     """Return the keys, and how to tell that they play."""
     settings, shot, corners = launcher.arcstride_throw, prediction.shot, story.corners
     prop, release, (first, last) = settings.projectile, shot.clock.start, (corners.min(), corners.max())
+    corners = corners.astype(np.float32).astype(float)  # as Blender will have them
     every_frame = spaced(corners, whole_frames(first, last))
     sources = spaces.Sources(prop, shot.survey.animated)
     space = spaces.Space(context, sources, np.arange(np.floor(first), np.ceil(last) + 1))
@@ -75,7 +76,9 @@ def fitted(
         arms = np.eye(4, 3) * 0.1 * allowed / shot.unit / turn / np.linalg.norm(axes, axis=0).max()
         return (centre + arms) @ matrix[:3, :3].T + matrix[:3, 3], wanted / shot.unit + arms @ axes.T
 
-    return tables, playback.Check(prop, first, last, points, max(1.3 * allowed, _PLAYED_TOLERANCE) / shot.unit)
+    return tables, playback.Check(
+        prop, first, last, points, max(1.3 * allowed, _PLAYED_TOLERANCE) / shot.unit, flight=prediction.frames
+    )
 
 
 def _tolerances(space: spaces.Space, shot: shots.Shot, metres: float) -> tuple[float, float]:

@@ -54,6 +54,10 @@ class Layer:
         }
 
 
+def _frames(table: KeyTable) -> Array:
+    return table["co"][:, 0].astype(float)
+
+
 def _curves(item: bpy.types.Object) -> dict[Channel, bpy.types.FCurve]:
     data = item.animation_data
     curves = versions.played_curves(data) if data and data.action else ()
@@ -122,7 +126,7 @@ def add_record(action: Any, fields: dict[str, Any]) -> None:
         setattr(record, name, value)
 
 
-def _own_action(item: bpy.types.Object) -> None:
+def own_action(item: bpy.types.Object) -> None:
     """Another object that shares the action must not start flying too."""
     data = item.animation_data
     if not (data and data.action):
@@ -146,13 +150,15 @@ def drop_empty_action(item: bpy.types.Object) -> None:
 
 def lay(item: bpy.types.Object, layers: list[Layer], moves: bool) -> None:
     """Key layers that are in order of release. An object that `moves` by itself does so until the first begins."""
-    _own_action(item)
+    own_action(item)
     tables, records, earlier = _tables(item), [], None
+    own = np.concatenate([[], *(_frames(table) for (path, _), table in tables.items() if path == "location")])
     for layer in layers:
         displaced = []
+        resumes = own[own > layer.span[1] + 1].min(initial=np.inf)
         for channel in layer.channels:
             static = None if channel in tables else getattr(item, channel[0])[channel[1]]
-            tables[channel], saved = _laid(tables.get(channel), static, layer, channel, earlier, moves)
+            tables[channel], saved = _laid(tables.get(channel), static, layer, channel, earlier, moves, resumes)
             displaced.append(saved)
         records.append(layer.record(displaced))
         earlier, moves = layer, True
@@ -161,11 +167,20 @@ def lay(item: bpy.types.Object, layers: list[Layer], moves: bool) -> None:
 
 
 def _laid(
-    table: KeyTable | None, static: float | None, layer: Layer, channel: Channel, earlier: Layer | None, pins: bool
+    table: KeyTable | None,
+    static: float | None,
+    layer: Layer,
+    channel: Channel,
+    earlier: Layer | None,
+    pins: bool,
+    resumes: float,
 ) -> tuple[KeyTable, dict[str, Any]]:
-    """Return a curve's keys with a layer's laid over them, and what it takes to lift those off."""
+    """Return a curve's keys with a layer's laid over them, and what it takes to lift those off.
+
+    `resumes` is the frame of the artist's next key on the object's location.
+    """
     (first, last), ours, table = layer.span, layer.channels[channel], table or key_tables.blank(0)
-    at, gap = table["co"][:, 0], 2 * closest_keys(last)
+    at, gap = _frames(table), 2 * closest_keys(last)
     gone = (at > first - 1.5 * gap) & (at < last + gap / 2)
     if earlier and channel in earlier.channels:
         # What is left of an earlier flight has no meaning once the object is thrown again.
@@ -180,15 +195,18 @@ def _laid(
         "handles": [[float(at[key]), *(int(table[side][key]) for side in HANDLE_TYPES)] for key in (*before, *after)],
         "marks": base64.b64encode(marks.astype("<u4").tobytes()).decode(),
     }
-    if pins and (len(at) or static is not None):
+    own = table if len(at) or static is None else key_tables.polyline(np.array([[first, static]]))
+    if pins and len(own["co"]):
         # A key just before ours, on the curve as it was, leaves the motion up to there alone.
-        pin, handle = key_tables.cut(
-            table if len(at) else key_tables.polyline(np.array([[first, static]])), first - gap
-        )
-        ours, saved["pin"] = key_tables.merged(pin, ours), pin["co"][0].tolist()
+        pin, handle = key_tables.cut(own, first - gap)
+        ours, saved["pins"] = key_tables.merged(pin, ours), pin["co"].tolist()
         for key in before if handle is not None else ():
             was, table["handle_right"][key] = table["handle_right"][key].tolist(), handle
             saved["shortened"] = [float(at[key]), was, table["handle_right"][key].tolist()]
+    if "rotation" in channel[0] and resumes < np.inf and len(own["co"]) and not len(after):
+        # Where the artist has the object again, it is also turned as it was.
+        pin, _ = key_tables.cut(own, resumes)
+        ours, saved["pins"] = key_tables.merged(ours, pin), saved.get("pins", []) + pin["co"].tolist()
     # Automatic handles would bend the artist's own curve toward our keys.
     for side in HANDLE_TYPES:
         table[side][np.r_[before, after]] = FREE
@@ -199,7 +217,7 @@ def lift(item: bpy.types.Object) -> list[Layer]:
     """Take every throw's keys out of the active action, and return them in order."""
     if not action_records(item):
         return []
-    _own_action(item)
+    own_action(item)
     tables, statics, layers = _tables(item), {}, []
     for record in reversed(action_records(item)):
         layer = Layer(record.launcher, record.release, record.flight, {})
@@ -228,7 +246,7 @@ def lift(item: bpy.types.Object) -> list[Layer]:
 
 def _lifted(table: KeyTable, record: Any, saved: dict[str, Any]) -> tuple[KeyTable, KeyTable, Array]:
     """Return a curve's keys as they were before a bake, the keys on the bake's frames, and their marks as baked."""
-    at = table["co"][:, 0]
+    at = _frames(table)
     within = (at > record.first - 0.01) & (at < record.last + 0.01)
     ours = key_tables.rows(table, within)
     if "marks" in saved:
@@ -241,7 +259,8 @@ def _lifted(table: KeyTable, record: Any, saved: dict[str, Any]) -> tuple[KeyTab
     for frame, *types in saved["handles"]:
         for side, kind in zip(HANDLE_TYPES, types, strict=True):
             table[side][(at == frame) & (table[side] == FREE)] = kind
-    table = key_tables.rows(table, ~within & (table["co"] != saved.get("pin", np.nan)).any(axis=1))
+    is_pin = (table["co"][:, None] == np.reshape(saved.get("pins", []), (-1, 2))).all(axis=2).any(axis=1)
+    table = key_tables.rows(table, ~within & ~is_pin)
     return key_tables.overlaid(key_tables.table_from(saved["keys"]), table), ours, marks
 
 

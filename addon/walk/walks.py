@@ -10,7 +10,7 @@ import numpy as np
 from ...core.walk.joins import joined_up
 from ...core.walk.review import Review
 from ...core.walk.signals import RATE
-from .. import Job, caches, finish, playback
+from .. import Job, caches, finish, playback, timeline
 from ..formats import FORMAT
 from . import anchors, briefs, databases, layers, matches, output, plans
 from .anchors import Anchor
@@ -52,6 +52,8 @@ class Baked:
 
 def play(context: bpy.types.Context, *bakes: Baked) -> Baked:
     """Put walks on their characters, and check that they play. Return the first."""
+    for each in bakes:
+        timeline.keep_values(context, each.rig, each.action)
     placed = [
         layers.place(each.rig, each.action, each.written.before, each.written.is_body, each.frames) for each in bakes
     ]

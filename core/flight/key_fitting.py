@@ -26,7 +26,7 @@ def closest_keys(frames: Array | float) -> float:
 
     Blender takes keys within a hundredth of a frame for one, and stores frames in single precision.
     """
-    return max(0.011, 2 * float(np.spacing(np.float32(np.abs(frames).max()))))
+    return max(0.011, float(np.spacing(np.float32(np.abs(frames).max()))))
 
 
 def spaced(frames: Array, lesser: Array) -> Array:

@@ -170,8 +170,10 @@ class Database:
 
     @cached_property
     def clip_digests(self) -> list[str]:
-        sums = np.abs(self.pose).sum(axis=1, dtype=float) + np.abs(self.travel).sum(axis=1, dtype=float)
-        return [f"{total:.4g}" for total in np.bincount(self.clip, sums, len(self.clips))]
+        """As `digest`, for each clip by itself; `pose` will not do, since it is measured from the mean of all."""
+        travels = np.bincount(self.clip, np.abs(self.travel).sum(axis=1), len(self.clips))
+        turns = (sum(np.abs(track[::5]).sum(dtype=float) for track in clip.motion.rotations) for clip in self.clips)
+        return [f"{travel:.4g} {turn:.5g}" for travel, turn in zip(travels, turns, strict=True)]
 
     @cached_property
     def speeds(self) -> Array:
