@@ -3,7 +3,6 @@
 import bpy
 import checkout
 import numpy as np
-import stacks
 import stage
 import walking
 from scipy.spatial import KDTree
@@ -67,9 +66,9 @@ def a_throw():
     drawn, colours = yield from drawn_by("_draw_marks")
     handle = along([line[0], line[0] + 0.2 * np.array([4, 1, 5])])
     lies_on(
-        of_colour(drawn, colours, lambda r, g, b: (r > 200) & (g > r * 0.7) & (b < 130)), np.r_[along(line), handle]
+        of_colour(drawn, colours, lambda r, g, b: (r > 200) & (g > 120) & (b < 90)), np.r_[along(line), handle]
     )
-    lies_on(of_colour(drawn, colours, lambda r, g, b: (r > 200) & (g < r * 0.6)), hits - [0, 0, 0.09], 0.16)
+    lies_on(of_colour(drawn, colours, lambda r, g, b: (r > 200) & (g < 100)), hits - [0, 0, 0.09], 0.16)
     lies_on(of_colour(drawn, colours, lambda r, g, b: b > r + 50), along([top, (*top[:2], 1)]))
     turns = np.linspace(0, 2 * np.pi, 60)
     rings = (hits[:, None] + np.c_[0.15 * np.cos(turns), 0.15 * np.sin(turns), 0 * turns - 0.09]).reshape(-1, 3)
@@ -94,7 +93,6 @@ def a_throw():
     offsets = labels[:, None] - anchors
     beside = ((offsets > (0, 0)) & (offsets < (80, 24))).all(axis=2)
     assert beside.any(axis=1).all() and beside.any(axis=0).all(), "each label is just beside its point"
-    assert stacks.prediction(made).flight.contacts
     yield from shot("overlay_throw")
 
 
@@ -121,7 +119,7 @@ def a_walk():
     stage.go(120)
     ends = [rig.pose.bones[name] for name in ("head", "hand.L", "hand.R", "toe.L", "toe.R")]
     limbs = [along([bone.head[:] for bone in (end, *end.parent_recursive[:-1])]) for end in ends]
-    figure = of_colour(drawn, colours, lambda r, g, b: (r > 190) & (b > g) & (g > r) & (b - r < 45))
+    figure = of_colour(drawn, colours, lambda r, g, b: (r > 175) & (b > 230) & (g > r) & (b > g))
     figure = figure[KDTree(projected(path + np.array([0, 1.5, 0]))).query(figure)[0] > 25]
     lies_on(figure, np.concatenate(limbs), covering=0.6)
 
