@@ -10,7 +10,7 @@ from . import playback, scene, stack, subjects, timeline
 from .colliders.solids import moved
 from .walk import succession
 
-_LOOKS = 24  # at least, over each bake
+_LOOKS = 8  # at least, over each bake
 Frames = dict[bpy.types.Object, Array]  # by launcher or character
 
 
@@ -22,9 +22,11 @@ class Earlier:
     @staticmethod
     def of(context: bpy.types.Context, items: list[bpy.types.Object]) -> "Earlier":
         frames = {}
-        records = {prop: subjects.bake_records(prop) for prop in {item.arcstride_throw.projectile for item in items}}
+        props = {item.arcstride_throw.projectile for item in items}
+        thrown = {each.launcher: (each.release, each.last) for prop in props for each in subjects.bake_records(prop)}
         for item in items:
-            if span := _baked_span(item, records[item.arcstride_throw.projectile]):
+            original = item.override_library.reference if item.override_library else item
+            if span := thrown.get(item) or thrown.get(original) or _walked(item):
                 # The new bake may go on for longer, while the old one holds its end.
                 frames[item] = np.r_[playback.looks(*span, _LOOKS), [np.ceil(span[1])] * 2]
         return Earlier(frames, _points(context, frames))
@@ -44,10 +46,7 @@ class Earlier:
         }
 
 
-def _baked_span(item: bpy.types.Object, records: list) -> stack.Span | None:
-    if item.arcstride_throw.is_launcher:
-        own = (record for record in records if subjects.stands_for(item, record.launcher))
-        return next(((record.release, record.last) for record in own), None)
+def _walked(item: bpy.types.Object) -> stack.Span | None:
     walks = (layer for layer in reversed(stack.layers(item)) if succession.is_walk(layer.action))
     return next((layer.span(lambda path: path.endswith("location")) for layer in walks), None)
 

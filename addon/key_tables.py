@@ -34,17 +34,45 @@ def polyline(points: Array) -> KeyTable:
     return table_from(blank(len(points)) | dict.fromkeys(_POINTS, points) | {"interpolation": [LINEAR] * len(points)})
 
 
-def rows(table: KeyTable, chosen: Array) -> KeyTable:
+def rows(table: KeyTable, chosen: Array | slice) -> KeyTable:
     return {field: column[chosen] for field, column in table.items()}
 
 
 def merged(one: KeyTable, other: KeyTable) -> KeyTable:
-    both = {field: np.concatenate([one[field], other[field]]) for field in one}
+    both = _joined([one, other])
     return rows(both, np.argsort(both["co"][:, 0], kind="stable"))
 
 
 def overlaid(under: KeyTable, over: KeyTable) -> KeyTable:
     return merged(rows(under, ~np.isin(under["co"][:, 0], over["co"][:, 0])), over)
+
+
+class Pile:
+    """A curve's keys in parts, so that work near its end does not take longer as it grows."""
+
+    def __init__(self, table: KeyTable | None = None) -> None:
+        self._parts = [table or blank(0)]
+
+    def take_from(self, frame: float) -> KeyTable:
+        """Take off the keys from a frame on, and the two before those."""
+        table = self._parts.pop()
+        while (before := int(np.searchsorted(table["co"][:, 0], np.float32(frame)))) < 2 and self._parts:
+            part = self._parts.pop()
+            split = max(int(np.searchsorted(part["co"][:, 0], np.float32(frame))) - 2, 0)
+            self._parts += [rows(part, slice(split))] if split else []
+            table = _joined([rows(part, slice(split, None)), table])
+        self._parts += [rows(table, slice(before - 2))] if before > 2 else []
+        return rows(table, slice(max(before - 2, 0), None))
+
+    def put(self, table: KeyTable) -> None:
+        self._parts.append(table)
+
+    def whole(self) -> KeyTable:
+        return _joined(self._parts)
+
+
+def _joined(tables: list[KeyTable]) -> KeyTable:
+    return {field: np.concatenate([table[field] for table in tables]) for field in _FIELDS}
 
 
 def bezier_table(frames: Array, values: Array, arriving: Array, leaving: Array) -> KeyTable:

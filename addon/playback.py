@@ -21,8 +21,8 @@ class Check:
     item: bpy.types.Object
     first: float
     last: float
-    # Return points as they are on the present frame, whose number it is given, and as they should be.
-    points: Callable[[float], tuple[Array, Array]]
+    wanted: Callable[[Array], Array]  # where some points should be, on frames; NaN where that does not matter
+    played: Callable[[], Array]  # where they are on the present frame
     tolerance: float  # in scene units
     bones: Sequence[str] = ()  # that the points depend on
     flight: stack.Span | None = None  # frames among those that matter most
@@ -44,18 +44,18 @@ def looks(first: float, last: float, count: int) -> Array:
 
 
 def verify(context: bpy.types.Context, checks: Sequence[Check]) -> None:
-    due: dict[float, list[Check]] = {}
+    due: dict[float, list[tuple[Check, Array]]] = {}
     for check in checks:
-        for frame in check.frames.tolist():
-            due.setdefault(frame, []).append(check)
+        frames = check.frames
+        for frame, wanted in zip(frames.tolist(), check.wanted(frames) if len(frames) else (), strict=True):
+            due.setdefault(frame, []).extend([(check, wanted)] * (not np.isnan(wanted).any()))
     rides = any(check.item.parent or check.item.constraints or stack.driven_paths(check.item) for check in checks)
     with timeline.travelling(context, simulating=rides) as go:
         for frame in sorted(due):
             go(frame)
-            for check in due[frame]:
-                played, wanted = check.points(frame)
-                miss = float(np.linalg.norm(played - wanted, axis=-1).max(initial=0))
-                if not miss <= check.tolerance + _ROUNDING * np.abs(wanted).max(initial=0):
+            for check, wanted in due[frame]:
+                miss = float(np.linalg.norm(check.played() - wanted, axis=-1).max())
+                if not miss <= check.tolerance + _ROUNDING * np.abs(wanted).max():
                     off = f"{miss * scene.metres_per_unit(context.scene):.3g} m off on frame {frame:.0f}"
                     raise Refusal(f"'{check.item.name}' would play {off}, because of {_cause(check)}")
 

@@ -102,6 +102,13 @@ class Space:
         """Of the parent space."""
         return float(np.linalg.norm(self._sampled[:, :3, :3], axis=1).max())
 
+    def _parent_turns(self, frames: Array) -> Array:
+        return rotations_of(self.parents(frames)) if len(self._sampled) > 1 else self._still_turn
+
+    @cached_property
+    def _still_turn(self) -> Array:
+        return rotations_of(self._sampled)
+
     def _turns(self, path: str | None, frames: Array) -> Array:
         if not path:
             return quat.IDENTITY[None]
@@ -125,17 +132,17 @@ class Space:
         frames = np.array([frame])
         if np.linalg.det(axes := self.axes(frames)[0]):
             return quat.unit(np.array(Matrix(axes.tolist()).to_quaternion(), float))
-        return quat.multiply(rotations_of(self.parents(frames)), self.own_turns(frames))[0]
+        return quat.multiply(self._parent_turns(frames), self.own_turns(frames))[0]
 
     def mirroring(self, frame: float) -> Array:
         """Return the turn that a negative scale puts between an object's attitude and its channels."""
         frames = np.array([frame])
-        keyed = quat.multiply(rotations_of(self.parents(frames)), self.own_turns(frames))[0]
+        keyed = quat.multiply(self._parent_turns(frames), self.own_turns(frames))[0]
         return quat.multiply(quat.inverse(self.attitude(frame)), keyed)
 
     def turns_for(self, frames: Array, rotations: Array) -> Array:
         """Return the turns in the parent's space that give rotations in the world."""
-        return quat.multiply(quat.inverse(rotations_of(self.parents(frames))), rotations)
+        return quat.multiply(quat.inverse(self._parent_turns(frames)), rotations)
 
     def rotation_values(self, frames: Array, turns: Array, near: Array) -> Array:
         """Return the values of `rotation_path` for turns, free of jumps, starting near some values."""

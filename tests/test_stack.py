@@ -262,3 +262,15 @@ def test_a_flight_past_the_last_legal_frame_gives_a_result():
     launcher(start_frame=1_048_574, duration=1)
     assert flight().duration == pytest.approx(1)
     assert bpy.ops.arcstride.bake_throw() == {"FINISHED"}
+
+
+@pytest.mark.parametrize("name", ["mannequiny.glb", "Knight.glb", "mixamo_t_pose.fbx"])
+def test_a_character_walks_as_it_was_imported_with_one_of_its_takes_playing(name, shared):
+    path = str(shared / "mocap/characters" / name)
+    bpy.ops.import_scene.fbx(filepath=path) if name.endswith("fbx") else bpy.ops.import_scene.gltf(filepath=path)
+    select(rig := next(item for item in bpy.context.scene.objects if item.type == "ARMATURE"))
+    take = rig.animation_data.action
+    match(rig, straight(2))
+    bpy.ops.arcstride.find_bones()
+    assert joints(rig, [rig.arcstride_character.bones.hips], [250])[0, 0, :2] == pytest.approx([2, 0], abs=0.03)
+    assert take.use_fake_user

@@ -45,7 +45,7 @@ def lies_on(drawn, points, reach=0.0, covering=0.9):
     radii = np.linalg.norm(projected(np.reshape(points, (-1, 3)) + np.array([reach, 0, 0])) - wanted, axis=1)
     gaps, nearest = KDTree(wanted).query(drawn)
     assert len(drawn) and (gaps - radii[nearest]).max() < _EDGE, (
-        f"drawn {(gaps - radii[nearest]).max(initial=0):.0f} px astray"
+        f"drawn {(gaps - radii[nearest]).max():.0f} px astray, at {drawn[gaps.argmax()]}"
     )
     assert np.mean(KDTree(drawn).query(wanted)[0] < radii + _EDGE) >= covering, "it is not all drawn"
 
@@ -65,9 +65,7 @@ def a_throw():
     top = line[line[:, 2].argmax()]
     drawn, colours = yield from drawn_by("_draw_marks")
     handle = along([line[0], line[0] + 0.2 * np.array([4, 1, 5])])
-    lies_on(
-        of_colour(drawn, colours, lambda r, g, b: (r > 200) & (g > 120) & (b < 90)), np.r_[along(line), handle]
-    )
+    lies_on(of_colour(drawn, colours, lambda r, g, b: (r > 200) & (g > 120) & (b < 90)), np.r_[along(line), handle])
     lies_on(of_colour(drawn, colours, lambda r, g, b: (r > 200) & (g < 100)), hits - [0, 0, 0.09], 0.16)
     lies_on(of_colour(drawn, colours, lambda r, g, b: b > r + 50), along([top, (*top[:2], 1)]))
     turns = np.linspace(0, 2 * np.pi, 60)
@@ -78,12 +76,9 @@ def a_throw():
     more, _ = yield from drawn_by("_draw_marks")
     more = more[KDTree(drawn).query(more)[0] > 1]
     ghosts = (dense := along(line))[np.linspace(0, len(dense) - 1, 5).astype(int)]
-    lies_on(
-        more,
-        np.r_[flight.positions(np.arange(0, flight.duration, 1 / bpy.context.scene.render.fps)), ghosts],
-        0.11,
-        0.7,
-    )
+    ticks = flight.positions(np.arange(0, flight.duration, 1 / bpy.context.scene.render.fps))
+    lies_on(more, np.r_[ticks, ghosts], 0.11, covering=0)  # the line hides most of each short tick
+    assert KDTree(more).query(projected(ticks[9::10]))[0].max() < 7, "every tenth frame has a long tick"
     assert (KDTree(more).query_ball_point(projected(ghosts[1:]), 8, return_length=True) > 40).all(), (
         "the ghosts are there"
     )
@@ -105,10 +100,10 @@ def a_walk():
     planted = toes[1:][(np.linalg.norm(np.diff(toes, axis=0), axis=2) < 1e-3) & (toes[1:, :, 2] < 0.025)]
     drawn, _ = yield from drawn_by("_draw_walk")
     path = along(walking.BEND)
-    off_the_line = drawn[KDTree(projected(path)).query(drawn)[0] > 8]
+    off_the_line = drawn[KDTree(projected(path)).query(drawn)[0] > _EDGE]
     lies_on(drawn, np.r_[path, planted], 0.22)
     assert np.mean(KDTree(drawn).query(projected(path))[0] < _EDGE) > 0.95, "the line is on the path"
-    assert np.mean(KDTree(off_the_line).query(projected(planted))[0] < 12) > 0.8, "the prints are under the feet"
+    assert np.mean(KDTree(off_the_line).query(projected(planted))[0] < 7) > 0.8, "the prints are under the feet"
 
     stage.go(120)
     rig.arcstride_character.path.location.y = 1.5
@@ -125,5 +120,6 @@ def a_walk():
 
 
 def overlays():
+    bpy.context.preferences.system.viewport_aa = "OFF"  # it goes on refining edges between screenshots
     yield from a_throw()
     yield from a_walk()

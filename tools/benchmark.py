@@ -22,12 +22,12 @@ MODULES = {
     "flights": ("throws", "instances", "discs"),
     "walks": ("clips", "queries", "matches", "crowds"),
     "idling": ("enabling",),
-    "growth": ("long_path", "many_clips", "many_triangles", "many_throws"),
+    "growth": ("long_path", "many_clips", "many_triangles", "many_throws", "among_movers", "one_prop", "distant_sea"),
     "buttons": ("operators",),
     "command": ("command_line",),
 }
 BENCHMARKS = {name: module for module, names in MODULES.items() for name in names}
-_WITHOUT_CAPTURES = {*MODULES["flights"], "enabling", "many_triangles", "many_throws"}
+_WITHOUT_CAPTURES = {*MODULES["flights"], "enabling", *MODULES["growth"][2:]}
 
 
 def lacking(name: str) -> str | None:

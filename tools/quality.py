@@ -1,13 +1,16 @@
 """Prints the figures on quality that the manual quotes.
 
-    uv run tools/quality.py [walks] [zoo] [subsets] [rooms] [--people NAME ...] [--paths N] [--subsets N] [--seed N]
+    uv run tools/quality.py [walks] [zoo] [subsets] [rooms] [mixes]
+                            [--people NAME ...] [--paths N] [--subsets N] [--seed N]
 
-All but `rooms` need the captures and the scorers in ../shared. `zoo` also renders contact sheets into build/zoo.
+All but `rooms` and `mixes` need the captures and the scorers in ../shared.
+`zoo` also renders contact sheets into build/zoo.
 """
 
 import argparse
 import importlib
 import sys
+import traceback
 
 import checkout
 import numpy as np
@@ -57,6 +60,18 @@ def rooms() -> None:
     print(f"10,000 shots in closed rooms: the deepest entry into a wall is {worst * 1e3:.2f} mm")
 
 
+def mixes(seeds: range) -> None:
+    check, failed = importlib.import_module("mixes").check, []
+    for seed in seeds:
+        checkout.empty_file()
+        try:
+            check(seed)
+        except AssertionError:
+            traceback.print_exc()
+            failed.append(seed)
+    print(f"{len(seeds) - len(failed)} of {len(seeds)} mixed scenes hold; the seeds that do not: {failed}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("checks", nargs="*", metavar="CHECK", help="all of them by default")
@@ -76,12 +91,13 @@ def main() -> None:
         "zoo": lambda: on_the_zoo("table", options.paths),
         "subsets": lambda: on_the_zoo("subsets", options.subsets),
         "rooms": rooms,
+        "mixes": lambda: mixes(range(options.seed, options.seed + 500)),
     }
     if unknown := set(options.checks) - set(checks):
         parser.error(f"there is no check named {unknown.pop()}")
     checkout.enable_addon()
     for name in options.checks or checks:
-        if name == "rooms" or SHARED.is_dir():
+        if name in ("rooms", "mixes") or SHARED.is_dir():
             checks[name]()
         else:
             print(f"`{name}` is left out, for want of the captures and the scorers in {SHARED}")

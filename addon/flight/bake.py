@@ -1,7 +1,8 @@
 """Bakes throws onto their projectiles, and clears them again."""
 
+from bisect import bisect_left, insort
 from dataclasses import dataclass, replace
-from math import inf
+from itertools import pairwise
 
 import bpy
 import numpy as np
@@ -29,11 +30,10 @@ class _Prop:
     """A projectile with every throw lifted off."""
 
     item: bpy.types.Object
-    layers: list[Layer]  # to lay again
+    layers: list[Layer]  # to lay again, in order of release
     remarks: list[str]
 
     def lay(self, moves: bool) -> None:
-        self.layers.sort(key=lambda layer: layer.release)
         if self.layers and key_layers.can_take_keys(self.item):
             key_layers.lay(self.item, self.layers, moves)
         elif self.layers:
@@ -56,7 +56,7 @@ def _lifted(item: bpy.types.Object, launchers: list[bpy.types.Object], remark: s
         ):
             key_layers.give_back(item, layer)
         else:
-            prop.layers.append(layer)
+            insort(prop.layers, layer, key=lambda layer: layer.release)
     for track, strip in throw_strips(item):
         if strip.action.arcstride_bakes[0].launcher in theirs:
             strip_layers.give_up(item, track)
@@ -92,21 +92,23 @@ def bake_all(context: bpy.types.Context, launchers: list[bpy.types.Object]) -> J
         for launcher in throwers[item]:
             yield len(made) / len(launchers), f"Baking {launcher.name}"
             release = launcher.arcstride_throw.start_frame
-            earlier = max(
-                (each for each in prop.layers if each.release < release), key=lambda each: each.release, default=None
-            )
+            index = bisect_left(prop.layers, release, key=lambda layer: layer.release)
+            earlier = prop.layers[index - 1] if index else None
             prediction = shots.predict(context, launcher, rotation=_left_by(earlier, release, own))
             is_free = not (earlier or sources[item].rides or sources[item].driven.difference(spaces.SCALES))
             story = stories.of(context, launcher, prediction, own, is_free)
             tables, checks[launcher] = channels.fitted(context, launcher, prediction, story)
-            prop.layers.append(Layer(launcher, release, prediction.signature, tables))
+            insort(prop.layers, Layer(launcher, release, prediction.signature, tables), key=lambda layer: layer.release)
             made[launcher] = Baked(prediction, _set_aside(item, own, checks[launcher]))
     for item, prop in props.items():
         prop.lay(sources[item].moves)
         made[throwers[item][0]].remarks.extend(prop.remarks)
-    playback.verify(
-        context, [_until_thrown_again(check, props[check.item], launcher) for launcher, check in checks.items()]
-    )
+        for layer, later in pairwise(prop.layers):
+            if check := checks.get(layer.launcher):
+                checks[layer.launcher] = replace(
+                    check, last=min(check.last, later.span[0] - 4 * closest_keys(check.last))
+                )
+    playback.verify(context, list(checks.values()))
     for launcher in launchers:
         made[launcher].remarks.extend(lines.show(context, launcher, made[launcher].prediction))
         if launcher.arcstride_throw.cleared:
@@ -150,12 +152,6 @@ def _set_aside(item: bpy.types.Object, own: list[stack.Span], check: playback.Ch
     return [
         f"The keys of '{item.name}' on {count} frame(s) of the flight are set aside; Clear Bake brings them back"
     ] * bool(count)
-
-
-def _until_thrown_again(check: playback.Check, prop: _Prop, launcher: bpy.types.Object) -> playback.Check:
-    index = next(index for index, layer in enumerate(prop.layers) if layer.launcher == launcher)
-    taken = min((layer.span[0] for layer in prop.layers[index + 1 :]), default=inf)
-    return replace(check, last=min(check.last, taken - 4 * closest_keys(check.last)))
 
 
 def clear(context: bpy.types.Context, launcher: bpy.types.Object) -> list[str]:

@@ -7,6 +7,7 @@ from ...core import quaternions as quat
 from ...core.flight.key_fitting import closest_keys, fit_keys, spaced
 from ...core.quaternions import Array
 from .. import key_tables, playback, spaces
+from ..colliders.solids import moved
 from . import shots
 from .key_layers import Tables
 from .stories import Story, whole_frames
@@ -30,8 +31,8 @@ def fitted(
     mirroring, near = space.mirroring(shot.sized_on), shot.rotation_channels.get(space.rotation_path)
     near = space.present_rotation(release) if near is None else near
     # The point of the object that follows the line, in its own coordinates.
-    sized = np.array([shot.sized_on])
-    centre = np.linalg.pinv(space.axes(sized)[0]) @ quat.rotate(space.attitude(shot.sized_on), shot.centre) / shot.unit
+    (sized_axes,) = space.axes(np.array([shot.sized_on]))
+    centre = np.linalg.pinv(sized_axes) @ quat.rotate(space.attitude(shot.sized_on), shot.centre) / shot.unit
 
     def turns(frames: Array, attitudes: Array) -> Array:
         return space.turns_for(frames, quat.multiply(attitudes, mirroring))
@@ -66,19 +67,20 @@ def fitted(
                 np.array([[first - 2 * closest_keys(first), 0], [first, size]])
             )
 
-    def points(frame: float) -> tuple[Array, Array]:
-        """The centre, and a point beside it on each axis, at a distance where the turn's tolerance counts as much."""
-        frames, matrix = np.array([frame]), np.array(prop.matrix_world, float)
-        (wanted,), attitudes = story.poses(frames)
-        axes = space.axes(frames, turns(frames, attitudes))[0]
-        if not np.linalg.det(axes):  # scaled to nothing
-            return np.zeros((0, 3)), np.zeros((0, 3))
-        arms = np.eye(4, 3) * 0.1 * allowed / shot.unit / turn / np.linalg.norm(axes, axis=0).max()
-        return (centre + arms) @ matrix[:3, :3].T + matrix[:3, 3], wanted / shot.unit + arms @ axes.T
+    # The centre, and a point beside it on each axis, at a distance where the turn's tolerance counts as much.
+    arms = np.eye(4, 3) * 0.1 * allowed / shot.unit / turn / (np.linalg.norm(sized_axes, axis=0).max() or 1)
 
-    return tables, playback.Check(
-        prop, first, last, points, max(1.3 * allowed, _PLAYED_TOLERANCE) / shot.unit, flight=prediction.frames
-    )
+    def wanted(frames: Array) -> Array:
+        places, attitudes = story.poses(frames)
+        axes = space.axes(frames, turns(frames, attitudes))
+        points = places[:, None] / shot.unit + arms @ np.swapaxes(axes, 1, 2)
+        return np.where(np.linalg.det(axes)[:, None, None], points, np.nan)  # or it is scaled to nothing
+
+    def played() -> Array:
+        return moved(centre + arms, np.array(prop.matrix_world, float))
+
+    tolerance = max(1.3 * allowed, _PLAYED_TOLERANCE) / shot.unit
+    return tables, playback.Check(prop, first, last, wanted, played, tolerance, flight=prediction.frames)
 
 
 def _tolerances(space: spaces.Space, shot: shots.Shot, metres: float) -> tuple[float, float]:

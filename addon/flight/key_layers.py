@@ -151,23 +151,24 @@ def drop_empty_action(item: bpy.types.Object) -> None:
 def lay(item: bpy.types.Object, layers: list[Layer], moves: bool) -> None:
     """Key layers that are in order of release. An object that `moves` by itself does so until the first begins."""
     own_action(item)
-    tables, records, earlier = _tables(item), [], None
+    tables, records, earlier, piles = _tables(item), [], None, {}
     own = np.concatenate([[], *(_frames(table) for (path, _), table in tables.items() if path == "location")])
     for layer in layers:
-        displaced = []
-        resumes = own[own > layer.span[1] + 1].min(initial=np.inf)
+        displaced, resumes = [], own[own > layer.span[1] + 1].min(initial=np.inf)
         for channel in layer.channels:
-            static = None if channel in tables else getattr(item, channel[0])[channel[1]]
-            tables[channel], saved = _laid(tables.get(channel), static, layer, channel, earlier, moves, resumes)
+            static = None if channel in tables or channel in piles else getattr(item, channel[0])[channel[1]]
+            pile = piles.setdefault(channel, key_tables.Pile(tables.get(channel)))
+            table, saved = _laid(pile.take_from(layer.span[0] - 1), static, layer, channel, earlier, moves, resumes)
+            pile.put(table)
             displaced.append(saved)
         records.append(layer.record(displaced))
         earlier, moves = layer, True
-    _write(item, {channel: tables[channel] for channel in {each: 0 for layer in layers for each in layer.channels}})
+    _write(item, {channel: pile.whole() for channel, pile in piles.items()})
     _set_records(item, records)
 
 
 def _laid(
-    table: KeyTable | None,
+    table: KeyTable,
     static: float | None,
     layer: Layer,
     channel: Channel,
@@ -179,7 +180,7 @@ def _laid(
 
     `resumes` is the frame of the artist's next key on the object's location.
     """
-    (first, last), ours, table = layer.span, layer.channels[channel], table or key_tables.blank(0)
+    (first, last), ours = layer.span, layer.channels[channel]
     at, gap = _frames(table), 2 * closest_keys(last)
     gone = (at > first - 1.5 * gap) & (at < last + gap / 2)
     if earlier and channel in earlier.channels:
@@ -218,18 +219,19 @@ def lift(item: bpy.types.Object) -> list[Layer]:
     if not action_records(item):
         return []
     own_action(item)
-    tables, statics, layers = _tables(item), {}, []
+    piles, statics, layers = {channel: key_tables.Pile(table) for channel, table in _tables(item).items()}, {}, []
     for record in reversed(action_records(item)):
         layer = Layer(record.launcher, record.release, record.flight, {})
         for saved in json.loads(record.displaced):
             channel = saved["path"], saved["index"]
-            if channel in tables:
-                tables[channel], ours, layer.marks[channel] = _lifted(tables[channel], record, saved)
+            if pile := piles.get(channel):
+                table, ours, layer.marks[channel] = _lifted(pile.take_from(record.first - 1), record, saved)
+                pile.put(table)
                 layer.channels.update({channel: ours} if len(ours["co"]) else {})
             if saved["value"] is not None:
                 statics[channel] = saved["value"]
         layers += [layer] * bool(layer.channels)
-    curves = _curves(item)
+    curves, tables = _curves(item), {channel: pile.whole() for channel, pile in piles.items()}
     for channel, value in statics.items():
         if channel not in curves or (channel in tables and not len(tables[channel]["co"])):
             getattr(item, channel[0])[channel[1]] = value

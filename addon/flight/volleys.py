@@ -63,7 +63,7 @@ def bake_volley(context: bpy.types.Context, launcher: bpy.types.Object) -> Job[l
         if index not in taken:
             copy, tree = _copy(launcher, family, collection)
             copy.arcstride_throw.velocity, copy.arcstride_throw.start_frame, copy[_PLACE] = velocity, release, index
-            made[copy] = tree
+            made[copy] = family = tree  # which has no throws left to take off
     with caches.muted():  # new copies change nothing that was sampled
         context.view_layer.update()
     caches.surveys.clear()

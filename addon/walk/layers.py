@@ -96,6 +96,8 @@ def place(rig: bpy.types.Object, action: bpy.types.Action, before: Succession, i
         channels = [(curve.data_path, curve.array_index) for curve in versions.action_curves(action)]
         above = stack.hold_base(rig, channels, above)
     extrapolation = "HOLD" if not spans else "HOLD_FORWARD" if until == inf else "NOTHING"
+    if until == span[1]:
+        remarks.append(f"The other animation of '{rig.name}' is still going on, and takes over after frame {until:.0f}")
     if not is_strip:
         stack.assign(rig, action, blending=("REPLACE", 1.0, extrapolation))
         return Placed(rig, Layer(rig.animation_data), None, remarks)

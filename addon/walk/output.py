@@ -21,6 +21,7 @@ from .succession import IsBody, Succession
 
 _PLAYED_TOLERANCE = 1e-3  # of the legs' length
 _RIGIFY_TOLERANCE = 0.04  # its spine and IK do not follow their controls as a plain skeleton would
+_SQUASH = 0.05
 _STILL = 1e-4  # channels that change by less are only rounding
 
 
@@ -51,16 +52,18 @@ def write(
     curves = versions.action_curves(action)
     bones = _body_bones(rig, motion, body, curves)
 
+    scales = _posed_scales(rig, motion, body)
+
     def is_body(path: str) -> bool:
         bone, dot, channel = path.rpartition(".")
-        return channel.startswith(("location", "rotation_")) and (not dot or bone + dot in bones)
+        return path in scales or (channel.startswith(("location", "rotation_")) and (not dot or bone + dot in bones))
 
     before = succession.of(rig, is_body, (first, float(frames[-1])), route)
     for curve in [curve for curve in curves if succession.bone_of(curve.data_path) in before.left_alone]:
         if not is_body(curve.data_path):
             curves.remove(curve)
     disturbed = {curve.data_path for layer in before.others for curve in layer.curves}
-    _key_at_rest(rig, curves, bones, disturbed, frames)
+    _key_at_rest(rig, curves, bones, is_body, disturbed, frames)
     animated = survey.current(context, scene.metres_per_unit(context.scene)).animated
     sources, carriage = (
         spaces.Sources(rig, animated),
@@ -109,13 +112,32 @@ def _body_bones(rig: bpy.types.Object, motion: Motion, body: Body, curves: Any) 
     return {actions.prefix(name): name for name in sorted(names)}
 
 
-def _key_at_rest(rig: bpy.types.Object, curves: Any, bones: dict[str, str], disturbed: set[str], frames: Array) -> None:
+def _posed_scales(rig: bpy.types.Object, motion: Motion, body: Body) -> set[str]:
+    """Return the scales that carry the feet and are only a pose, such as squash; any other is the character's build."""
+    keyed, skeleton = stack.keyed_paths(rig), motion.skeleton
+    below = {skeleton.names[bone]: bone > body.hips for leg in body.legs for bone in skeleton.chain(leg.ankle)}
+    return {
+        path
+        for name, is_leg in (dict.fromkeys(rigify.CARRIERS, False) if rigify.is_rigify(rig) else below).items()
+        if ((path := actions.prefix(name) + "scale") in keyed and is_leg)
+        or np.abs(np.array(rig.pose.bones[name].scale) - 1).max() < _SQUASH
+    }
+
+
+def _key_at_rest(
+    rig: bpy.types.Object, curves: Any, bones: dict[str, str], is_body: IsBody, disturbed: set[str], frames: Array
+) -> None:
     """Key the body's channels that the walk leaves at rest, where a pose or other animation would move them."""
     keyed = {curve.data_path for curve in curves}
     for prefix, name in bones.items():
         bone = rig.pose.bones[name]
         unturned = keys.rotation_values(quat.IDENTITY[None], bone.rotation_mode)
-        for channel, rest in (("location", np.zeros((1, 3))), (keys.rotation_path(bone.rotation_mode), unturned)):
+        rests = {
+            "location": np.zeros((1, 3)),
+            keys.rotation_path(bone.rotation_mode): unturned,
+            "scale": np.ones((1, 3)),
+        }
+        for channel, rest in ((channel, rest) for channel, rest in rests.items() if is_body(prefix + channel)):
             present = np.array([getattr(bone, channel)[:]])
             if channel == "rotation_axis_angle":
                 present[:, 1:] = rest[:, 1:]
@@ -177,16 +199,16 @@ def _check(rig: bpy.types.Object, motion: Motion, body: Body, first: int, carria
     """The hips and the ankles are checked. The artist's constraints may do as they like with the head and the arms."""
     joints, names = [body.hips, *(each.ankle for each in body.legs)], motion.skeleton.names
 
-    def points(frame: float) -> tuple[Array, Array]:
-        index = round(frame) - first
-        played = np.array([rig.matrix_world @ rig.pose.bones[names[joint]].head for joint in joints])
-        return played, moved(
-            motion.pick(np.array([index])).positions(joints)[0], carriage[min(index, len(carriage) - 1)]
-        )
+    def wanted(frames: Array) -> Array:
+        indices = frames.astype(int) - first
+        return moved(motion.pick(indices).positions(joints), carriage.take(indices, axis=0, mode="clip"))
+
+    def played() -> Array:
+        return np.array([rig.matrix_world @ rig.pose.bones[names[joint]].head for joint in joints])
 
     is_rigify = rigify.is_rigify(rig)
     chains = [names[bone] for joint in joints for bone in motion.skeleton.chain(joint)]
     bones = rigify.CARRIERS if is_rigify else list(dict.fromkeys(chains))
     leg = float(quat.length(np.diff(motion.skeleton.rest.positions(joints[:2])[0], axis=0))[0])
     tolerance = leg * (_RIGIFY_TOLERANCE if is_rigify else _PLAYED_TOLERANCE)
-    return playback.Check(rig, first, first + motion.frames - 1, points, tolerance, bones)
+    return playback.Check(rig, first, first + motion.frames - 1, wanted, played, tolerance, bones)
