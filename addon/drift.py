@@ -59,7 +59,7 @@ def _points(context: bpy.types.Context, frames: Frames) -> dict[bpy.types.Object
             due.setdefault(frame, set()).add(item)
     seen = {}
     if due:
-        with timeline.travelling(context) as go:
+        with timeline.travelling(context, max(due)) as go:
             for frame in sorted(due):
                 go(frame)
                 seen |= {(item, frame): _now(item) for item in due[frame]}

@@ -10,7 +10,7 @@ import numpy as np
 from ..core import quaternions as quat
 from ..core.quaternions import Array
 from . import key_tables, memory, versions
-from .key_tables import LINEAR, KeyTable
+from .key_tables import BEZIER, LINEAR, KeyTable
 
 OBJECT_GROUP = "Object Transforms"  # Blender's own name for an object's channels
 DENSE = 1.01  # frames between the keys of a capture, at most
@@ -57,6 +57,17 @@ def shape_of(curve: bpy.types.FCurve) -> Array:
     first, last = curve.range()
     frames = np.linspace(first, last, 3 * (len(records) or len(curve.sampled_points)) + 2)
     return np.concatenate([records["co"], sample(curve, frames)])
+
+
+def make_of(curve: bpy.types.FCurve) -> bytes:
+    """Return bytes that change with any edit to a curve that could change how it plays."""
+    records = _records(curve)
+    kinds = records["interpolation"].tobytes()
+    handles = [
+        records[side][records["interpolation"] == BEZIER] for side in ("handle_left", "handle_right") if BEZIER in kinds
+    ]
+    rest = curve.extrapolation, len(curve.sampled_points), [(each.type, each.mute) for each in curve.modifiers]
+    return b"".join([records["co"].tobytes(), kinds, *(each.tobytes() for each in handles), repr(rest).encode()])
 
 
 def sample(curve: bpy.types.FCurve, frames: Array) -> Array:

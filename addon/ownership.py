@@ -16,6 +16,15 @@ import numpy as np
 from . import keys, versions
 
 _STAMP = "arcstride_made"
+_LOOK = (
+    "hide_render",
+    "display_type",
+    "pass_index",
+    "is_holdout",
+    "is_shadow_catcher",
+    "visible_camera",
+    "visible_shadow",
+)
 # These hold or show a thing without being built on it.
 _HOLDERS = (bpy.types.Scene, bpy.types.Screen, bpy.types.WindowManager, bpy.types.WorkSpace)
 
@@ -35,12 +44,17 @@ def _place(item: Any) -> Any:
         return None
     parent = item.parent and (item.parent.type, item.parent_bone, [row[:] for row in item.matrix_parent_inverse])
     channels = ("location", keys.rotation_path(item.rotation_mode), "scale")
-    return parent, None if item.animation_data else [getattr(item, path)[:] for path in channels]
+    data, animated = item.animation_data, set()
+    if data:
+        players = [data, *(strip for track in data.nla_tracks for strip in track.strips)]
+        curves = [*data.drivers, *(curve for each in players if each.action for curve in versions.played_curves(each))]
+        animated = {curve.data_path for curve in curves}
+    return parent, [getattr(item, path)[:] for path in channels if path not in animated]
 
 
 def _content(block: Any) -> Any:
     if isinstance(block, bpy.types.Action):
-        return keys.fingerprint(block), versions.slot_count(block)
+        return keys.fingerprint(block, None, keys.make_of), versions.slot_count(block)
     if isinstance(block, bpy.types.Curve):
         return [(spline.type, spline.use_cyclic_u, _points(spline)) for spline in block.splines]
     if isinstance(block, bpy.types.Object):
@@ -76,7 +90,11 @@ def _additions(block: Any) -> Any:
     found: list[Any] = [sorted(key for key in block.keys() if not key.startswith(("arcstride", "cycles")))]  # noqa: SIM118
     found.append(data and (len(data.drivers), len(data.nla_tracks), _curve_count(block)))
     if isinstance(block, bpy.types.Object):
-        found += [[part.type for part in (*block.modifiers, *block.constraints)], [block.hide_render]]
+        found += [
+            [part.type for part in (*block.modifiers, *block.constraints)],
+            [getattr(block, name) for name in _LOOK],
+        ]
+        found += [block.color[:], bool(block.data) and block.data.users > 1]
         found += [[(slot.link, slot.link == "OBJECT" and slot.name) for slot in block.material_slots]]
     return found
 

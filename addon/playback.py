@@ -50,14 +50,14 @@ def verify(context: bpy.types.Context, checks: Sequence[Check]) -> None:
         for frame, wanted in zip(frames.tolist(), check.wanted(frames) if len(frames) else (), strict=True):
             due.setdefault(frame, []).extend([(check, wanted)] * (not np.isnan(wanted).any()))
     rides = any(check.item.parent or check.item.constraints or stack.driven_paths(check.item) for check in checks)
-    with timeline.travelling(context, simulating=rides) as go:
+    with timeline.travelling(context, max(due) if rides and due else None) as go:
         for frame in sorted(due):
             go(frame)
             for check, wanted in due[frame]:
                 miss = float(np.linalg.norm(check.played() - wanted, axis=-1).max())
                 if not miss <= check.tolerance + _ROUNDING * np.abs(wanted).max():
                     off = f"{miss * scene.metres_per_unit(context.scene):.3g} m off on frame {frame:.0f}"
-                    raise Refusal(f"'{check.item.name}' would play {off}, because of {_cause(check)}")
+                    raise Refusal(f"{_cause(check)} would pull '{check.item.name}' {off}")
 
 
 def _cause(check: Check) -> str:
@@ -66,12 +66,12 @@ def _cause(check: Check) -> str:
     parts: list[Any] = [(item.pose.bones[name], f" on its bone '{name}'") for name in check.bones] + [(item, "")]
     for part, where in parts:
         prefix = "" if part == item else part.path_from_id() + "."
-        if pulling := next((each for each in part.constraints if each.enabled and each.influence), None):
-            return f"the constraint '{pulling.name}'{where}"
+        if pulling := [f"'{each.name}'" for each in part.constraints if each.enabled and each.influence]:
+            return f"the constraint {' or '.join(pulling)}{where}"
         for channel in (path.removeprefix(prefix) for path in sorted(driven) if path.startswith(prefix)):
             if channel.removeprefix("delta_").startswith(("location", "rotation", "scale")):
                 return f"the driver of {channel}{where}"
-        if part != item and max(abs(size - 1) for size in part.scale) > 1e-4:
+        if part != item and not np.allclose(part.scale[:], 1, 0, 1e-4):
             return f"the scale{where}"
         if part != item and not part.bone.use_inherit_rotation:
             return f"Inherit Rotation being off{where}"
@@ -81,4 +81,4 @@ def _cause(check: Check) -> str:
         return "its changing scale"
     if item.parent:
         return f"the scale or the motion of its parent '{item.parent.name}'"
-    return "its rig, or a script that moves it" if check.bones else "a script or a simulation that moves it"
+    return "its own rig or a script" if check.bones else "a script or a simulation"

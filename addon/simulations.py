@@ -10,6 +10,8 @@ import bpy
 
 from . import caches, scene
 
+_unplayed: list[list[bpy.types.PointCache]] = []  # for each `caches_kept` that is open
+
 
 def _objects(context: bpy.types.Context) -> list[bpy.types.Object]:
     evaluated = context.evaluated_depsgraph_get().ids
@@ -35,31 +37,45 @@ def zones_of(item: bpy.types.Object) -> list[Any]:
     return [bake for tree in trees for bake in tree.bakes if bake.node and bake.node.type == "SIMULATION_OUTPUT"]
 
 
-def frames_to_step(context: bpy.types.Context, with_physics: bool) -> range:
-    """Return the playhead's frames that may be reached only by playing up to them."""
-    stage, items = context.scene, _objects(context)
-    spans = [(cache.frame_start, cache.frame_end) for cache in _point_caches(context, items)] if with_physics else []
+def _last_cached(cache: bpy.types.PointCache) -> int:
+    """Only a cache's text tells how many frames it has."""
+    count = int((re.findall(r"\d+", cache.info) or [0])[0])
+    return cache.frame_start + max(count - 1, 0) * cache.frame_step
+
+
+def _free(cache: bpy.types.PointCache) -> None:
+    cache.frame_step = cache.frame_step  # as any change of its settings does
+
+
+def rewound(context: bpy.types.Context, last: float | None) -> tuple[range, list[int]]:
+    """Make ready to visit the playhead's frames up to the `last`; without one, physics is left out.
+
+    Return the frames that may be reached only by playing up to them, and those that must be played before leaving.
+    A cache that is too short starts again, because Blender marks one that is extended after a rewind as inexact, and
+    then drops its frames.
+    """
+    stage, items, spans, owed = context.scene, _objects(context), [], []
+    for cache in _point_caches(context, items) if last is not None else ():
+        had = _last_cached(cache)
+        if had >= min(last or 0, cache.frame_end) and not (cache.is_outdated or cache.is_frame_skip):
+            continue
+        spans.append((cache.frame_start, cache.frame_end))
+        if had > cache.frame_start:
+            owed += [had] * (not cache.is_outdated)
+            _free(cache)
+        elif _unplayed and cache not in _unplayed[-1]:
+            _unplayed[-1].append(cache)
     own = stage.use_custom_simulation_range
     usual = (stage.simulation_frame_start, stage.simulation_frame_end) if own else (stage.frame_start, stage.frame_end)
     for zone in (zone for item in items for zone in zones_of(item)):
         spans.append((zone.frame_start, zone.frame_end) if zone.use_custom_simulation_frame_range else usual)
     frames = [frame / scene.stretch(stage) for span in spans for frame in span]
-    return range(floor(min(frames)), ceil(max(frames)) + 1) if frames else range(0)
-
-
-def note_unplayed(context: bpy.types.Context) -> None:
-    """Call before physics is stepped, for `caches_kept` to empty again the caches that this fills."""
-    for cache in _point_caches(context, _objects(context)) if _unplayed else ():
-        # Only this text tells how many frames it has.
-        if int((re.findall(r"\d+", cache.info) or [0])[0]) <= 1 and cache not in _unplayed[-1]:
-            _unplayed[-1].append(cache)
-
-
-_unplayed: list[list[bpy.types.PointCache]] = []
+    return range(floor(min(frames)), ceil(max(frames)) + 1) if frames else range(0), sorted(owed)[-1:]
 
 
 @contextmanager
 def caches_kept(context: bpy.types.Context) -> Iterator[None]:
+    """Empty again the caches that were empty, and that the work has filled."""
     _unplayed.append(filled := [])
     layer = context.view_layer
     try:
@@ -70,7 +86,7 @@ def caches_kept(context: bpy.types.Context) -> Iterator[None]:
             layer.update()
             with caches.muted():
                 for cache in filled:
-                    cache.frame_step = cache.frame_step  # any change of its settings frees it
+                    _free(cache)
                 layer.update()
 
 

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
-from . import key_tables, keys, ownership, rollback, scene, versions
+from . import data_paths, key_tables, keys, ownership, rollback, scene, versions
 
 BASE_TRACK = "Arcstride Base"
 _RETIRED = "Retired"
 _CHANGES = "arcstride_stack"  # on the object: what `restore` puts back
-_RUN_ON = 10_000  # frames past the scene's end for which a cycle goes on playing once it is a strip
+_RUN_UP, _RUN_ON = 250, 10_000  # frames before and after the scene for which a cycle plays once it is a strip
 Channel = tuple[str, int]
 Span = tuple[float, float]
 
@@ -41,6 +41,11 @@ class Layer(NamedTuple):
         ]
 
     @property
+    def is_base(self) -> bool:
+        """Whether it only holds values that nothing animates."""
+        return bool(self.track) and self.track.name.startswith(BASE_TRACK)
+
+    @property
     def blend(self) -> str:
         return self.player.blend_type if self.track else self.player.action_blend_type
 
@@ -51,7 +56,7 @@ class Layer(NamedTuple):
     def span(self, wanted: Callable[[str], bool]) -> Span | None:
         """Return the scene's frames from its first to its last key on the wanted data paths."""
         ranges = [curve.range()[:] for curve in self.curves if wanted(curve.data_path)]
-        if not ranges or (self.track and self.track.name.startswith(BASE_TRACK)):
+        if not ranges or self.is_base:
             return None
         first, last, strip = min(first for first, _ in ranges), max(last for _, last in ranges), self.player
         if not self.track:
@@ -113,7 +118,7 @@ def _blending(data: Any) -> tuple:
 
 
 def keyed_paths(item: Any) -> set[str]:
-    return {curve.data_path for layer in layers(item) for curve in layer.curves}
+    return {curve.data_path for layer in layers(item) if not layer.is_base for curve in layer.curves}
 
 
 def driven_paths(item: Any) -> set[str]:
@@ -229,7 +234,7 @@ def push_down(item: bpy.types.Object, name: str = "") -> Any:
     if any(curve.modifiers or curve.extrapolation != "CONSTANT" for curve in versions.played_curves(data)):
         start, end = scene.frame_range(bpy.context.scene)
         cycles = any(modifier for curve in versions.played_curves(data) for modifier in curve.modifiers)
-        first = min(first, start - 1) if cycles or extrapolation == "HOLD" else first
+        first = min(first, start) - _RUN_UP if cycles or extrapolation == "HOLD" else first
         last = max(last, end) + _RUN_ON if cycles or extrapolation != "NOTHING" else last
     assign(item, None)
     track = add_track(item, name or action.name)
@@ -260,7 +265,7 @@ def hold_base(item: bpy.types.Object, channels: Iterable[Channel], above: Any = 
     action = bpy.data.actions.new(f"{item.name} Base")
     curves = versions.writable_curves(action)
     for path, index in missing:
-        value = np.ravel(item.path_resolve(path))[index]
+        value = np.ravel(data_paths.read(item, path))[index]
         keys.write_table(versions.new_curve(curves, path, index, ""), key_tables.polyline(np.array([[1, value]])))
     track = add_track(item, BASE_TRACK, above)
     add_strip(track, action, (1, 2), "HOLD")

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ..core.quaternions import Array
-from . import caches, rollback, scene, simulations, stack, versions
+from . import caches, data_paths, rollback, scene, simulations, stack, versions
 
 _ANIMATABLE = (
     "objects",
@@ -54,15 +54,12 @@ def may_add_data() -> bool:
 
 
 @contextmanager
-def travelling(context: bpy.types.Context, simulating: bool = True) -> Iterator[Callable[[float], None]]:
-    """Yield a function that goes to a frame. Without `simulating`, physics need not be right there."""
+def travelling(context: bpy.types.Context, last: float | None) -> Iterator[Callable[[float], None]]:
+    """Yield a function that goes to any frame up to the `last`. Without one, physics need not be right there."""
     if not _may_travel:
         raise Busy
     stage, stretch = context.scene, scene.stretch(context.scene)
-    home = stage.frame_current + stage.frame_subframe
-    unplayed = simulations.frames_to_step(context, simulating)
-    if unplayed:
-        simulations.note_unplayed(context)
+    home, unplayed = stage.frame_current + stage.frame_subframe, range(0)
 
     def visit(playhead: float) -> None:
         nonlocal unplayed
@@ -74,14 +71,13 @@ def travelling(context: bpy.types.Context, simulating: bool = True) -> Iterator[
             stage.frame_set(math.floor(playhead), subframe=playhead % 1)
         unplayed = unplayed[len(steps) :]
 
-    def go(frame: float) -> None:
-        visit(round(frame / stretch, 6))
-
     with unkeyed_kept(context):
+        unplayed, owed = simulations.rewound(context, None if last is None else last / stretch)
         try:
-            yield go
+            yield lambda frame: visit(round(frame / stretch, 6))
         finally:
-            visit(home)
+            for playhead in (*owed, home):
+                visit(playhead)
 
 
 @contextmanager
@@ -99,15 +95,15 @@ def unkeyed_kept(context: bpy.types.Context) -> Iterator[None]:
 def keep_values(context: bpy.types.Context, owner: bpy.types.ID, action: bpy.types.Action) -> None:
     """Have what an action is about to overwrite put back, if the work fails."""
     paths = {curve.data_path for curve in versions.action_curves(action)}
-    held = [(owner, path, value) for path in paths if (value := _read(owner, path)) is not None]
+    held = [(owner, path, value) for path in paths if (value := data_paths.read(owner, path)) is not None]
     rollback.on_failure(lambda: _put_back(context, held))
 
 
 def _put_back(context: bpy.types.Context, held: list[tuple[bpy.types.ID, str, Any]]) -> None:
     context.view_layer.update()
     for owner, path, value in held:
-        if _read(owner, path) != value:
-            _write(owner, path, value)
+        if data_paths.read(owner, path) != value:
+            data_paths.write(owner, path, value)
     context.view_layer.update()
 
 
@@ -117,27 +113,9 @@ def _animated_values() -> list[tuple[bpy.types.ID, str, Any]]:
     held = []
     for block in (block for block in blocks if block.animation_data):
         for path in {curve.data_path for layer in stack.layers(block) for curve in layer.curves}:
-            if (value := _read(block, path)) is not None:
+            if (value := data_paths.read(block, path)) is not None:
                 held.append((block, path, value))
     return held
-
-
-def _read(owner: bpy.types.ID, path: str) -> Any:
-    try:
-        value = owner.path_resolve(path)
-    except ValueError:  # a curve for a bone or a modifier that is gone
-        return None
-    return value if isinstance(value, bool | int | float | str) else tuple(value)
-
-
-def _write(owner: bpy.types.ID, path: str, value: Any) -> None:
-    if path.endswith('"]'):
-        holder, _, key = path[:-2].rpartition('["')
-        (owner.path_resolve(holder) if holder else owner)[bpy.utils.unescape_identifier(key)] = value
-        owner.update_tag()
-    else:
-        holder, _, name = path.rpartition(".")
-        setattr(owner.path_resolve(holder) if holder else owner, name, value)
 
 
 def find_animated(context: bpy.types.Context) -> dict[int, bool]:
@@ -170,7 +148,7 @@ def find_animated(context: bpy.types.Context) -> dict[int, bool]:
 
 def over_frames(context: bpy.types.Context, frames: Array, read: Callable[[], Array]) -> Array:
     values = []
-    with travelling(context) as go:
+    with travelling(context, frames.max()) as go:
         for frame in frames.tolist():
             go(frame)
             values.append(read())

@@ -33,7 +33,7 @@ def fill(context: bpy.types.Context, wanted: Iterable[tuple[Probe, Array]]) -> N
         for frame in set(frames.tolist()).difference(track.values):
             missing.setdefault(frame, {})[probe.key] = track, probe
     if missing:
-        with timeline.travelling(context) as go:
+        with timeline.travelling(context, max(missing)) as go:
             for frame in sorted(missing):
                 go(frame)
                 for track, probe in missing[frame].values():

@@ -232,7 +232,7 @@ def test_what_cannot_be_baked_is_refused_and_the_last_bake_stays():
     configure(made, velocity=(1e6, 0, 0))
     refused(bpy.ops.arcstride.bake_throw, "faster than the limit")
     configure(made, velocity=(1, 0, 0))
-    ball.constraints.new("COPY_LOCATION")
+    ball.constraints.new("COPY_LOCATION").target = link("Anchor")
     refused(bpy.ops.arcstride.bake_throw, "constraint 'Copy Location'")
     assert every_key(ball) == keys
     configure(made, projectile=None)

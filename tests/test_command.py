@@ -85,7 +85,7 @@ def test_named_throws_alone_are_aimed_and_saved_elsewhere(command, tmp_path):
 def test_one_failure_is_named_and_nothing_is_saved(command):
     plane()
     launcher(duration=1)
-    launcher(of=box("Crate", 0.2)).arcstride_throw.projectile.constraints.new("LIMIT_LOCATION")
+    launcher(of=box("Crate", 0.2)).arcstride_throw.projectile.constraints.new("LIMIT_LOCATION").use_max_x = True
     status, printed = command()
     report = report_in(printed)
     assert (status, report["ok"], report["saved"]) == (1, False, None)

@@ -40,6 +40,44 @@ def test_the_first_of_two_walks_can_be_matched_again():
     assert len(rig.animation_data.nla_tracks) == 1
 
 
+def test_a_first_walk_that_grows_does_not_cover_the_second():
+    match(rig := mannequin(), first := straight(3))
+    rig.animation_data.action.name = "Approved"
+    match(rig, straight(3) + ASIDE, start_frame=150)
+    second = joints(rig, frames=range(150, 270, 5))
+    match(rig, first, start_frame=1, speed=0.6)
+    assert joints(rig, frames=range(150, 270, 5)) == pytest.approx(second, abs=1e-5)
+
+
+def test_a_walk_that_was_slid_to_later_frames_stays_there():
+    match(rig := mannequin(), straight(3), use_strip=True)
+    rig.animation_data.nla_tracks[0].strips[0].frame_start_ui = 200
+    slid = joints(rig, frames=range(200, 330, 9))
+    match(rig, straight(3) + ASIDE)
+    assert joints(rig, frames=range(200, 330, 9)) == pytest.approx(slid, abs=1e-5)
+    assert joints(rig, frames=[1, 190])[:, 0, :2] == pytest.approx(np.array([(0, 4), (3, 4)]), abs=0.02)
+
+
+def test_a_walk_that_was_made_stepped_is_kept():
+    match(rig := mannequin(), straight(2))
+    for key in curves(rig)[4].keyframe_points:
+        key.interpolation = "CONSTANT"
+    stepped = rig.animation_data.action
+    match(rig)
+    assert stepped.use_fake_user
+
+
+def test_a_throw_s_action_that_was_renamed_is_kept_as_it_is():
+    press("bake_throw", made := launcher(duration=1))
+    approved = made.arcstride_throw.projectile.animation_data.action
+    approved.name, kept = "Approved", stacks.contents_of(approved)
+    configure(made, speed=3)
+    for button in ("bake_throw", "bake_throw", "clear_bake"):
+        press(button, made)
+        assert stacks.contents_of(approved) == kept
+    assert [(action.name, action.use_fake_user) for action in bpy.data.actions] == [("Approved", True)]
+
+
 def test_a_trimmed_strip_stays_as_it_is():
     match(rig := mannequin(), straight(4), use_strip=True)
     strip = rig.animation_data.nla_tracks[0].strips[0]
@@ -158,6 +196,8 @@ BUILT_ON = {
     ),
     "a prop of one's own": lambda member: setattr(member, "projectile", box("Vase", 0.1)),
     "renamed": lambda member: setattr(member.projectile, "name", "Hero"),
+    "scaled": lambda member: setattr(member.projectile, "scale", (2, 2, 2)),
+    "with a mesh of its own": lambda member: setattr(member.projectile, "data", member.projectile.data.copy()),
     "re-aimed": lambda member: setattr(member, "speed", 2),
     "re-keyed": lambda member: animate(member.projectile, "location", {9: (3, 3, 3)}, "BEZIER"),
     "re-parented": lambda member: setattr(member.projectile, "parent", link("Cart")),

@@ -84,6 +84,18 @@ def test_unplayed_physics_is_stepped_from_its_start_and_left_unplayed(kind):
     assert hit.position[2] - 0.1 == pytest.approx(np.interp(14 + 24 * hit.time, range(40), heights), abs=5e-3)
 
 
+@pytest.mark.parametrize("played", [30, 60, 130])
+def test_a_cache_that_is_in_use_keeps_its_frames(played):
+    sheet = terrain("Sheet", lambda x, y: 0, half=2, cells=4)
+    cache = sheet.modifiers.new("Physics", "CLOTH").point_cache
+    heights = [go(frame) or height(sheet) for frame in range(1, played + 1)]
+    press("bake_throw", drop((0.1, 0.2, 1), start_frame=15, velocity=(0, 0, -30), duration=2))
+    assert (height(sheet), cache.is_frame_skip) == (pytest.approx(heights[-1], abs=1e-4), False)
+    for frame in (10, played - 3):
+        go(frame)
+        assert height(sheet) == pytest.approx(heights[frame - 1], abs=1e-4)
+
+
 def lift_vertices(floor):
     for vertex in floor.data.vertices:
         vertex.co.z += 0.5

@@ -8,6 +8,7 @@ import pytest
 import stacks
 from stacks import drive, miss, moving_parent, played, press, push_down
 from stage import animate, box, configure, curve, curves, flight, go, launcher, link, places, plane, refused, select
+from test_retargeting import rigify
 from walking import BEND, joints, mannequin, match, straight
 
 
@@ -43,11 +44,23 @@ def test_a_prop_that_is_parented_to_a_hand_stays_where_it_comes_to_rest():
     assert played(prop, range(1, 40)) == pytest.approx(held, abs=1e-5)
 
 
+@pytest.mark.parametrize("kind", ["CHILD_OF", "LIMIT_LOCATION"])
+def test_a_constraint_that_keys_can_work_with_is_no_reason_to_refuse(kind):
+    made = launcher(duration=1)
+    added = made.arcstride_throw.projectile.constraints.new(kind)
+    if kind == "CHILD_OF":
+        added.target = moving_parent(link("Rider"))
+    else:
+        added.use_min_z, added.min_z = True, -5
+    press("bake_throw", made)
+    assert miss(made, until=100) < 1e-3
+
+
 def test_drivers_on_both_a_channel_and_its_delta_are_named():
     made = launcher(duration=1)
     for path in ("location", "delta_location"):
         drive(made.arcstride_throw.projectile, path, 0, "1")
-    refused(bpy.ops.arcstride.bake_throw, "because of the driver of")
+    refused(bpy.ops.arcstride.bake_throw, "the driver of")
     assert not made.arcstride_throw.curve
 
 
@@ -63,7 +76,7 @@ def test_a_constraint_that_lets_go_in_time_is_honoured_and_one_that_does_not_is_
     assert played(ball, range(1, 20))[:, :3, 3] == pytest.approx(held[:, :3, 3], abs=1e-5)
     configure(made, start_frame=5)
     kept = stacks.work()
-    refused(bpy.ops.arcstride.bake_throw, "because of the constraint 'Copy Location'")
+    refused(bpy.ops.arcstride.bake_throw, "the constraint 'Copy Location'")
     assert stacks.work() == kept
 
 
@@ -144,7 +157,7 @@ def test_a_walk_plays_on_its_path(walked, name, travel):
         match(rig, travel=travel)
         assert joints(rig, frames=frames) == pytest.approx(truth, abs=1e-3)
         mixes.is_intact(kept)
-        if kept[2] or name == "sampled hips":
+        if kept[2] or name in ("sampled hips", "a moving parent", "a driver"):
             assert joints(rig, frames=range(1, mixes.RELEASE, 4)) == pytest.approx(before, abs=1e-5)
 
 
@@ -175,7 +188,7 @@ def test_a_walk_that_cannot_play_is_rolled_back_with_the_cause():
     pulls.target, pulls.chain_count = link("Foot Control"), 2
     kept, plan = stacks.work(), rig.arcstride_character.plan
     rig.arcstride_character.path = curve(straight(5))
-    refused(bpy.ops.arcstride.match_path, "because of the constraint 'IK' on its bone 'shin.L'")
+    refused(bpy.ops.arcstride.match_path, "the constraint 'IK' on its bone 'shin.L'")
     assert (stacks.work(), rig.arcstride_character.plan) == (kept, plan)
     assert [(track.name, track.mute) for track in rig.animation_data.nla_tracks] == [("Arcstride Walk", False)]
 
@@ -274,3 +287,28 @@ def test_a_character_walks_as_it_was_imported_with_one_of_its_takes_playing(name
     bpy.ops.arcstride.find_bones()
     assert joints(rig, [rig.arcstride_character.bones.hips], [250])[0, 0, :2] == pytest.approx([2, 0], abs=0.03)
     assert take.use_fake_user
+
+
+@pytest.mark.parametrize("travel", ["HIPS", "ROOT", "OBJECT"])
+def test_a_tilted_rig_with_connected_hips_and_a_nearly_even_scale_stays_on_a_long_path(travel):
+    rig = mannequin()
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones["root"].tail = rig.data.edit_bones["hips"].head
+    rig.data.edit_bones["hips"].use_connect = True
+    bpy.ops.object.mode_set(mode="OBJECT")
+    rig.arcstride_character.clips.clear()
+    rig.scale, rig.rotation_euler = (1.0015, 1, 1), (0.0123, 0.0077, 0.4)
+    match(rig, straight(60), travel=travel)
+    assert joints(rig, frames=[2000])[0, 0, :2] == pytest.approx([60, 0], abs=0.02)
+
+
+def test_rigify_walks_after_hand_animation_and_keeps_its_switches():
+    source, rig = mannequin(), rigify()
+    animate(rig.pose.bones["torso"], "location", {1: (0, 0, 0), 50: (0, 0, -0.2)})
+    animate(rig.pose.bones["hips"], "location", {1: (0, 0, 0), 50: (0.2, 0, 0)})
+    rig.pose.bones["thigh_parent.L"]["IK_parent"] = 0
+    before = joints(rig, ["DEF-spine", "DEF-foot.L"], range(1, 100, 9))
+    match(rig, straight(3), library=source, start_frame=100)
+    assert joints(rig, ["DEF-spine", "DEF-foot.L"], range(1, 100, 9)) == pytest.approx(before, abs=1e-4)
+    assert rig.pose.bones["thigh_parent.L"]["IK_parent"] == 0
+    assert joints(rig, ["DEF-spine"], [300])[0, 0, :2] == pytest.approx([3, 0], abs=0.08)

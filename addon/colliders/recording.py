@@ -86,7 +86,7 @@ def _play(
     if zones and not timeline.may_add_data():
         caches.doubt()
     with (
-        timeline.travelling(context) as go,
+        timeline.travelling(context, max(due)) as go,
         simulations.stand_ins(
             context, [item for item in zones if item.visible_get() and timeline.may_add_data()]
         ) as stand_ins,

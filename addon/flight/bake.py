@@ -47,6 +47,7 @@ def _lifted(item: bpy.types.Object, launchers: list[bpy.types.Object], remark: s
     stack.leave_tweak_mode(item)
     key_layers.keep(item)
     prop = _Prop(item, [], [])
+    prop.remarks += key_layers.spare_approved(item)
     theirs = {*launchers, *(each.override_library.reference for each in launchers if each.override_library)}
     releases = {launcher.arcstride_throw.start_frame for launcher in launchers}
     for layer in [*key_layers.lift(item), *strip_layers.lift(item)]:
@@ -188,11 +189,8 @@ def checked_projectile(launcher: bpy.types.Object, present: set[bpy.types.Object
         raise Refusal("the throw has no projectile in this scene to key")
     if prop.library:
         raise Refusal(f"'{prop.name}' is linked from another file, so it cannot be keyed")
-    switched = stack.keyed_paths(prop) | stack.driven_paths(prop)  # the check of the bake finds if these let go in time
+    switched = stack.keyed_paths(prop) | stack.driven_paths(prop)  # the check of the bake finds if it lets go in time
     body = prop.rigid_body
     if body and body.type == "ACTIVE" and not body.kinematic and "rigid_body.kinematic" not in switched:
         raise Refusal(f"'{prop.name}' is an active rigid body, which would override its keys")
-    for constraint in prop.constraints:
-        if constraint.enabled and constraint.influence > 0 and constraint.path_from_id("influence") not in switched:
-            raise Refusal(f"the constraint '{constraint.name}' would pull '{prop.name}' off its flight")
     return prop

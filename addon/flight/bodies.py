@@ -91,7 +91,7 @@ def forms_of(
             missing.setdefault(when, {})[key] = item, members
     _measure(context, missing.pop(None, {}), seen.unit)
     if missing:
-        with timeline.travelling(context) as go:
+        with timeline.travelling(context, max(missing)) as go:
             for frame in sorted(missing):
                 go(frame)
                 _measure(context, missing[frame], seen.unit)

@@ -22,6 +22,7 @@ from ..stack import Channel
 from ..subjects import action_records
 
 PATHS = (*spaces.POSE_PATHS, "delta_scale")
+_MADE_UNSTAMPED = "arcstride_throw"  # on an action that a version without stamps made for a bake
 _RECORDED = ("format", "launcher", "release", "first", "last", "flight", "displaced")
 Tables = dict[Channel, KeyTable]
 
@@ -136,16 +137,30 @@ def own_action(item: bpy.types.Object) -> None:
         stack.assign(item, data.action.copy(), blending=None)
 
 
+def spare_approved(item: bpy.types.Object) -> list[str]:
+    """Once the artist has renamed or marked a bake's action, go on in a copy of it. Return a remark if so."""
+    action: Any = item.animation_data and item.animation_data.action
+    if not action_records(item) or action.library or not (ownership.is_made(action) or _MADE_UNSTAMPED in action):
+        return []
+    ownership.adopt(action, action.name if ownership.stem(action.name).endswith(" Throw") else "")
+    if ownership.is_ours(action, "name"):
+        return []
+    copy = action.copy()
+    copy.name, copy.use_fake_user = f"{item.name} Throw", False
+    ownership.claim(copy)
+    rollback.keep(action, "use_fake_user")
+    action.use_fake_user = True
+    stack.assign(item, copy, blending=None)
+    return [f"'{action.name}' is kept in the file as it is, and '{item.name}' goes on in a copy"]
+
+
 def drop_empty_action(item: bpy.types.Object) -> None:
-    if (action := item.animation_data and item.animation_data.action) and not versions.played_curves(
-        item.animation_data
-    ):
-        if "arcstride_throw" in action:
-            ownership.adopt(action, f"{item.name} Throw")
-        if ownership.is_ours(action, "name", "additions") and versions.slot_count(action) == 1:
-            versions.assign_action(item, None)
-            if not action.users:
-                bpy.data.actions.remove(action)
+    action = item.animation_data and item.animation_data.action
+    is_empty = action and not versions.played_curves(item.animation_data) and versions.slot_count(action) == 1
+    if is_empty and ownership.is_ours(action, "name", "additions"):
+        versions.assign_action(item, None)
+        if not action.users:
+            bpy.data.actions.remove(action)
 
 
 def lay(item: bpy.types.Object, layers: list[Layer], moves: bool) -> None:

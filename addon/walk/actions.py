@@ -175,7 +175,7 @@ def write_motion(
     poses = (
         rigify.control_poses(rig, motion)
         if is_rigify
-        else _bone_poses(rig, _unconnected(rig, skeleton, motion), complete)
+        else _bone_poses(rig, _unconnected(rig, skeleton, motion, complete), complete)
     )
     for bone, (location, rotation) in poses.items():
         mode = rig.pose.bones[bone].rotation_mode
@@ -213,11 +213,12 @@ def _bone_poses(
     return poses
 
 
-def _unconnected(rig: bpy.types.Object, skeleton: Skeleton, motion: Motion) -> Motion:
+def _unconnected(rig: bpy.types.Object, skeleton: Skeleton, motion: Motion, hips: int | None) -> Motion:
     """Connected hips cannot move by themselves, so the bone that they hang from takes them there."""
     connected = [rig.data.bones[name].use_connect for name in skeleton.names]
     for bone, parent in enumerate(skeleton.parents):
-        if connected[bone] and np.abs(motion.offsets[bone] - skeleton.offsets[bone]).max() > 0.2 * skeleton.reach.max():
+        least = (_AT_REST if bone == hips else 0.2) * skeleton.reach.max()
+        if connected[bone] and np.abs(motion.offsets[bone] - skeleton.offsets[bone]).max() > least:
             free = next(link for link in reversed(skeleton.chain(bone)) if not connected[link])
             place = motion.world(bone)[0]
             gap = place - motion.point(parent, skeleton.offsets[bone])

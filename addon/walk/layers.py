@@ -14,7 +14,8 @@ from ...core.flight.key_fitting import closest_keys
 from .. import keys, ownership, rollback, scene, stack, versions
 from ..stack import Layer, Span
 from . import succession
-from .succession import STRIP, TRACK, IsBody, Succession
+from .output import Written
+from .succession import STRIP, TRACK, IsBody
 
 # What an artist may have set on the walk's strip, in the order in which it can be set again.
 _STRIP_SETTINGS = (
@@ -67,7 +68,13 @@ class Placed:
             keys.write_table(curve, keys.read_table(old.fcurves.find(curve.data_path) or curve))
 
 
-def place(rig: bpy.types.Object, action: bpy.types.Action, before: Succession, is_body: IsBody, span: Span) -> Placed:
+def place(rig: bpy.types.Object, written: Written) -> Placed:
+    action, before, is_body, span = (
+        written.action,
+        written.before,
+        written.is_body,
+        (written.check.first, written.check.last),
+    )
     old, remarks = before.replaced, []
     if old and before.is_work:
         _set_aside(rig, old.action)
@@ -84,18 +91,20 @@ def place(rig: bpy.types.Object, action: bpy.types.Action, before: Succession, i
     # A walk that the new one cuts into does not come back.
     later = [keyed for layer, keyed in spans if not succession.is_walk(layer.action) or keyed[0] > sum(span) / 2]
     until = stack.resumes(later, span[1])
-    data = rig.animation_data
-    is_strip = bool(polish or old_strip or until < inf or (spans and action.use_cyclic))
-    is_strip |= rig.arcstride_character.use_strip or (bool(spans) and not data.use_nla)
+    data, has_a_past = rig.animation_data, bool(spans) or written.is_held  # which it must leave alone
+    is_strip = bool(polish or old_strip or until < inf or (has_a_past and action.use_cyclic))
+    is_strip |= rig.arcstride_character.use_strip or bool(has_a_past and data and not data.use_nla)
     active = next((layer for layer in under if not layer.track), None)
     if active and (not is_strip or active.span(is_body)):
         remarks += _push_down_other(rig)
     tracks = list(data.nla_tracks) if data else []
     above = next((tracks[tracks.index(layer.track) - 1] for layer in polish[:1] if layer.track), None)
-    if spans:
+    if has_a_past:
         channels = [(curve.data_path, curve.array_index) for curve in versions.action_curves(action)]
         above = stack.hold_base(rig, channels, above)
-    extrapolation = "HOLD" if not spans else "HOLD_FORWARD" if until == inf else "NOTHING"
+    extrapolation = "HOLD" if not has_a_past else "HOLD_FORWARD" if until == inf else "NOTHING"
+    if rig.data.pose_position == "REST":
+        remarks.append(f"'{rig.name}' is in Rest Position, and walks once it is in Pose Position")
     if until == span[1]:
         remarks.append(f"The other animation of '{rig.name}' is still going on, and takes over after frame {until:.0f}")
     if not is_strip:
@@ -135,10 +144,14 @@ def _polish(playing: list[Layer], old: Layer | None, is_body: IsBody, span: Span
     """Return the top layers that are to stay above the new walk: those that the artist laid over an earlier one."""
     if old and old in playing and not any(_hides(layer, span) for layer in playing[playing.index(old) + 1 :]):
         return [layer for layer in playing[playing.index(old) + 1 :] if layer.track != old.track]
+    lowest = len(playing)
     for index, layer in reversed(list(enumerate(playing))):
-        if layer.blend == "REPLACE" and layer.span(is_body):
-            return playing[index + 1 :] if succession.is_walk(layer.action) else []
-    return []
+        keyed, is_walk = layer.span(is_body), succession.is_walk(layer.action)
+        if index and is_walk and keyed and keyed[0] > sum(span) / 2 and layer.extrapolation != "HOLD":
+            lowest = index  # a later walk keeps its frames
+        elif layer.blend == "REPLACE" and keyed:
+            return playing[index + 1 if is_walk else lowest :]
+    return playing[lowest:]
 
 
 def _hides(layer: Layer, span: Span) -> bool:

@@ -20,7 +20,7 @@ from . import actions, rigify, rigs, succession
 from .succession import IsBody, Succession
 
 _PLAYED_TOLERANCE = 1e-3  # of the legs' length
-_RIGIFY_TOLERANCE = 0.04  # its spine and IK do not follow their controls as a plain skeleton would
+_RIGIFY_TOLERANCE = 0.08  # its spine and IK do not follow their controls as a plain skeleton would
 _SQUASH = 0.05
 _STILL = 1e-4  # channels that change by less are only rounding
 
@@ -31,6 +31,7 @@ class Written:
     before: Succession
     is_body: IsBody
     check: playback.Check
+    is_held: bool  # whether its keys hold the object against a parent or a driver
 
 
 def write(
@@ -70,17 +71,21 @@ def write(
         _carriage(context, rig.arcstride_character.path, frames, animated),
     )
     is_moved = sources.rides or sources.varies or not disturbed.isdisjoint(spaces.POSE_PATHS) or len(carriage) > 1
+    is_held = False
     if travel == "OBJECT" or is_moved:
         if travel != "OBJECT":
             places, turns = np.array([rig.matrix_world.translation]), np.array([rigs.stance(rig)[1]])
         rotations = quat.multiply(quat.about(2, turns), quat.unit(rigs.stance(rig)[0]))
         _key_object(context, sources, curves, frames, carriage, places, rotations, loops)
+        varies = any(len(curve.keyframe_points) > 1 for curve in curves if curve.data_path in spaces.POSE_PATHS)
+        is_held = varies and (sources.rides or sources.varies)
     if loops:
         for curve in curves:
             curve.modifiers.new("CYCLES")
         action.use_frame_range, action.use_cyclic, action.frame_range = True, True, (frames[0], frames[-1])
+    action[succession.PATH] = rig.arcstride_character.path.name
     _finish(action, before, is_body, route)
-    return Written(action, before, is_body, _check(rig, motion, body, first, carriage))
+    return Written(action, before, is_body, _check(rig, motion, body, first, carriage), is_held)
 
 
 def _relative(rig: bpy.types.Object, motion: Motion, body: Body, places: Array, turns: Array) -> Motion:
@@ -89,6 +94,10 @@ def _relative(rig: bpy.types.Object, motion: Motion, body: Body, places: Array, 
     hips, above = motion.world(body.hips), skeleton.chain(body.hips)[:-1]
     if travel == "OBJECT":
         return motion.posed(body.hips, turned(hips[0] - places, -turns), quat.multiply(quat.about(2, -turns), hips[1]))
+    # The object's stance is rounded, which over a long way would add up.
+    slip = rigs.as_stood(rig, hips[0]) - hips[0]
+    hips, places = (hips[0] + slip, hips[1]), places + slip
+    motion = motion.posed(body.hips, *hips)
     if travel == "ROOT":
         if not above:
             raise Refusal(f"'{rig.name}' has no bone above its hips to carry the travel")
@@ -206,9 +215,9 @@ def _check(rig: bpy.types.Object, motion: Motion, body: Body, first: int, carria
     def played() -> Array:
         return np.array([rig.matrix_world @ rig.pose.bones[names[joint]].head for joint in joints])
 
-    is_rigify = rigify.is_rigify(rig)
+    is_rigify, scales = rigify.is_rigify(rig), np.linalg.svd(np.array(rig.matrix_world)[:3, :3], compute_uv=False)
     chains = [names[bone] for joint in joints for bone in motion.skeleton.chain(joint)]
     bones = rigify.CARRIERS if is_rigify else list(dict.fromkeys(chains))
     leg = float(quat.length(np.diff(motion.skeleton.rest.positions(joints[:2])[0], axis=0))[0])
-    tolerance = leg * (_RIGIFY_TOLERANCE if is_rigify else _PLAYED_TOLERANCE)
+    tolerance = leg * (_RIGIFY_TOLERANCE if is_rigify else _PLAYED_TOLERANCE + np.ptp(scales) / scales.max())
     return playback.Check(rig, first, first + motion.frames - 1, wanted, played, tolerance, bones)

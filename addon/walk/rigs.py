@@ -144,6 +144,13 @@ def create_rig(context: bpy.types.Context, name: str, figure: Figure, hidden: bo
     return rig
 
 
+def as_stood(rig: bpy.types.Object, points: Array) -> Array:
+    """Return where `stance` would put the points of the armature's space that its exact matrix puts at these."""
+    (tilt, turn, scale), matrix = stance(rig), np.array(rig.matrix_world, float)
+    own = (points - matrix[:3, 3]) @ np.linalg.inv(matrix[:3, :3]).T
+    return quat.rotate(quat.multiply(quat.about(2, turn), quat.unit(tilt)), own * scale) + matrix[:3, 3]
+
+
 def into_world(rig: bpy.types.Object, motion: Motion, size: float = 1.0, back: bool = False) -> Motion:
     """Carry a motion from the skeleton's world to the scene's, or back. `size` is its unit of length."""
     turn, place = quat.about(2, stance(rig)[1]), np.array(rig.matrix_world.translation) / size

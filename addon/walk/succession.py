@@ -16,7 +16,8 @@ from ..subjects import holder
 
 TRACK = "Arcstride Walk"
 WALK = "arcstride_walk"  # on an action that is a walk; a version without stamps kept its fingerprint here
-ROUTE, EXTRAS, STRIP = "arcstride_route", "arcstride_extras", "arcstride_strip"
+# Also on it: its path's name and checksum, checksums of its curves beside the body's, and the range of its strip.
+PATH, ROUTE, EXTRAS, STRIP = "arcstride_path", "arcstride_route", "arcstride_extras", "arcstride_strip"
 _BONE_CHANNEL = re.compile(r"(pose\.bones\[.*\]\.)(location|rotation_\w+|scale)")
 _AT_REST = 1e-3
 IsBody = Callable[[str], bool]  # whether a data path moves the body, and so is the walk's to key
@@ -76,7 +77,9 @@ def of(rig: bpy.types.Object, is_body: IsBody, span: Span, route: str) -> Succes
 
     def is_the_same_walk(layer: Layer) -> bool:
         """Two walks take turns if either begins in the other's second half, or after it."""
-        first, last = keyed_span(layer, is_body) or span
+        # A strip that was slid along takes its shift to the next walk on that curve, and counts where it is for others.
+        is_slid_aside = layer.action.get(PATH) not in (None, rig.arcstride_character.path.name)
+        first, last = (layer.span(is_body) if is_slid_aside else keyed_span(layer, is_body)) or span
         is_rival = first <= sum(span) / 2 and span[0] <= (first + last) / 2
         # The artist's keys in it can be carried over only if the new walk may hold on all frames.
         return (is_rival or layer.action.get(ROUTE) == route) and (is_alone(layer) or not _artists(rig, layer, is_body))
@@ -126,7 +129,7 @@ def checksums(curves: Iterable[bpy.types.FCurve]) -> dict[str, int]:
 def _artists(rig: bpy.types.Object, layer: Layer, is_body: IsBody) -> list[bpy.types.FCurve]:
     """Return the artist's own curves on anything but the body, such as fingers and custom properties."""
     action = layer.action
-    if layer.track and layer.track.name.startswith(stack.BASE_TRACK):
+    if layer.is_base:
         return []
     curves = [curve for curve in versions.played_curves(layer.player) if not is_body(curve.data_path)]
     made = json.loads(action.get(EXTRAS, "{}"))

@@ -54,9 +54,7 @@ def play(context: bpy.types.Context, *bakes: Baked) -> Baked:
     """Put walks on their characters, and check that they play. Return the first."""
     for each in bakes:
         timeline.keep_values(context, each.rig, each.action)
-    placed = [
-        layers.place(each.rig, each.action, each.written.before, each.written.is_body, each.frames) for each in bakes
-    ]
+    placed = [layers.place(each.rig, each.written) for each in bakes]
     with ExitStack() as silenced:
         for each in placed:
             silenced.enter_context(each.alone())
