@@ -47,11 +47,12 @@ def _on_frame_change(_: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None
     global _doubted
     if _muted or not (surveys or geometry or shapes or samples) or depsgraph.mode != "VIEWPORT":
         return
-    _doubted, known, edits = True, animated.get(depsgraph.as_pointer(), {}), []
+    _doubted, known, edits = True, animated.setdefault(depsgraph.as_pointer(), {}), []
     for update in (update for update in depsgraph.updates if isinstance(update.id, bpy.types.Object)):
         uid = update.id.original.session_uid
         if uid not in known or update.is_updated_geometry > known[uid]:
             edits.append(update)
+            known[uid] = update.is_updated_geometry  # it may have been given keys, and must not count on every frame
         elif update.is_updated_geometry:
             _maybe_reshaped.add(uid)
     _take_in(edits)

@@ -70,6 +70,17 @@ def cart(shot, _):
     )
 
 
+def flag(shot, _):
+    cache = box("Flag", shot.metre, location=(-30 * shot.metre, 0, 0)).modifiers.new("Cloth", "CLOTH").point_cache
+    cache.frame_start, cache.frame_end = min(shot.at, 1000) + 1, min(shot.at, 1000) + 50
+
+
+def as_a_hidden_proxy(floor):
+    (proxies := bpy.data.collections.new("Proxies")).objects.link(floor)
+    floor.hide_viewport = floor.hide_render = True
+    return proxies
+
+
 FLOORS = {
     "keyed material": keyed_material,
     "collision": lambda _, floor: floor.modifiers.new("Collision", "COLLISION"),
@@ -77,6 +88,7 @@ FLOORS = {
     "armature parent": lambda _, floor: setattr(floor, "parent", link("Set", bpy.data.armatures.new("Set"))),
     "cutter": cutter,
     "cart": cart,
+    "a cloth": flag,
 }
 
 
@@ -194,7 +206,7 @@ def is_intact(then, names=None):
 
 
 def a_throw(seed):
-    shot, _ = a_shot(seed)
+    shot, floor = a_shot(seed)
     chance, at = shot.chance, shot.at
     made = launcher(
         shot.place(1) + np.array([0, 0, shot.metre]), start_frame=at + RELEASE, duration=1.5, volley_count=3
@@ -202,11 +214,14 @@ def a_throw(seed):
     ball = made.arcstride_throw.projectile
     ball.rotation_mode, made.arcstride_throw.spin = str(chance.choice(["QUATERNION", "XYZ", "ZXY"])), (3, 9, 0)
     names = furnish(shot, ball, STACKS)
-    everyone = [item for item in bpy.data.objects if item.animation_data or item.parent]
+    if chance.random() < 0.2:
+        made.arcstride_throw.colliders = as_a_hidden_proxy(floor)
+    everyone = [item for item in bpy.data.objects if item != floor and (item.animation_data or item.parent)]
     frames = at + np.r_[np.arange(1, RELEASE, 1.5), np.arange(LATER, 150, 5)]
     pristine, work = {item: played(item, frames) for item in everyone}, stacks.work()
     laid_into = ball.animation_data and ball.animation_data.action and ball.animation_data.action.name
     arranged, is_baked, theirs = stacks.arrangement(ball), False, []
+    lines = {}
     # Frames count as outside only if the artist's own animation is what moves the ball on them.
     outside = (
         np.ptp(pristine[ball][frames < at + RELEASE], axis=0).any() & (frames < at + RELEASE)
@@ -217,6 +232,9 @@ def a_throw(seed):
 
     for button in ["bake_throw", *chance.choice(["predict", "bake_throw", "bake_volley", "clear_bake"], 3)]:
         made.arcstride_throw.speed = chance.uniform(3, 8) * shot.metre
+        if chance.random() < 0.3:  # an edit that only a change of frame evaluates
+            floor.delta_location.z = chance.uniform(-0.2, 0) * shot.metre
+            next(at_keys([at + chance.integers(1, 100)]))
         if button == "clear_bake" and not is_baked:
             continue
         if not attempt(button, made, "constraint" * ("a constraint" in names)):
@@ -226,8 +244,13 @@ def a_throw(seed):
             throws = [item for item in bpy.data.objects if item.arcstride_throw.is_launcher and item not in theirs]
             for each in throws if button == "bake_volley" else [made]:
                 assert stacks.miss(each) < 1e-3, (names, button)
-        if button == "predict":
-            assert stacks.prediction(made).points[:, 2].min() * (1 / shot.metre) < 0.2, "it meets the floor"
+        if button != "clear_bake":
+            landing = stacks.prediction(made).flight.contacts[0].position[2]
+            assert abs(landing - 0.1 - floor.delta_location.z / shot.metre) < 1e-4, "it meets the floor as it now is"
+            drawn = made.arcstride_throw.curve
+            assert all(line != drawn and len(line.data.splines[0].points) == count for line, count in lines.items())
+            if chance.random() < 0.3:
+                drawn.name, lines[drawn] = "Trail", len(drawn.data.splines[0].points)
         for item, poses in pristine.items():
             chosen = outside if item == ball and is_baked else slice(None)
             assert np.allclose(played(item, frames)[chosen], poses[chosen], atol=shot.rounding), (
@@ -322,9 +345,11 @@ def newest_walk(known):
 
 
 def a_walk(seed):
-    shot, _ = a_shot(seed)
+    shot, floor = a_shot(seed)
     chance, at, metre = shot.chance, shot.at, shot.metre
     rig = with_a_finger(mannequin(24))
+    if chance.random() < 0.2:
+        rig.arcstride_character.ground = as_a_hidden_proxy(floor)
     character, lift = rig.arcstride_character, np.array([0, 0, 0.25])  # the path floats, so only the floor is ground
     ways = [(np.array([(0, y, 0), (1.2, y + 0.2, 0), (2.4, y, 0)]) + lift) * metre for y in (0, 3)]
     paths, starts = [curve(way) for way in ways], [at + RELEASE, at + 170]

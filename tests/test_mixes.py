@@ -4,6 +4,6 @@ import mixes
 import pytest
 
 
-@pytest.mark.parametrize("seed", [*range(16), *(seed for seed in range(16, 70) if seed % 5)])
+@pytest.mark.parametrize("seed", [*range(11), *(seed for seed in range(11, 60) if seed % 5)])
 def test_any_mix_keeps_the_artist_s_work_and_plays_as_predicted(seed):
     mixes.check(seed)

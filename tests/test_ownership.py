@@ -189,6 +189,16 @@ def test_an_edited_strip_of_a_throw_stays():
     assert ball.animation_data.nla_tracks[-1].strips[0] == strip
 
 
+def test_a_throw_that_was_pushed_down_stays_under_a_shorter_one_and_does_not_come_back():
+    press("bake_throw", made := launcher(duration=2))
+    strip = push_down(made.arcstride_throw.projectile)
+    kept = stacks.contents_of(strip.action)
+    configure(made, duration=1, speed=3)
+    press("bake_throw", made)
+    assert stacks.miss(made, until=100) < 1e-3
+    assert stacks.contents_of(strip.action) == kept
+
+
 BUILT_ON = {
     "a camera on it": lambda member: link("Camera", bpy.data.cameras.new("Camera"), parent=member.projectile),
     "a camera tracking it": lambda member: setattr(

@@ -81,6 +81,13 @@ def test_the_import_check_catches_an_upward_import(tmp_path):
     assert [line.split()[-1] for line in check_imports.violations(tmp_path)] == ["bpy", "addon"]
 
 
+def test_temporary_data_is_freed_exactly_once():
+    with checkout.module("addon.versions").temporary_data() as data:
+        pass
+    counted = [None]
+    assert sys.getrefcount(data) == sys.getrefcount(counted)
+
+
 def test_without_scipy_a_click_gets_one_sentence(monkeypatch):
     monkeypatch.setitem(sys.modules, "scipy", None)
     refused(bpy.ops.arcstride.add_throw, "lacks scipy")

@@ -9,7 +9,7 @@ import mixes
 import numpy as np
 import pytest
 from stacks import press
-from stage import G, animate, box, flight, go, launcher, line, link, plane, terrain
+from stage import G, animate, box, flight, go, launcher, line, link, places, plane, select, terrain
 from test_colliders import drop, landing
 from walking import TOES, joints, mannequin, match, straight
 
@@ -94,6 +94,18 @@ def test_a_cache_that_is_in_use_keeps_its_frames(played):
     for frame in (10, played - 3):
         go(frame)
         assert height(sheet) == pytest.approx(heights[frame - 1], abs=1e-4)
+
+
+def test_an_unplayed_rigid_body_is_met_where_it_has_fallen_to():
+    slab = box("Slab", (2, 2, 0.1))
+    select(slab)
+    bpy.ops.rigidbody.object_add()
+    go(1)
+    press("bake_throw", drop((0, 0, 1), start_frame=15, velocity=(0, 0, -30), duration=1))
+    hit = flight().contacts[0]
+    heights = places(slab, range(1, 41))[:, 2]
+    assert heights[14] < -1
+    assert hit.position[2] - 0.2 == pytest.approx(np.interp(14 + 24 * hit.time, range(40), heights), abs=5e-3)
 
 
 def lift_vertices(floor):

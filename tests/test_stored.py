@@ -47,3 +47,20 @@ def test_the_keys_that_its_bake_displaced_come_back(expected):
     select(bpy.data.objects["Throw"])
     bpy.ops.arcstride.clear_bake()
     assert places(bpy.data.objects["Crate"], FRAMES) == pytest.approx(np.array(expected["unbaked"]), abs=1e-4)
+
+
+def test_a_released_volley_and_its_lines_are_still_ours_but_for_what_is_built_on():
+    """The file has a floor and a volley of four with Draw On, baked by 0.1.0, and a camera on the second ball."""
+    bpy.ops.wm.open_mainfile(filepath=str(FILES / "format-1-volley.blend"))
+    counts = [len(each) for each in (bpy.data.objects, bpy.data.actions, bpy.data.curves)]
+    select(made := bpy.data.objects["Throw"])
+    drawn, made.arcstride_throw.speed = made.arcstride_throw.curve, 12
+    bpy.ops.arcstride.bake_volley()
+    assert made.arcstride_throw.curve == drawn
+    assert bpy.data.objects["Camera"].parent.name == "Ball.001"
+    assert sorted(item.arcstride_throw.speed > 10 for item in bpy.data.objects if item.arcstride_throw.volley_of) == [
+        False,
+        True,
+        True,
+    ]
+    assert [len(each) for each in (bpy.data.objects, bpy.data.actions, bpy.data.curves)] == counts

@@ -172,8 +172,11 @@ class Kin:
 
     def __init__(self, scene: bpy.types.Scene) -> None:
         self._below: dict[int, list[int]] = {}
+        self.skinned: set[int] = set()  # the armatures that deform a mesh
         for item in scene.objects:
-            for above in filter(None, {item.parent, item.find_armature() if item.type == "MESH" else None}):
+            if rig := item.find_armature() if item.type == "MESH" else None:
+                self.skinned.add(rig.session_uid)
+            for above in filter(None, {item.parent, rig}):
                 self._below.setdefault(above.session_uid, []).append(item.session_uid)
 
     def family(self, roots: Iterable[bpy.types.Object | None]) -> set[int]:

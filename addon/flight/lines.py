@@ -70,11 +70,27 @@ def _own_line(context: bpy.types.Context, launcher: bpy.types.Object) -> bpy.typ
         return None
     if line.type != "CURVE" or line.mode == "EDIT" or (line.data.users > 1 and not line.data.library):
         return None
-    if not ownership.is_made(line) and not line.parent:
-        for block in (line, line.data):
-            ownership.adopt(block, block.name if ownership.stem(block.name).endswith(" Line") else "")
+    adopt(line)
     is_untouched = ownership.is_ours(line, "name", "place")
     return line if is_untouched and (line.data.library or ownership.is_ours(line.data, "content")) else None
+
+
+def adopt(line: bpy.types.Object) -> None:
+    """Claim a line, and its Draw On keys, as a version without stamps left them."""
+    if (
+        ownership.is_made(line)
+        or line.parent
+        or line.type != "CURVE"
+        or not ownership.stem(line.name).endswith(" Line")
+    ):
+        return
+    curve, data = line.data, line.data.animation_data
+    if data and data.action and _DRAWN_ON in data.action and (channel := versions.played_curves(data).find(_END)):
+        curve[_DRAWN_ON] = _checksum(channel)
+        if len(versions.played_curves(data)) == 1:
+            ownership.adopt(data.action, data.action.name)
+    for block in (line, curve):
+        ownership.adopt(block, block.name)
 
 
 def _new_line(context: bpy.types.Context, launcher: bpy.types.Object) -> bpy.types.Object:
@@ -106,9 +122,6 @@ def _draw_on(curve: bpy.types.Curve, prediction: Prediction | None) -> None:
     if action and (action.library or versions.is_shared(action, curve)):
         return
     channel = next((each for each in versions.played_curves(data) if each.data_path == _END), None) if action else None
-    if channel and _DRAWN_ON not in curve and _DRAWN_ON in action:  # as a version without checksums left it
-        ownership.adopt(action, f"{curve.name} Draw On")
-        curve[_DRAWN_ON] = _checksum(channel)
     if channel and curve.get(_DRAWN_ON) == _checksum(channel):
         versions.played_curves(data).remove(channel)
         curve.bevel_factor_end = 1

@@ -12,7 +12,7 @@ from ...core.flight.flight import Ending
 from ...core.flight.key_fitting import spaced
 from ...core.quaternions import Array
 from .. import scene, spaces, stack, tracks
-from . import shots
+from . import shots, strip_layers
 from .shots import Prediction
 
 _DRAW_IN_TIME = 0.12  # s
@@ -37,7 +37,7 @@ def own_frames(prop: bpy.types.Object) -> list[stack.Span]:
     found = []
     for layer in stack.layers(prop):
         if layer.track:
-            found += filter(None, [layer.span(spaces.POSE_PATHS.__contains__)])
+            found += filter(None, [strip_layers.own_span(layer)])
         else:
             curves = [curve for curve in layer.curves if curve.data_path in spaces.POSE_PATHS]
             found += {(key.co.x,) * 2 for curve in curves for key in curve.keyframe_points}

@@ -54,9 +54,15 @@ def give_up(item: bpy.types.Object, track: bpy.types.NlaTrack) -> None:
     track.name = f"{item.name} Throw"
 
 
+def own_span(layer: stack.Layer) -> stack.Span | None:
+    """Return when a layer moves its object. A flight that the artist has kept does not come back after a new one."""
+    span, ends = layer.span(spaces.POSE_PATHS.__contains__), [record.last for record in layer.action.arcstride_bakes]
+    return (span[0], span[0]) if span and ends and layer.action.curve_frame_range[1] <= max(ends) + 1 else span
+
+
 def lay(item: bpy.types.Object, layers: list[Layer], moves: bool) -> list[str]:
     """Add layers that are in order of release, and return remarks. Each holds until other animation goes on."""
-    spans = [span for layer in stack.layers(item) if (span := layer.span(spaces.POSE_PATHS.__contains__))]
+    spans = [span for layer in stack.layers(item) if (span := own_span(layer))]
     remarks, data = stack.unsolo(item), item.animation_data
     if data and data.action and any(curve.data_path in PATHS for curve in versions.played_curves(data)):
         remarks.append(f"'{data.action.name}' now plays as an NLA strip under the throw; Clear Bake brings it back")

@@ -9,7 +9,7 @@ from mathutils import Quaternion, Vector
 
 from .. import Job, caches, copies, ownership, rollback
 from ..subjects import bake_records
-from . import bake
+from . import bake, lines
 
 _PLACE = "arcstride_place"  # on a member: its place in the volley
 
@@ -30,8 +30,7 @@ def members(leader: bpy.types.Object) -> dict[bpy.types.Object, set[Any]]:
             copies.adopt(family := families.of(prop), original if prop != own else [], "Volley")
             parts += family
         if line := launcher.arcstride_throw.curve:
-            for block in (line, line.data):
-                ownership.adopt(block, f"{ownership.stem(line.name).removesuffix(' Line')} Line")
+            lines.adopt(line)
             parts += [line, line.data]
         found[launcher] = copies.with_their_actions(parts)
     return found
@@ -51,11 +50,9 @@ def bake_volley(context: bpy.types.Context, launcher: bpy.types.Object) -> Job[l
         settings.start_frame + round(index * settings.volley_interval) for index in range(settings.volley_count)
     ]
     bake.foresee(context, [(launcher, release) for release in releases])
-    chance, family, taken = (
-        random.Random(settings.seed),
-        copies.Families().of(prop),
-        {each.get(_PLACE) for each in kept},
-    )
+    chance, family = random.Random(settings.seed), copies.Families().of(prop)
+    by_release = {release: index for index, release in enumerate(releases)}
+    taken = {each.get(_PLACE) or by_release.get(each.arcstride_throw.start_frame) for each in kept}
     collection, made = copies.new_collection(context, launcher, "Volley"), {}
     for index, release in enumerate(releases[1:], 1):
         yield 0, f"Making copy {index}"

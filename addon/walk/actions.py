@@ -16,6 +16,7 @@ from . import rigify, rigs
 
 LONGEST_CLIP = 4 * 3600.0  # s
 _AT_REST = 1e-4  # of a quaternion, and of the skeleton's size
+_KEPT_PLAYED = 16
 _ROTATION_MODES = ("QUATERNION", "XYZ", "AXIS_ANGLE")
 
 
@@ -152,6 +153,8 @@ def _evaluated(
         [collapsed(track, 1e-4) for track in np.swapaxes(offsets, 0, 1)],
         [collapsed(track) for track in np.swapaxes(rotations, 0, 1)],
     )
+    for old in list(caches.played)[:-_KEPT_PLAYED]:
+        del caches.played[old]
     caches.played[key] = played
     return list(played[0]), list(played[1])
 

@@ -191,17 +191,18 @@ def _ground(
         return None  # such a path is refused once it is traced
     last = min(character.first_frame + seconds * scene.frame_rate(context.scene), scene.LAST_FRAME)
     extent = ground.Extent(box_around(points) * size * seen.unit, character.first_frame, last)
-    # Characters, and whatever they wear or carry, are never ground. A bridge with a few bones is no character.
-    people = seen.kin.family(item for item in context.scene.objects if item == rig or _is_character(item))
+    # Characters, and whatever they wear or carry, are never ground. A set that is rigged is no character.
+    people = seen.kin.family(item for item in context.scene.objects if item == rig or _is_character(item, seen))
     still = ground.of_scene(context, seen, character.ground, people, extent)
     return ground.SceneGround(still, size * seen.unit, lift) if still else None
 
 
-def _is_character(item: bpy.types.Object) -> bool:
+def _is_character(item: bpy.types.Object, seen: survey.Survey) -> bool:
+    if item.type != "ARMATURE":
+        return False
     own = item.arcstride_character
-    return item.type == "ARMATURE" and bool(
-        own.format or own.path or own.library or len(item.data.bones) >= _FEWEST_BONES
-    )
+    is_set_up = bool(own.format or own.path or own.library)
+    return is_set_up or (item.session_uid in seen.kin.skinned and len(item.data.bones) >= _FEWEST_BONES)
 
 
 def _track(context: bpy.types.Context, item: bpy.types.Object, frames: Array) -> Array:

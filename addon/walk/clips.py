@@ -46,7 +46,7 @@ def import_files(
             outcome.remarks += [f"'{path.name}' was imported, but {remark}" for remark in found.remarks]
         except Refusal as cause:
             outcome.refusals.append(f"'{path.name}' was not imported: {cause}")
-        except (ArithmeticError, LookupError, MemoryError, ValueError) as error:
+        except (ArithmeticError, LookupError, MemoryError, RecursionError, ValueError) as error:
             # No list of checks covers all that a damaged file can hold, and it must not stop the others.
             outcome.refusals.append(f"'{path.name}' was not imported: its data makes no sense ({error!r})")
     if not loaded:

@@ -31,7 +31,7 @@ class Written:
     before: Succession
     is_body: IsBody
     check: playback.Check
-    is_held: bool  # whether its keys hold the object against a parent or a driver
+    is_held: bool  # whether a parent or a driver has the object until the walk starts
 
 
 def write(
@@ -71,14 +71,12 @@ def write(
         _carriage(context, rig.arcstride_character.path, frames, animated),
     )
     is_moved = sources.rides or sources.varies or not disturbed.isdisjoint(spaces.POSE_PATHS) or len(carriage) > 1
-    is_held = False
+    is_held = (sources.rides or sources.varies) and len(carriage) == 1 and first > scene.frame_range(context.scene)[0]
     if travel == "OBJECT" or is_moved:
         if travel != "OBJECT":
             places, turns = np.array([rig.matrix_world.translation]), np.array([rigs.stance(rig)[1]])
         rotations = quat.multiply(quat.about(2, turns), quat.unit(rigs.stance(rig)[0]))
         _key_object(context, sources, curves, frames, carriage, places, rotations, loops)
-        varies = any(len(curve.keyframe_points) > 1 for curve in curves if curve.data_path in spaces.POSE_PATHS)
-        is_held = varies and (sources.rides or sources.varies)
     if loops:
         for curve in curves:
             curve.modifiers.new("CYCLES")
