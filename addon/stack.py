@@ -17,6 +17,7 @@ BASE_TRACK = "Arcstride Base"
 _RETIRED = "Retired"
 _CHANGES = "arcstride_stack"  # on the object: what `restore` puts back
 _RUN_UP, _RUN_ON = 250, 10_000  # frames before and after the scene for which a cycle plays once it is a strip
+_BLENDING, _PLAIN = ("action_blend_type", "action_influence", "action_extrapolation"), ("REPLACE", 1.0, "HOLD")
 Channel = tuple[str, int]
 Span = tuple[float, float]
 
@@ -108,9 +109,6 @@ def active_overrides(item: bpy.types.Object) -> bool:
     """Return whether keys in the active action play as they are, on every frame."""
     data = item.animation_data
     return not is_soloed(item) and (not has_strips(item) or _blending(data) == _PLAIN)
-
-
-_BLENDING, _PLAIN = ("action_blend_type", "action_influence", "action_extrapolation"), ("REPLACE", 1.0, "HOLD")
 
 
 def _blending(data: Any) -> tuple:

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 import pytest
 from stage import (
+    G,
     animate,
     box,
     configure,
@@ -179,6 +180,14 @@ def test_an_arrow_points_along_its_flight_and_sticks_by_its_head():
         velocities / np.linalg.norm(velocities, axis=1)[:, None], abs=0.01
     )
     assert -0.06 < places(arrow, [200], (0, 0.4, 0))[0, 2] < 0
+
+
+def test_a_flight_that_is_cut_off_just_after_a_bounce_ends_where_it_should():
+    plane()
+    made = launcher((0, 0, 0.1 + G / 2 * (1 - 0.008 / 24) ** 2), velocity=(20, 0, 0), air_drag=False, duration=1)
+    flown = flight()
+    assert 24 * (1 - flown.contacts[0].time) == pytest.approx(0.008, abs=1e-3)
+    assert places(bake(made), [25])[0] == pytest.approx(flown.states[-1].position, abs=1e-4)
 
 
 def test_the_line_renders_and_draws_on_behind_the_projectile():

@@ -171,6 +171,19 @@ def test_later_animation_takes_over_from_a_walk(walked):
     assert joints(rig, frames=range(300, 330, 5)) == pytest.approx(later, abs=1e-5)
 
 
+@pytest.mark.parametrize("start", [1, 30])
+def test_animation_that_is_still_going_on_takes_over_at_once_and_the_walk_is_the_active_action(start):
+    animate((rig := mannequin()).pose.bones["hips"], "location", {1: (0, 1, 0), 400: (1, 0, 0)})
+    outside = [*range(1, start), *range(200, 420, 20)]
+    before = joints(rig, frames=outside)
+    for length in (3, 2):
+        match(rig, straight(length), start_frame=start)
+        assert joints(rig)[[0, -1], 0, :2] == pytest.approx(np.array([(0, 0), (length, 0)]), abs=0.02)
+        assert joints(rig, frames=outside) == pytest.approx(before, abs=1e-5)
+    bpy.ops.arcstride.add_polish_layer()
+    assert joints(rig, frames=outside) == pytest.approx(before, abs=1e-5)
+
+
 def test_a_walk_goes_with_a_ship_that_carries_its_path(walked):
     rig, frames, truth = walked
     ship = rig.arcstride_character.path.parent = moving_parent(rig)

@@ -32,12 +32,13 @@ class _Prop:
     item: bpy.types.Object
     layers: list[Layer]  # to lay again, in order of release
     remarks: list[str]
+    moves: bool = True  # by itself, without them
 
-    def lay(self, moves: bool) -> None:
+    def lay(self) -> None:
         if self.layers and key_layers.can_take_keys(self.item):
-            key_layers.lay(self.item, self.layers, moves)
+            key_layers.lay(self.item, self.layers, self.moves)
         elif self.layers:
-            self.remarks += strip_layers.lay(self.item, self.layers, moves)
+            self.remarks += strip_layers.lay(self.item, self.layers, self.moves)
         self.item.update_tag(refresh={"OBJECT", "TIME"})
 
 
@@ -86,29 +87,20 @@ def bake_all(context: bpy.types.Context, launchers: list[bpy.types.Object]) -> J
     bodies.forms_of(
         context, seen, [(each.arcstride_throw.projectile, each.arcstride_throw.start_frame) for each in launchers]
     )
-    sources = {item: spaces.Sources(item, seen.animated) for item in props}
     made, checks = {}, {}
     for item, prop in props.items():
-        own = stories.own_frames(item)
+        sources, own = spaces.Sources(item, seen.animated), stories.own_frames(item)
+        prop.moves = sources.moves
         for launcher in throwers[item]:
             yield len(made) / len(launchers), f"Baking {launcher.name}"
-            release = launcher.arcstride_throw.start_frame
-            index = bisect_left(prop.layers, release, key=lambda layer: layer.release)
-            earlier = prop.layers[index - 1] if index else None
-            prediction = shots.predict(context, launcher, rotation=_left_by(earlier, release, own))
-            is_free = not (earlier or sources[item].rides or sources[item].driven.difference(spaces.SCALES))
-            story = stories.of(context, launcher, prediction, own, is_free)
-            tables, checks[launcher] = channels.fitted(context, launcher, prediction, story)
-            insort(prop.layers, Layer(launcher, release, prediction.signature, tables), key=lambda layer: layer.release)
-            made[launcher] = Baked(prediction, _set_aside(item, own, checks[launcher]))
+            made[launcher], checks[launcher] = _add_throw(context, prop, launcher, sources, own)
     for item, prop in props.items():
-        prop.lay(sources[item].moves)
+        prop.lay()
         made[throwers[item][0]].remarks.extend(prop.remarks)
         for layer, later in pairwise(prop.layers):
             if check := checks.get(layer.launcher):
-                checks[layer.launcher] = replace(
-                    check, last=min(check.last, later.span[0] - 4 * closest_keys(check.last))
-                )
+                thrown_again = later.span[0] - 4 * closest_keys(check.last)
+                checks[layer.launcher] = replace(check, last=min(check.last, thrown_again))
     playback.verify(context, list(checks.values()))
     for launcher in launchers:
         made[launcher].remarks.extend(lines.show(context, launcher, made[launcher].prediction))
@@ -116,6 +108,22 @@ def bake_all(context: bpy.types.Context, launchers: list[bpy.types.Object]) -> J
             rollback.keep(launcher.arcstride_throw, "cleared")
             launcher.arcstride_throw.cleared = False
     return [made[launcher] for launcher in launchers]
+
+
+def _add_throw(
+    context: bpy.types.Context, prop: _Prop, launcher: bpy.types.Object, sources: spaces.Sources, own: list[stack.Span]
+) -> tuple[Baked, playback.Check]:
+    """Fly a throw and add it to the projectile's layers. `own` says when its own animation has it."""
+    release = launcher.arcstride_throw.start_frame
+    index = bisect_left(prop.layers, release, key=lambda layer: layer.release)
+    earlier = prop.layers[index - 1] if index else None
+    prediction = shots.predict(context, launcher, rotation=_left_by(earlier, release, own))
+    is_free = not (earlier or sources.rides or sources.driven.difference(spaces.SCALES))
+    tables, check = channels.fitted(
+        context, launcher, prediction, stories.of(context, launcher, prediction, own, is_free)
+    )
+    insort(prop.layers, Layer(launcher, release, prediction.signature, tables), key=lambda layer: layer.release)
+    return Baked(prediction, _set_aside(prop.item, own, check)), check
 
 
 def foresee(context: bpy.types.Context, throws: list[tuple[bpy.types.Object, int]]) -> None:
@@ -158,13 +166,11 @@ def _set_aside(item: bpy.types.Object, own: list[stack.Span], check: playback.Ch
 def clear(context: bpy.types.Context, launcher: bpy.types.Object) -> list[str]:
     """Return remarks."""
     props = [_lifted(item, [launcher], "it stays") for item in baked_objects(launcher)]
-    animated = (
-        survey.current(context, scene.metres_per_unit(context.scene)).animated
-        if any(each.layers for each in props)
-        else ()
-    )
     for prop in props:
-        prop.lay(spaces.Sources(prop.item, animated).moves)
+        if prop.layers:
+            seen = survey.current(context, scene.metres_per_unit(context.scene))
+            prop.moves = spaces.Sources(prop.item, seen.animated).moves
+        prop.lay()
         rollback.on_success(lambda item=prop.item: _tidy(item))
     launcher.arcstride_throw.cleared = True
     return [remark for prop in props for remark in prop.remarks]

@@ -12,7 +12,7 @@ import bpy
 from ...core.errors import Refusal
 from ...core.flight.key_fitting import closest_keys
 from .. import keys, ownership, rollback, scene, stack, versions
-from ..stack import Layer, Span
+from ..stack import Layer
 from . import succession
 from .output import Written
 from .succession import STRIP, TRACK, IsBody
@@ -41,12 +41,13 @@ class Placed:
     remarks: list[str] = field(default_factory=list)
 
     @contextmanager
-    def alone(self) -> Iterator[None]:
-        """Silence the layers above it, which the artist means to change it, and show the pose."""
-        data, tracks = self.rig.animation_data, list(self.rig.animation_data.nla_tracks)
-        above = tracks[tracks.index(self.layer.track) + 1 :] if self.layer.track else []
-        changes: list[tuple[Any, str, Any]] = [(track, "mute", True) for track in above]
-        changes += [(data, "action_influence", 0.0)] * bool(self.layer.track and data.action)
+    def alone(self, is_body: IsBody) -> Iterator[None]:
+        """Silence the layers above it with which the artist means to change it, and show the pose."""
+        playing = stack.layers(self.rig)
+        above = [layer for layer in playing[playing.index(self.layer) + 1 :] if layer.span(is_body)]
+        changes: list[tuple[Any, str, Any]] = [
+            (layer.player, "mute", True) if layer.track else (layer.player, "action_influence", 0.0) for layer in above
+        ]
         with ExitStack() as back:
             for owner, name, value in [*changes, (self.rig.data, "pose_position", "POSE")]:
                 if getattr(owner, name) != value:
@@ -69,54 +70,58 @@ class Placed:
 
 
 def place(rig: bpy.types.Object, written: Written) -> Placed:
-    action, before, is_body, span = (
-        written.action,
-        written.before,
-        written.is_body,
-        (written.check.first, written.check.last),
-    )
-    old, remarks = before.replaced, []
-    if old and before.is_work:
-        _set_aside(rig, old.action)
-    elif old and not old.track:
-        stack.assign(rig, None, blending=None)
+    action, is_body, span, old = written.action, written.is_body, written.span, written.before.replaced
     old_strip = old if old and old.track else None
-    keeps_solo = bool(old_strip and old_strip.track.is_solo)
-    if not keeps_solo:
-        remarks += stack.unsolo(rig)
+    remarks = _make_way(rig, written)
     playing = stack.layers(rig)
-    polish = _polish(playing, old_strip, is_body, span)
+    polish = _polish(playing, old_strip, written)
     under = [layer for layer in playing if layer not in polish and layer != old_strip]
-    spans = [(layer, keyed) for layer in under if (keyed := layer.span(is_body))]
-    # A walk that the new one cuts into does not come back.
-    later = [keyed for layer, keyed in spans if not succession.is_walk(layer.action) or keyed[0] > sum(span) / 2]
-    until = stack.resumes(later, span[1])
-    data, has_a_past = rig.animation_data, bool(spans) or written.is_held  # which it must leave alone
-    is_strip = bool(polish or old_strip or until < inf or (has_a_past and action.use_cyclic))
-    is_strip |= rig.arcstride_character.use_strip or bool(has_a_past and data and not data.use_nla)
-    active = next((layer for layer in under if not layer.track), None)
-    if active and (not is_strip or active.span(is_body)):
+    until, extrapolation = _reach(under, written)
+    if until == span[1]:
+        remarks.append(f"The other animation of '{rig.name}' is still going on, and takes over after frame {until:.0f}")
+    data, is_bounded = rig.animation_data, extrapolation != "HOLD"
+    # The active action lies on top, and ends with its keys or never; a loop there has no beginning either.
+    is_strip = bool(polish or old_strip or span[1] < until < inf or rig.arcstride_character.use_strip)
+    is_strip |= is_bounded and (action.use_cyclic or bool(data and not data.use_nla))
+    if any(not layer.track and (not is_strip or layer.span(is_body)) for layer in under):
         remarks += _push_down_other(rig)
     tracks = list(data.nla_tracks) if data else []
     above = next((tracks[tracks.index(layer.track) - 1] for layer in polish[:1] if layer.track), None)
-    if has_a_past:
+    if is_bounded:
         channels = [(curve.data_path, curve.array_index) for curve in versions.action_curves(action)]
         above = stack.hold_base(rig, channels, above)
-    extrapolation = "HOLD" if not has_a_past else "HOLD_FORWARD" if until == inf else "NOTHING"
-    if rig.data.pose_position == "REST":
-        remarks.append(f"'{rig.name}' is in Rest Position, and walks once it is in Pose Position")
-    if until == span[1]:
-        remarks.append(f"The other animation of '{rig.name}' is still going on, and takes over after frame {until:.0f}")
     if not is_strip:
         stack.assign(rig, action, blending=("REPLACE", 1.0, extrapolation))
         return Placed(rig, Layer(rig.animation_data), None, remarks)
     track = stack.add_track(rig, TRACK, above)
-    strip = _add_strip(
-        track, action, until if until == inf else max(until - closest_keys(until), span[1]), extrapolation
-    )
+    strip = _add_strip(track, action, inf if until == inf else max(until - closest_keys(until), span[1]), extrapolation)
     if old_strip:
         _retire(rig, old_strip, track)
     return Placed(rig, Layer(strip, track), old_strip and old_strip.player, remarks)
+
+
+def _make_way(rig: bpy.types.Object, written: Written) -> list[str]:
+    """Unassign the action that the walk replaces, and lift a solo that would keep it from playing. Return remarks."""
+    old = written.before.replaced
+    if old and written.before.is_work:
+        _set_aside(rig, old.action)
+    elif old and not old.track:
+        stack.assign(rig, None, blending=None)
+    remarks = [] if old and old.track and old.track.is_solo else stack.unsolo(rig)
+    if rig.data.pose_position == "REST":
+        remarks.append(f"'{rig.name}' is in Rest Position, and walks once it is in Pose Position")
+    return remarks
+
+
+def _reach(under: list[Layer], written: Written) -> tuple[float, str]:
+    """Return the frame on which the layers under a walk take over again, and the extrapolation that lets them."""
+    spans = [(layer, keyed) for layer in under if (keyed := layer.span(written.is_body))]
+    # A walk that the new one cuts into does not come back.
+    later = [
+        keyed for layer, keyed in spans if not succession.is_walk(layer.action) or keyed[0] > sum(written.span) / 2
+    ]
+    until = stack.resumes(later, written.span[1])
+    return until, "NOTHING" if until < inf else "HOLD_FORWARD" if spans or written.is_held else "HOLD"
 
 
 def _set_aside(rig: bpy.types.Object, action: Any) -> None:
@@ -140,27 +145,27 @@ def _push_down_other(rig: bpy.types.Object) -> list[str]:
     return [] if is_ours else [f"'{action.name}' now plays as an NLA strip under the walk"]
 
 
-def _polish(playing: list[Layer], old: Layer | None, is_body: IsBody, span: Span) -> list[Layer]:
+def _polish(playing: list[Layer], old: Layer | None, written: Written) -> list[Layer]:
     """Return the top layers that are to stay above the new walk: those that the artist laid over an earlier one."""
-    if old and old in playing and not any(_hides(layer, span) for layer in playing[playing.index(old) + 1 :]):
+    if old and old in playing and not any(_hides(layer, written) for layer in playing[playing.index(old) + 1 :]):
         return [layer for layer in playing[playing.index(old) + 1 :] if layer.track != old.track]
     lowest = len(playing)
     for index, layer in reversed(list(enumerate(playing))):
-        keyed, is_walk = layer.span(is_body), succession.is_walk(layer.action)
-        if index and is_walk and keyed and keyed[0] > sum(span) / 2 and layer.extrapolation != "HOLD":
+        keyed, is_walk = layer.span(written.is_body), succession.is_walk(layer.action)
+        if index and is_walk and keyed and keyed[0] > sum(written.span) / 2 and layer.extrapolation != "HOLD":
             lowest = index  # a later walk keeps its frames
         elif layer.blend == "REPLACE" and keyed:
             return playing[index + 1 if is_walk else lowest :]
     return playing[lowest:]
 
 
-def _hides(layer: Layer, span: Span) -> bool:
+def _hides(layer: Layer, written: Written) -> bool:
     """Return whether a layer would carry the character off for most of a walk."""
-    travel = layer.span(lambda path: path.endswith("location") and "ik" not in path.lower())
+    travel = layer.span(written.travel_paths.__contains__)
     if layer.blend != "REPLACE" or not travel:
         return False
     first, last = travel
-    middle = sum(span) / 2
+    middle = sum(written.span) / 2
     return (first <= middle or layer.extrapolation == "HOLD") and (last >= middle or layer.extrapolation != "NOTHING")
 
 

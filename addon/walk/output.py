@@ -21,7 +21,7 @@ from .succession import IsBody, Succession
 
 _PLAYED_TOLERANCE = 1e-3  # of the legs' length
 _RIGIFY_TOLERANCE = 0.08  # its spine and IK do not follow their controls as a plain skeleton would
-_SQUASH = 0.05
+_SQUASH = 0.05  # a bone's scale that is nearer than this to one is taken for a pose
 _STILL = 1e-4  # channels that change by less are only rounding
 
 
@@ -32,6 +32,11 @@ class Written:
     is_body: IsBody
     check: playback.Check
     is_held: bool  # whether a parent or a driver has the object until the walk starts
+    travel_paths: set[str]  # whose keys would carry the whole character elsewhere
+
+    @property
+    def span(self) -> stack.Span:
+        return self.check.first, self.check.last
 
 
 def write(
@@ -52,7 +57,6 @@ def write(
     action = actions.write_motion(rig, on_the_rig, f"{rig.name} Walk", frames, complete=body.hips)
     curves = versions.action_curves(action)
     bones = _body_bones(rig, motion, body, curves)
-
     scales = _posed_scales(rig, motion, body)
 
     def is_body(path: str) -> bool:
@@ -83,7 +87,13 @@ def write(
         action.use_frame_range, action.use_cyclic, action.frame_range = True, True, (frames[0], frames[-1])
     action[succession.PATH] = rig.arcstride_character.path.name
     _finish(action, before, is_body, route)
-    return Written(action, before, is_body, _check(rig, motion, body, first, carriage), is_held)
+    trunk = (
+        rigify.TRUNK
+        if rigify.is_rigify(rig)
+        else [motion.skeleton.names[bone] for bone in motion.skeleton.chain(body.hips)]
+    )
+    travel_paths = {"location", *(actions.prefix(name) + "location" for name in trunk)}
+    return Written(action, before, is_body, _check(rig, motion, body, first, carriage), is_held, travel_paths)
 
 
 def _relative(rig: bpy.types.Object, motion: Motion, body: Body, places: Array, turns: Array) -> Motion:

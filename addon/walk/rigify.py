@@ -17,7 +17,8 @@ SWITCHES = {
     **{f"thigh_parent.{side}": {"IK_FK": 0, "IK_parent": 1, "pole_vector": 0} for side in "LR"},
     **{f"upper_arm_parent.{side}": {"IK_FK": 1, "FK_limb_follow": 0} for side in "LR"},
 }
-CARRIERS = ("root", "torso", "foot_ik.L", "foot_ik.R")
+TRUNK = ("root", "torso")
+CARRIERS = (*TRUNK, "foot_ik.L", "foot_ik.R")
 _OFFSETS = re.compile(r"hips|chest|tweak_spine.*|foot_(heel|spin)_ik\.[LR]|(thigh|shin|foot)_tweak\..*")
 _NEEDED = (
     "root",

@@ -38,7 +38,7 @@ class Baked:
 
     @property
     def frames(self) -> tuple[float, float]:
-        return self.written.check.first, self.written.check.last
+        return self.written.span
 
     @property
     def replaces_work(self) -> bool:
@@ -56,8 +56,8 @@ def play(context: bpy.types.Context, *bakes: Baked) -> Baked:
         timeline.keep_values(context, each.rig, each.action)
     placed = [layers.place(each.rig, each.written) for each in bakes]
     with ExitStack() as silenced:
-        for each in placed:
-            silenced.enter_context(each.alone())
+        for baked, each in zip(bakes, placed, strict=True):
+            silenced.enter_context(each.alone(baked.written.is_body))
             each.rig.update_tag(refresh={"OBJECT", "TIME"})
         playback.verify(context, [each.written.check for each in bakes])
     for baked, own in zip(bakes, placed, strict=True):

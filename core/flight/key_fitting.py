@@ -36,6 +36,8 @@ def spaced(frames: Array, lesser: Array) -> Array:
     for frame in np.unique(frames).tolist():
         if not kept or frame - kept[-1] >= closest:
             kept.append(frame)
+    if len(kept) > 1:
+        kept[-1] = float(frames.max())  # the end counts before a corner just short of it
     after = np.searchsorted(kept, lesser)
     fenced = np.r_[-np.inf, kept, np.inf]
     return np.union1d(kept, lesser[np.minimum(lesser - fenced[after], fenced[after + 1] - lesser) >= closest])

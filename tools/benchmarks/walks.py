@@ -82,6 +82,7 @@ def _matching(chance: Chance, name: str) -> Rows:
     walking.match(rig, path=path(chance, 10))
 
     def new_path() -> None:
+        rig.animation_data_clear()  # the baseline's recording would count as the artist's work, and go on playing
         settings.path, settings.plan = path(chance, 60), ""
 
     def edit() -> None:
