@@ -52,6 +52,7 @@ class Brief:
     drawn: Drawn
     anchors: list[Anchor]
     cast: int  # a checksum of which clips there are, with their tags and databases
+    animated: dict[int, bool]  # the scene's objects that change with time, if a parent makes that matter
 
     def perform(self, costs: Costs, rows: Array) -> Walk:
         return perform(
@@ -123,7 +124,8 @@ def read(
             [(clip.key, sorted(tags), clip.database) for clip, tags in zip(listed, direction.tags, strict=True)]
         ).encode()
     )
-    return Brief(database, route, matching, floor, joins, standing, fps, lift, remarks, drawn, anchors, cast)
+    animated = _survey(context).animated if rig.parent or character.path.parent else {}
+    return Brief(database, route, matching, floor, joins, standing, fps, lift, remarks, drawn, anchors, cast, animated)
 
 
 def check(rig: bpy.types.Object) -> None:

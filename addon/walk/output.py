@@ -1,6 +1,7 @@
 """Writes a walk as a new action, with its travel on the hips, a root bone or the object."""
 
 import json
+import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +15,9 @@ from ...core.walk.anatomy import Body, heading
 from ...core.walk.signals import turned
 from ...core.walk.skeleton import Motion
 from .. import keys, ownership, playback, scene, spaces, stack, tracks, versions
-from ..colliders import survey
 from ..colliders.solids import moved
 from . import actions, rigify, rigs, succession
+from .briefs import Brief
 from .succession import IsBody, Succession
 
 _PLAYED_TOLERANCE = 1e-3  # of the legs' length
@@ -46,11 +47,12 @@ def write(
     body: Body,
     root: tuple[Array, Array],
     first: int,
-    loops: bool,
-    route: str,
+    brief: Brief,
 ) -> Written:
-    """`motion`, and its root's places and headings, are in the scene's world. `route` tells one path from another."""
+    """`motion`, and its root's places and headings, are in the scene's world."""
     stack.leave_tweak_mode(rig)
+    loops, animated = bool(brief.route.lap), brief.animated
+    route = str(zlib.crc32((brief.route.line.points * 100).round().astype("<i8").tobytes()))  # tells paths apart
     (places, headings), travel = root, rig.arcstride_character.travel
     frames, turns = first + np.arange(motion.frames), headings - heading(motion.skeleton.rest, body.legs)[0]
     on_the_rig = _relative(rig, motion, body, places, turns)
@@ -69,7 +71,6 @@ def write(
             curves.remove(curve)
     disturbed = {curve.data_path for layer in before.others for curve in layer.curves}
     _key_at_rest(rig, curves, bones, is_body, disturbed, frames)
-    animated = survey.current(context, scene.metres_per_unit(context.scene)).animated
     sources, carriage = (
         spaces.Sources(rig, animated),
         _carriage(context, rig.arcstride_character.path, frames, animated),

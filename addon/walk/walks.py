@@ -1,6 +1,5 @@
 """Bakes a character's matches, and previews them."""
 
-import zlib
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -98,9 +97,8 @@ def keyed(context: bpy.types.Context, rig: bpy.types.Object, match: Match) -> Ba
     held = np.clip(np.arange(motion.frames) - joins.entry_frames, 0, walk.motion.frames - 1)
     places = (walk.places[held] - [0, 0, brief.lift]) * database.scale
     first = character.first_frame - joins.entry_frames
-    route_mark = str(zlib.crc32((route.line.points * 100).round().astype("<i8")))
     motion, root = motion.transformed(scale=database.scale), (places, walk.headings[held])
-    written = output.write(context, rig, motion, database.body, root, first, bool(route.lap), route_mark)
+    written = output.write(context, rig, motion, database.body, root, first, brief)
     plan = plans.written(character, brief, review.database, review.rows, match.course, match.retakes)
     remarks, replaced = [*brief.remarks, *match.remarks, *remarks_on(review)], written.before.replaced
     return Baked(rig, written, plan, brief.anchors, review, remarks, replaced and replaced.action)
