@@ -154,13 +154,17 @@ def _paths(scene: bpy.types.Scene) -> set[int]:
     return {path.session_uid for path in paths if path and path.type == "CURVE"}
 
 
+def _is_launcher(item: bpy.types.Object) -> bool:
+    return item.type == "EMPTY" and item.arcstride_throw.is_launcher
+
+
 def _thrown(scene: bpy.types.Scene, kin: "Kin") -> set[int]:
     """Return the projectiles and their lines."""
     roots, own = set(), set()
     for item in scene.objects:
         if item.arcstride_collider.line_of:
             own.add(item)
-        elif item.type == "EMPTY" and item.arcstride_throw.is_launcher:
+        elif _is_launcher(item):
             roots.add(item.arcstride_throw.projectile)
         elif ownership.is_made(item) and bake_records(item):  # a volley's copy that another prop has replaced
             roots.add(item)
@@ -173,7 +177,9 @@ class Kin:
     def __init__(self, scene: bpy.types.Scene) -> None:
         self._below: dict[int, list[int]] = {}
         self.skinned: set[int] = set()  # the armatures that deform a mesh
-        for item in scene.objects:
+        parents = {item.parent for item in scene.objects}
+        # A volley puts a launcher in the hand for each throw, and none has a surface.
+        for item in (item for item in scene.objects if item in parents or not _is_launcher(item)):
             if rig := item.find_armature() if item.type == "MESH" else None:
                 self.skinned.add(rig.session_uid)
             for above in filter(None, {item.parent, rig}):

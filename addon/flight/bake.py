@@ -1,6 +1,7 @@
 """Bakes throws onto their projectiles, and clears them again."""
 
 from bisect import bisect_left, insort
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -76,7 +77,10 @@ def without_throws(item: bpy.types.Object) -> None:
         item.animation_data.nla_tracks.remove(track)
 
 
-def bake_all(context: bpy.types.Context, launchers: list[bpy.types.Object]) -> Job[list[Baked]]:
+def bake_all(
+    context: bpy.types.Context, launchers: list[bpy.types.Object], alike: Container[bpy.types.Object] = ()
+) -> Job[list[Baked]]:
+    """Those that are `alike` have fresh copies of another's projectile, whose check stands for theirs."""
     throwers: dict[bpy.types.Object, list[bpy.types.Object]] = {}
     present = set(context.scene.objects)
     for launcher in sorted(launchers, key=lambda launcher: launcher.arcstride_throw.start_frame):
@@ -101,7 +105,7 @@ def bake_all(context: bpy.types.Context, launchers: list[bpy.types.Object]) -> J
             if check := checks.get(layer.launcher):
                 thrown_again = later.span[0] - 4 * closest_keys(check.last)
                 checks[layer.launcher] = replace(check, last=min(check.last, thrown_again))
-    playback.verify(context, list(checks.values()))
+    playback.verify(context, [check for launcher, check in checks.items() if launcher not in alike])
     for launcher in launchers:
         made[launcher].remarks.extend(lines.show(context, launcher, made[launcher].prediction))
         if launcher.arcstride_throw.cleared:

@@ -12,6 +12,7 @@ from ..subjects import bake_records
 from . import bake, lines
 
 _PLACE = "arcstride_place"  # on a member: its place in the volley
+_CHECKED = 4  # copies at most; each frame that is looked at evaluates them all
 
 
 def members(leader: bpy.types.Object) -> dict[bpy.types.Object, set[Any]]:
@@ -64,7 +65,8 @@ def bake_volley(context: bpy.types.Context, launcher: bpy.types.Object) -> Job[l
     with caches.muted():  # new copies change nothing that was sampled
         context.view_layer.update()
     caches.surveys.clear()
-    *_, own = yield from bake.bake_all(context, [*made, launcher])
+    checked = list(made)[:: len(made) // _CHECKED + 1]
+    *_, own = yield from bake.bake_all(context, [*made, launcher], alike=made.keys() - checked)
     for copy, tree in made.items():
         for block in copies.with_their_actions([copy, *tree]):
             ownership.claim(block)
