@@ -10,7 +10,8 @@ from . import playback, scene, stack, subjects, timeline
 from .colliders.solids import moved
 from .walk import succession
 
-_LOOKS = 8  # at least, over each bake
+# Frames to compare: at least so many of each bake, and more up to so many in all. Each evaluates the whole scene.
+_FEWEST_LOOKS, _ALL_LOOKS = 4, 100
 Frames = dict[bpy.types.Object, Array]  # by launcher or character
 
 
@@ -21,14 +22,14 @@ class Earlier:
 
     @staticmethod
     def of(context: bpy.types.Context, items: list[bpy.types.Object]) -> "Earlier":
-        frames = {}
+        frames, count = {}, max(_ALL_LOOKS // max(len(items), 1), _FEWEST_LOOKS)
         props = {item.arcstride_throw.projectile for item in items}
         thrown = {each.launcher: (each.release, each.last) for prop in props for each in subjects.bake_records(prop)}
         for item in items:
             original = item.override_library.reference if item.override_library else item
             if span := thrown.get(item) or thrown.get(original) or _walked(item):
                 # The new bake may go on for longer, while the old one holds its end.
-                frames[item] = np.r_[playback.looks(*span, _LOOKS), [np.ceil(span[1])] * 2]
+                frames[item] = np.r_[playback.looks(*span, count), [np.ceil(span[1])] * 2]
         return Earlier(frames, _points(context, frames))
 
     def distances(

@@ -34,6 +34,14 @@ def test_what_moves_during_a_walk_is_not_ground():
     assert joints(rig)[:, TOES, 2].min(axis=1).max() < 0.05
 
 
+def test_a_chosen_ground_counts_as_it_is_when_the_walk_starts_wherever_the_playhead_is():
+    (chosen := bpy.data.collections.new("Ground")).objects.link(lift := plane())
+    animate(lift, "location", {1: (0, 0, -0.3), 20: (0, 0, 0.2), 400: (0, 1, 0.2)})
+    go(1)
+    match(rig := mannequin(), straight(2), ground=chosen, start_frame=20)
+    assert joints(rig)[-1, TOES, 2] == pytest.approx([0.22, 0.22], abs=0.01)
+
+
 def rising_zone(item):
     """Lift a mesh by 2 cm on each step, however long the step is."""
     tree = bpy.data.node_groups.new("Rise", "GeometryNodeTree")

@@ -53,34 +53,36 @@ def of_scene(
     owners = scene.owners[:, 0]
     usable = ~np.isin(owners, list(people | scene.never)) & scene.of_kind("SOLID", "SOFT")
     if only:
-        still = Still.of(scene, usable & np.isin(owners, [item.session_uid for item in only.all_objects]), {})
+        usable &= np.isin(owners, [item.session_uid for item in only.all_objects])
     else:
         usable &= ~np.isin(owners, list(scene.offstage))
-        changing = np.isin(owners, list(scene.changing))
-        under = (
-            (scene.boxes[:, 0, :2] < walk.box[1, :2] + _BESIDE) & (scene.boxes[:, 1, :2] > walk.box[0, :2] - _BESIDE)
-        ).all(axis=1)
-        doubtful = frozenset(owners[usable & changing & under].tolist())
-        still = Still.of(scene, usable & ~changing, _resting(context, scene, doubtful, walk) if doubtful else {})
+    changing, (lows, highs) = np.isin(owners, list(scene.changing)), np.moveaxis(scene.boxes[..., :2], 1, 0)
+    under = ((lows < walk.box[1, :2] + _BESIDE) & (highs > walk.box[0, :2] - _BESIDE)).all(axis=1) | bool(only)
+    doubtful = frozenset(owners[usable & changing & under].tolist())
+    still = Still.of(
+        scene, usable & ~changing, _resting(context, scene, doubtful, walk, bool(only)) if doubtful else {}
+    )
     return still if still.pieces else None
 
 
 def _resting(
-    context: bpy.types.Context, scene: survey.Survey, owners: frozenset[int], walk: Extent
+    context: bpy.types.Context, scene: survey.Survey, owners: frozenset[int], walk: Extent, is_chosen: bool
 ) -> dict[recording.Track, tuple[Array, Geometry]]:
-    """A key on a material or a Collision modifier has Blender evaluate an object that never moves."""
-    seen, frames = (
-        recording.current(context, scene, owners),
-        playback.looks(walk.first, max(walk.last, walk.first + 1), _LOOKS),
-    )
-    if timeline.may_travel() or seen.frames.isdisjoint(frames.tolist()):
-        recording.extend(context, scene, seen, frames)
-    frames, found = sorted(seen.frames.intersection(frames.tolist())), {}
+    """Return what keeps still during a walk, as it is then; what is chosen counts as it is at the start, regardless.
+
+    A key on a material or a Collision modifier has Blender evaluate an object that never moves.
+    """
+    seen = recording.current(context, scene, owners)
+    wanted = np.r_[float(walk.first), [] if is_chosen else playback.looks(walk.first, walk.last, _LOOKS)]
+    # While a path is dragged, the frames that were seen before will do.
+    if timeline.may_travel() or walk.first not in seen.frames:
+        recording.extend(context, scene, seen, wanted)
+    frames, found = sorted(seen.frames.intersection(wanted.tolist())), {}
     for track in list(seen.tracks.values()):
-        first, *others = sightings = [track.sightings.get(frame) for frame in frames]
-        if not (first and all(sightings)) or survey.settings_of(track).kind not in ("SOLID", "SOFT"):
+        first, *others = (track.sightings.get(frame) for frame in frames)
+        if not first or survey.settings_of(track).kind not in ("SOLID", "SOFT"):
             continue
-        if (first.rendered or survey.is_set_to_collide(track.owner)) and all(
+        if (is_chosen or first.rendered or survey.is_set_to_collide(track.owner)) and all(
             other and other.shape.checksum == first.shape.checksum and np.array_equal(other.matrix, first.matrix)
             for other in others
         ):
