@@ -161,6 +161,15 @@ def test_a_walk_plays_on_its_path(walked, name, travel):
             assert joints(rig, frames=range(1, mixes.RELEASE, 4)) == pytest.approx(before, abs=1e-5)
 
 
+def test_a_clip_that_is_playing_goes_on_until_a_later_walk_starts():
+    rig = mannequin()
+    checkout.module("addon.versions").assign_action(rig, bpy.data.actions["Start (procedural)"])
+    before = joints(rig, frames=range(1, 200, 9))
+    match(rig, straight(2), start_frame=200)
+    assert joints(rig, frames=range(1, 200, 9)) == pytest.approx(before, abs=1e-5)
+    assert joints(rig, frames=[400])[0, 0, :2] == pytest.approx([2, 0], abs=0.02)
+
+
 def test_later_animation_takes_over_from_a_walk(walked):
     rig, frames, truth = walked
     animate(rig.pose.bones["hips"], "location", {300: (0, 1, 0), 320: (1, 0, 0)})

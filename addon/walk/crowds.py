@@ -30,7 +30,8 @@ def match_crowd(context: bpy.types.Context, leader: bpy.types.Object) -> Job[lis
     for rig in (*selected, *earlier):
         rollback.keep(rig.arcstride_character, "pace_factor", "delay", "variety", "library", "spline")
     crowd = selected if len(selected) > 1 else _on_splines(context, leader, earlier)
-    remarks = _dismiss(leader, [rig for rig in earlier if rig not in crowd]) if len(selected) == 1 else []
+    surplus = [rig for rig in earlier if rig.arcstride_character.spline > len(crowd)] if len(selected) == 1 else []
+    remarks = _dismiss(leader, surplus)
     chance = random.Random(settings.seed)
     for rig in crowd:
         own = rig.arcstride_character
@@ -63,12 +64,16 @@ def _dismiss(leader: bpy.types.Object, surplus: list[bpy.types.Object]) -> list[
         for action in stack.all_actions(rig):
             succession.is_ours(action)
     groups = [copies.with_their_actions(families.of(rig)) for rig in surplus]
-    goes = ownership.removable(groups)
+    path = leader.arcstride_character.path
+    goes = [
+        is_ours and rig.arcstride_character.path == path
+        for rig, is_ours in zip(surplus, ownership.removable(groups), strict=True)
+    ]
     rollback.on_success(lambda: ownership.remove(list(compress(groups, goes))))
     kept = [rig for rig, is_ours in zip(surplus, goes, strict=True) if not is_ours]
     for own in (rig.arcstride_character for rig in kept):
         rollback.keep(own, "crowd_of", "path")
-        own.crowd_of = own.path = None
+        own.crowd_of, own.path = None, None if own.path == path else own.path
     return [
         f"'{rig.name}' has no spline any more; it has been changed or built on, so it stays as it was" for rig in kept
     ]
@@ -100,7 +105,7 @@ def _on_splines(
                 rig.animation_data.nla_tracks.remove(track)
         for item in tree:
             ownership.claim(item)
-    for own in (rig.arcstride_character for rig in earlier):
+    for own in (rig.arcstride_character for rig in earlier if rig.arcstride_character.spline <= count):
         rollback.keep(own, *_DIRECTION)
         for name in _DIRECTION:
             setattr(own, name, getattr(leader.arcstride_character, name))

@@ -101,17 +101,19 @@ def of(rig: bpy.types.Object, is_body: IsBody, span: Span, route: str) -> Succes
 def _gives_way(rig: bpy.types.Object, active: Layer, is_body: IsBody, span: Span, is_alone: bool) -> bool:
     """Return whether the artist's active action can be set aside, because none of its body's motion would show."""
     character, keyed = rig.arcstride_character, keyed_span(active, is_body)
-    if active.action in (*_clips(rig), character.entry, character.exit, *(each.action for each in character.waypoints)):
+    opens_the_shot = span[0] <= scene.frame_range(bpy.context.scene)[0]
+    sources = (*_clips(rig), character.exit, *(each.action for each in character.waypoints))
+    # An importer stashes every take, and leaves one of them playing.
+    is_stashed = stack.all_actions(rig).count(active.action) > 1 and not stack.has_strips(rig)
+    if active.action == character.entry or (opens_the_shot and (active.action in sources or is_stashed)):
         return True
-    if not is_walk(active.action) and stack.all_actions(rig).count(active.action) > 1 and not stack.has_strips(rig):
-        return True  # one of the takes that an importer has stashed
     if not is_alone or stack.has_strips(rig):
         return False
     if keyed is None:
         return not character.use_strip
     if is_walk(active.action):
         return span[0] <= keyed[0] < span[1]
-    return span[0] <= scene.frame_range(bpy.context.scene)[0] and keyed[1] <= span[1]
+    return opens_the_shot and keyed[1] <= span[1]
 
 
 def _clips(rig: bpy.types.Object) -> set[bpy.types.Action]:
