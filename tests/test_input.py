@@ -47,6 +47,20 @@ def test_utf_16_is_refused_for_that_and_the_rest_of_the_folder_imports(walk_file
     assert [clip.action.name for clip in captured(tmp_path).arcstride_character.clips] == ["stroll"]
 
 
+def test_no_damage_to_one_file_stops_the_others(walk_file, tmp_path):  # noqa: F811
+    chance, lines = np.random.default_rng(0), walk_file[0].split("\n")
+    numbered = [index for index, line in enumerate(lines) if re.search(r"\d\.\d", line)]
+    for _ in range(40):
+        damaged = list(lines)
+        for index in chance.choice(numbered, 3):
+            damaged[index] = re.sub(
+                r"-?\d+\.\d+", lambda _: chance.choice(["0", "-1e9", "1e30", "1e-30"]), lines[index]
+            )
+        (tmp_path / "a.bvh").write_text("\n".join(damaged))
+        checkout.empty_file()
+        assert "stroll" in [clip.action.name for clip in captured(tmp_path).arcstride_character.clips]
+
+
 def test_every_take_of_an_fbx_that_blender_exported_is_imported(tmp_path):
     rig = mannequin()
     rig.name = "Armature"

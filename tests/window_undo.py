@@ -54,6 +54,17 @@ def key_its_data(item):
     yield from ()
 
 
+def name_the_colliders(item):
+    yield from put(
+        item.arcstride_throw, "colliders", None if item.arcstride_throw.colliders else bpy.data.collections["Set"]
+    )
+
+
+def exclude_the_set(_):
+    branch = bpy.context.view_layer.layer_collection.children["Set"]
+    yield from put(branch, "exclude", not branch.exclude)
+
+
 def move_a_point(_):
     yield from type_in("TAB", "A", "G", "Y", "ONE", "RET", "TAB")
 
@@ -86,6 +97,8 @@ def steps(chance):
         ("line", lambda _: call(objects.delete)),
         ("line", lambda _: call(objects.duplicate, linked=True)),
         ("line", unlink),
+        ("launcher", name_the_colliders),
+        (None, exclude_the_set),
         ("line", key_its_data),
         ("block", lambda _: type_in("I")),
         ("block", lambda _: call(objects.duplicate)),
@@ -107,6 +120,9 @@ def random_steps():
     clear()
     look_at((4, 0, 0.5), 14)
     stage.animate(stage.box("Block", 0.5), "location", {1: (5, 0, 0.5), 40: (4, 0, 0.5)})
+    bpy.context.scene.collection.children.link(proxies := bpy.data.collections.new("Set"))
+    proxies.objects.link(proxy := stage.plane("Proxy", location=(0, 0, -0.5)))
+    bpy.context.scene.collection.objects.unlink(proxy)
     stage.go(20)
     walking.match(walking.mannequin(), walking.straight(4, 3) + np.array([0, 3, 0]))
     stage.launcher((0, 0, 1), duration=2, thickness=0.02, draw_on=True, volley_count=3)

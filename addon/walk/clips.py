@@ -21,6 +21,7 @@ from ..subjects import holder
 from . import actions, clip_files, rigs
 
 _ONLY_A_POSE = "it holds a single pose, not a motion"
+_LONGEST_BONE, _FARTHEST = 1e3, 1e5  # in lengths of the legs
 
 
 @dataclass
@@ -63,8 +64,19 @@ def _usable(found: clip_files.FileMotions, overrides: Overrides, outcome: Outcom
     if not moving:
         raise Refusal(_ONLY_A_POSE)
     usable = upright(list(moving.values()), overrides, found.z_up)
+    for clip in usable:
+        _require_proportion(clip)
     outcome.refusals += [f"'{name}' was not imported: {_ONLY_A_POSE}" for name in found.motions if name not in moving]
     return list(zip(moving, usable, strict=True))
+
+
+def _require_proportion(clip: Upright) -> None:
+    """One wild number would spoil the skeleton that a whole batch of clips is given."""
+    skeleton, leg = clip.motion.skeleton, clip.body.leg_length
+    longest = np.abs(np.r_[skeleton.offsets[np.array(skeleton.parents) >= 0], skeleton.tips]).max()
+    farthest = max(np.abs(track).max() for track in clip.motion.offsets)
+    if not (longest < _LONGEST_BONE * leg and farthest < _FARTHEST * leg):
+        raise Refusal("one of its joints lies impossibly far from the others")
 
 
 def _adopt(context: bpy.types.Context, rig: bpy.types.Object | None, loaded: list[tuple[str, Upright]]) -> Job[None]:
