@@ -102,10 +102,11 @@ def _gives_way(rig: bpy.types.Object, active: Layer, is_body: IsBody, span: Span
     """Return whether the artist's active action can be set aside, because none of its body's motion would show."""
     character, keyed = rig.arcstride_character, keyed_span(active, is_body)
     opens_the_shot = span[0] <= scene.frame_range(bpy.context.scene)[0]
-    sources = (*_clips(rig), character.exit, *(each.action for each in character.waypoints))
-    # An importer stashes every take, and leaves one of them playing.
-    is_stashed = stack.all_actions(rig).count(active.action) > 1 and not stack.has_strips(rig)
-    if active.action == character.entry or (opens_the_shot and (active.action in sources or is_stashed)):
+    is_source = _is_take(rig, active.action) or active.action in (
+        character.exit,
+        *(each.action for each in character.waypoints),
+    )
+    if active.action == character.entry or (opens_the_shot and is_source):
         return True
     if not is_alone or stack.has_strips(rig):
         return False
@@ -116,8 +117,13 @@ def _gives_way(rig: bpy.types.Object, active: Layer, is_body: IsBody, span: Span
     return opens_the_shot and keyed[1] <= span[1]
 
 
-def _clips(rig: bpy.types.Object) -> set[bpy.types.Action]:
-    return {clip.action for clip in holder(rig).arcstride_character.clips}
+def _is_take(rig: bpy.types.Object, action: bpy.types.Action) -> bool:
+    """Return whether an action is library material: a clip, or one of the takes that an importer stashes."""
+    stashed = (strip.action for track in rig.animation_data.nla_tracks if track.mute for strip in track.strips)
+    return not is_walk(action) and action in (
+        *stashed,
+        *(clip.action for clip in holder(rig).arcstride_character.clips),
+    )
 
 
 def bone_of(path: str) -> str | None:
@@ -140,7 +146,7 @@ def _artists(rig: bpy.types.Object, layer: Layer, is_body: IsBody) -> list[bpy.t
         for curve, (name, checksum) in zip(curves, checksums(curves).items(), strict=False)
         if made.get(name) != checksum
     ]
-    is_captured = action in _clips(rig) or (EXTRAS not in action and is_ours(action))
+    is_captured = _is_take(rig, action) or (EXTRAS not in action and is_ours(action))
     posed = {bone_of(curve.data_path) for curve in own if not (is_captured or _rests(curve))}
     return [curve for curve in curves if (bone in posed if (bone := bone_of(curve.data_path)) else curve in own)]
 
