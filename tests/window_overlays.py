@@ -57,7 +57,7 @@ def of_colour(drawn, colours, test):
 def a_throw():
     clear()
     look_at((4, 0, 0.5), 12)
-    made = stage.launcher(velocity=(4, 1, 5), max_bounces=2, ghosts=0, show_ticks=False)
+    made = stage.launcher(velocity=(4, 1, 5), start_frame=1, max_bounces=2, ghosts=0, show_ticks=False)
     flight = stage.flight()
     made.arcstride_throw.curve.hide_set(True)
     made.select_set(False)  # its gizmo would cover the handle
