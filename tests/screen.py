@@ -88,11 +88,9 @@ def pixels():
     width, height = map(int, re.search(rb"\n(\d+) (\d+)\s", data := path.read_bytes()).groups())
     colours = np.frombuffer(data[-3 * width * height :], np.uint8).reshape(height, width, 3)
     path.unlink()
-    return (
-        colours[::-1]
-        .swapaxes(0, 1)[window.x : window.x + sidebar.x, window.y : window.y + view.y + view.height]
-        .astype(int)
-    )
+    colours = colours[::-1].swapaxes(0, 1)[window.x :, window.y :][: sidebar.x, : view.y + view.height].astype(int)
+    colours[:, : view.y] = 0  # reports come and go in the status bar
+    return colours
 
 
 def look_at(centre, distance):

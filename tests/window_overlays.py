@@ -87,7 +87,8 @@ def a_throw():
     anchors = projected(np.r_[[top], hits])
     offsets = labels[:, None] - anchors
     beside = ((offsets > (0, 0)) & (offsets < (80, 24))).all(axis=2)
-    assert beside.any(axis=1).all() and beside.any(axis=0).all(), "each label is just beside its point"
+    assert beside.any(axis=1).all(), f"a label is astray, at {labels[~beside.any(axis=1)][0]}"
+    assert beside.any(axis=0).all(), "each point has its label"
     yield from shot("overlay_throw")
 
 
