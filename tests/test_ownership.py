@@ -138,7 +138,9 @@ def test_on_an_override_a_new_walk_over_the_library_s_strip_survives_reopening(t
     checkout.empty_file()
     with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, wanted):
         wanted.collections = ["Shot"]
-    wanted.collections[0].override_hierarchy_create(bpy.context.scene, bpy.context.view_layer, do_fully_editable=True)
+    bpy.context.scene.collection.children.link(linked := wanted.collections[0])
+    linked.override_hierarchy_create(bpy.context.scene, bpy.context.view_layer, do_fully_editable=True)
+    bpy.context.scene.collection.children.unlink(linked)
     for length in (6, 5):
         match(rig := bpy.data.collections["Shot", None].objects["Mannequin"], straight(length) + ASIDE)
         go(60)
