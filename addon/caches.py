@@ -6,6 +6,8 @@ from typing import Any
 
 import bpy
 
+from .scene import is_launcher
+
 # Keys are session_uids unless they say otherwise.
 databases: dict[int, Any] = {}
 reviews: dict[int, Any] = {}  # of each character's last walk, or of a preview since
@@ -82,7 +84,7 @@ def _take_in(updates: list[bpy.types.DepsgraphUpdate]) -> None:
         block = update.id.original
         if not isinstance(block, bpy.types.Object):
             scene_changed |= isinstance(block, bpy.types.Scene | bpy.types.Collection)
-        elif block.type == "EMPTY" and block.arcstride_throw.is_launcher:
+        elif is_launcher(block):
             launchers.add(block.session_uid)
         elif block.arcstride_collider.line_of or not (
             update.is_updated_transform or update.is_updated_geometry or rekeyed

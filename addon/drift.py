@@ -54,20 +54,13 @@ def _walked(item: bpy.types.Object) -> stack.Span | None:
 
 def _points(context: bpy.types.Context, frames: Frames) -> dict[bpy.types.Object, Array]:
     """Return each projectile's origin, or each character's joints, on its frames."""
+    legal = {item: np.minimum(own, scene.LAST_FRAME).tolist() for item, own in frames.items()}
     due: dict[float, set[bpy.types.Object]] = {}
-    for item, own in frames.items():
-        for frame in np.minimum(own, scene.LAST_FRAME).tolist():
+    for item, own in legal.items():
+        for frame in own:
             due.setdefault(frame, set()).add(item)
-    seen = {}
-    if due:
-        with timeline.travelling(context, max(due)) as go:
-            for frame in sorted(due):
-                go(frame)
-                seen |= {(item, frame): _now(item) for item in due[frame]}
-    return {
-        item: np.array([seen[item, frame] for frame in np.minimum(own, scene.LAST_FRAME).tolist()])
-        for item, own in frames.items()
-    }
+    seen = timeline.over_frames(context, due, lambda frame: {item: _now(item) for item in due[frame]})
+    return {item: np.array([seen[frame][item] for frame in own]) for item, own in legal.items()}
 
 
 def _now(item: bpy.types.Object) -> Array:

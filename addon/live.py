@@ -8,7 +8,7 @@ from time import perf_counter
 import bpy
 
 from ..core.errors import Refusal
-from . import caches, subjects, workspace
+from . import caches, scene, subjects, workspace
 
 _SLICE = 0.03  # s of work before the window gets a turn
 _SLOW_FLIGHT = 0.1  # s; during a drag, a slower one is drawn only to its first contact
@@ -35,11 +35,7 @@ def _followed(context: bpy.types.Context) -> list[bpy.types.Object]:
     launchers = [
         item
         for item in context.scene.objects
-        if item.type == "EMPTY"
-        and item.arcstride_throw.is_launcher
-        and item.arcstride_throw.live
-        and item.arcstride_throw.curve
-        and not item.library
+        if scene.is_launcher(item) and item.arcstride_throw.live and item.arcstride_throw.curve and not item.library
     ]
     rig = subjects.character(context) if caches.databases else None
     previewed = rig and rig.session_uid in caches.databases and rig.arcstride_character.live and rig.mode != "EDIT"

@@ -49,15 +49,16 @@ def verify(context: bpy.types.Context, checks: Sequence[Check]) -> None:
         frames = check.frames
         for frame, wanted in zip(frames.tolist(), check.wanted(frames) if len(frames) else (), strict=True):
             due.setdefault(frame, []).extend([(check, wanted)] * (not np.isnan(wanted).any()))
+
+    def compare(frame: float) -> None:
+        for check, wanted in due[frame]:
+            miss = float(np.linalg.norm(check.played() - wanted, axis=-1).max())
+            if not miss <= check.tolerance + _ROUNDING * np.abs(wanted).max():
+                off = f"{miss * scene.metres_per_unit(context.scene):.3g} m off on frame {frame:.0f}"
+                raise Refusal(f"{_cause(check)} would pull '{check.item.name}' {off}")
+
     rides = any(check.item.parent or check.item.constraints or stack.driven_paths(check.item) for check in checks)
-    with timeline.travelling(context, max(due) if rides and due else None) as go:
-        for frame in sorted(due):
-            go(frame)
-            for check, wanted in due[frame]:
-                miss = float(np.linalg.norm(check.played() - wanted, axis=-1).max())
-                if not miss <= check.tolerance + _ROUNDING * np.abs(wanted).max():
-                    off = f"{miss * scene.metres_per_unit(context.scene):.3g} m off on frame {frame:.0f}"
-                    raise Refusal(f"{_cause(check)} would pull '{check.item.name}' {off}")
+    timeline.over_frames(context, due, compare, physics=rides)
 
 
 def _cause(check: Check) -> str:

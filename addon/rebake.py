@@ -8,7 +8,7 @@ import bpy
 
 from . import Refusal, caches, copies, drift, finish, ownership, rollback, scene, subjects, unhiding, workspace
 from .flight import aim, bake
-from .walk import databases, matches, paths, walks
+from .walk import databases, matches, walks
 
 Objects = list[bpy.types.Object]
 
@@ -121,9 +121,7 @@ class _Baking:
         own = rig.arcstride_character
         if not (own.crowd_of and own.path.type == "CURVE"):
             return False
-        if own.path.session_uid not in self.shared.splines:
-            self.shared.splines[own.path.session_uid] = paths.read_splines(self.context, own.path)
-        return own.spline > len(self.shared.splines[own.path.session_uid])
+        return own.spline > len(self.shared.splines(self.context, own.path))
 
     def _throw(self, batch: Objects) -> None:
         for launcher in batch:

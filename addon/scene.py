@@ -1,7 +1,7 @@
 """A scene's time and units, and putting objects into it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import chain
 from math import ceil, floor, isfinite
@@ -100,6 +100,18 @@ def scratch_scene(context: bpy.types.Context) -> Iterator[bpy.types.Scene]:
     finally:
         window.scene, window.view_layer = shown, layer
         remove_all_but(before)
+
+
+def set_meanwhile(back: ExitStack, owner: object, name: str, value: object) -> None:
+    """Change a setting until the stack is closed."""
+    if getattr(owner, name) != value:
+        back.callback(setattr, owner, name, getattr(owner, name))
+        setattr(owner, name, value)
+
+
+def is_launcher(item: bpy.types.Object) -> bool:
+    """Asking for the type first spares reading the settings of every object in a scene."""
+    return item.type == "EMPTY" and item.arcstride_throw.is_launcher
 
 
 def all_data() -> Iterator[bpy.types.ID]:

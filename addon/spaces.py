@@ -24,6 +24,7 @@ SCALES = ("scale", "delta_scale")
 
 
 def interpolated(frames: Array, values: Array) -> Callable[[Array], Array]:
+    """`values` has a row for each frame, or one for all."""
     if len(frames) < 2 or not np.ptp(values, axis=0).any():
         return lambda wanted: np.broadcast_to(values[0], (len(wanted), *values.shape[1:]))
     spline = CubicSpline(frames, values)
@@ -85,10 +86,9 @@ class Space:
         ends = np.cumsum([len(getattr(item, path)) for path in sources.paths])
         columns = dict(zip(sources.paths, np.split(tracks.finite(item, own), ends[:-1], axis=1), strict=True))
         columns |= {path: tracks.finite(item, values[None]) for path, values in (given or {}).items()}
-        self._own = {path: interpolated(frames, values) for path, values in columns.items() if len(values) > 1}
-        self._own |= {path: interpolated(frames[:1], values) for path, values in columns.items() if len(values) == 1}
+        self._own = {path: interpolated(frames, values) for path, values in columns.items()}
         self._sampled = tracks.finite(item, tracks.parent_space(item)[None] if parents is None else parents)
-        self.parents, self._frames = interpolated(frames[: len(self._sampled)], self._sampled), frames
+        self.parents, self._frames = interpolated(frames, self._sampled), frames
         self.location_path = "delta_location" if "location" in sources.driven else "location"
         self.rotation_path = sources.delta if sources.rotation in sources.driven and sources.delta else sources.rotation
 
@@ -129,16 +129,17 @@ class Space:
 
     def attitude(self, frame: float) -> Array:
         """Return the object's rotation in the world, as Blender takes it from its matrix."""
-        frames = np.array([frame])
-        if np.linalg.det(axes := self.axes(frames)[0]):
+        if np.linalg.det(axes := self.axes(np.array([frame]))[0]):
             return quat.unit(np.array(Matrix(axes.tolist()).to_quaternion(), float))
-        return quat.multiply(self._parent_turns(frames), self.own_turns(frames))[0]
+        return self._keyed_turn(frame)
 
     def mirroring(self, frame: float) -> Array:
         """Return the turn that a negative scale puts between an object's attitude and its channels."""
+        return quat.multiply(quat.inverse(self.attitude(frame)), self._keyed_turn(frame))
+
+    def _keyed_turn(self, frame: float) -> Array:
         frames = np.array([frame])
-        keyed = quat.multiply(self._parent_turns(frames), self.own_turns(frames))[0]
-        return quat.multiply(quat.inverse(self.attitude(frame)), keyed)
+        return quat.multiply(self._parent_turns(frames), self.own_turns(frames))[0]
 
     def turns_for(self, frames: Array, rotations: Array) -> Array:
         """Return the turns in the parent's space that give rotations in the world."""

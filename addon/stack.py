@@ -132,6 +132,11 @@ def resumes(spans: Iterable[Span], end: float) -> float:
     return min((max(first, end) for first, last in spans if last > end), default=inf)
 
 
+def handing_back(item: bpy.types.Object, end: float) -> str:
+    """Return the remark on a bake whose last pose is not held."""
+    return f"The other animation of '{item.name}' is still going on, and takes over after frame {end:.0f}"
+
+
 def leave_tweak_mode(item: bpy.types.Object) -> None:
     if item.animation_data and item.animation_data.use_tweak_mode:
         rollback.keep(item.animation_data, "use_tweak_mode")

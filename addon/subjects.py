@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from mathutils import Quaternion, Vector
 
-from . import Refusal, caches, formats, versions
+from . import Refusal, caches, formats, scene, versions
 
 # The velocity handle is where the projectile would be after this long, if nothing acted on it.
 HANDLE_TIME = 0.2  # s
@@ -17,7 +17,7 @@ def launcher(context: bpy.types.Context) -> bpy.types.Object | None:
     active = context.view_layer.objects.active
     if not active or active.arcstride_throw.is_launcher:
         return active
-    empties = (item for item in context.scene.objects if item.type == "EMPTY" and item.arcstride_throw.is_launcher)
+    empties = filter(scene.is_launcher, context.scene.objects)
     return next(
         (item for item in empties if active in (item.arcstride_throw.projectile, item.arcstride_throw.curve)), None
     )

@@ -1,16 +1,16 @@
 """Looks at other frames, and leaves the artist's frame and unkeyed changes exactly as they were."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import bpy
-import numpy as np
 
-from ..core.quaternions import Array
 from . import caches, data_paths, rollback, scene, simulations, stack, versions
 
+_Value = TypeVar("_Value")
+_Held = list[tuple[bpy.types.ID, str, Any]]  # owners, data paths and values
 _ANIMATABLE = (
     "objects",
     "meshes",
@@ -94,12 +94,11 @@ def unkeyed_kept(context: bpy.types.Context) -> Iterator[None]:
 
 def keep_values(context: bpy.types.Context, owner: bpy.types.ID, action: bpy.types.Action) -> None:
     """Have what an action is about to overwrite put back, if the work fails."""
-    paths = {curve.data_path for curve in versions.action_curves(action)}
-    held = [(owner, path, value) for path in paths if (value := data_paths.read(owner, path)) is not None]
+    held = _values(owner, versions.action_curves(action))
     rollback.on_failure(lambda: _put_back(context, held))
 
 
-def _put_back(context: bpy.types.Context, held: list[tuple[bpy.types.ID, str, Any]]) -> None:
+def _put_back(context: bpy.types.Context, held: _Held) -> None:
     context.view_layer.update()
     for owner, path, value in held:
         if data_paths.read(owner, path) != value:
@@ -107,14 +106,17 @@ def _put_back(context: bpy.types.Context, held: list[tuple[bpy.types.ID, str, An
     context.view_layer.update()
 
 
-def _animated_values() -> list[tuple[bpy.types.ID, str, Any]]:
+def _values(owner: bpy.types.ID, curves: Iterable[bpy.types.FCurve]) -> _Held:
+    paths = {curve.data_path for curve in curves}
+    return [(owner, path, value) for path in paths if (value := data_paths.read(owner, path)) is not None]
+
+
+def _animated_values() -> _Held:
     blocks = [block for name in _ANIMATABLE for block in getattr(bpy.data, name)]
     blocks += [block.node_tree for block in blocks if getattr(block, "node_tree", None)]
     held = []
     for block in (block for block in blocks if block.animation_data):
-        for path in {curve.data_path for layer in stack.layers(block) for curve in layer.curves}:
-            if (value := data_paths.read(block, path)) is not None:
-                held.append((block, path, value))
+        held += _values(block, (curve for layer in stack.layers(block) for curve in layer.curves))
     return held
 
 
@@ -131,10 +133,10 @@ def find_animated(context: bpy.types.Context) -> dict[int, bool]:
                 found[update.id.original.session_uid] = update.is_updated_geometry
 
     key = context.evaluated_depsgraph_get().as_pointer()
-    if not _may_travel and key in caches.animated:
-        return caches.animated[key]
     if not _may_travel:
-        raise Busy
+        if key not in caches.animated:
+            raise Busy
+        return caches.animated[key]
     with unkeyed_kept(context):
         handlers: list = bpy.app.handlers.frame_change_post
         handlers.append(note)
@@ -146,10 +148,14 @@ def find_animated(context: bpy.types.Context) -> dict[int, bool]:
     return found
 
 
-def over_frames(context: bpy.types.Context, frames: Array, read: Callable[[], Array]) -> Array:
-    values = []
-    with travelling(context, frames.max()) as go:
-        for frame in frames.tolist():
-            go(frame)
-            values.append(read())
-    return np.array(values)
+def over_frames(
+    context: bpy.types.Context, frames: Iterable[float], read: Callable[[float], _Value], physics: bool = True
+) -> dict[float, _Value]:
+    """Go to each frame in order, and return what is read there. With no frames, the scene is left alone."""
+    values, ordered = {}, sorted(frames)
+    if ordered:
+        with travelling(context, ordered[-1] if physics else None) as go:
+            for frame in ordered:
+                go(frame)
+                values[frame] = read(frame)
+    return values

@@ -32,12 +32,12 @@ def fill(context: bpy.types.Context, wanted: Iterable[tuple[Probe, Array]]) -> N
         track = caches.samples.setdefault(probe.key, _Track(probe.owners))
         for frame in set(frames.tolist()).difference(track.values):
             missing.setdefault(frame, {})[probe.key] = track, probe
-    if missing:
-        with timeline.travelling(context, max(missing)) as go:
-            for frame in sorted(missing):
-                go(frame)
-                for track, probe in missing[frame].values():
-                    track.values[frame] = probe.read()
+
+    def read(frame: float) -> None:
+        for track, probe in missing[frame].values():
+            track.values[frame] = probe.read()
+
+    timeline.over_frames(context, missing, read)
 
 
 def sampled(context: bpy.types.Context, probe: Probe, frames: Array) -> Array:

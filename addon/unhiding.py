@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 import bpy
 
-from . import caches
+from . import caches, scene
 
 revealed: set[int] = set()  # the colliders that are shown only for the throws and walks that name them
 
@@ -35,7 +35,7 @@ def evaluated(context: bpy.types.Context, subjects: Iterable[bpy.types.Object]) 
             if item not in linked:
                 top.link(item)
                 back.callback(top.unlink, item)
-            _change(back, item, "hide_viewport", False)
+            scene.set_meanwhile(back, item, "hide_viewport", False)
         _update(layer)
         for item in hidden:
             back.callback(item.hide_set, item.hide_get(), view_layer=layer)
@@ -54,18 +54,12 @@ def eyes_open(context: bpy.types.Context) -> Iterator[None]:
         branches = [layer.layer_collection]
         for branch in branches:
             branches += branch.children
-            _change(back, branch, "hide_viewport", False)
+            scene.set_meanwhile(back, branch, "hide_viewport", False)
         for item in [item for item in layer.objects if item.hide_get()]:
             back.callback(item.hide_set, True, view_layer=layer)
             item.hide_set(False)
         _update(layer)
         yield
-
-
-def _change(back: ExitStack, owner: object, name: str, value: object) -> None:
-    if getattr(owner, name) != value:
-        back.callback(setattr, owner, name, getattr(owner, name))
-        setattr(owner, name, value)
 
 
 def _needs(subjects: list[bpy.types.Object]) -> Iterator[tuple[bpy.types.Object | None, bool]]:

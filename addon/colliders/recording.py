@@ -47,7 +47,7 @@ class Recording:
     frames: set[float] = field(default_factory=set)
     tracks: dict[tuple, Track] = field(default_factory=dict)
     geometry: dict[tuple, Geometry] = field(default_factory=dict)  # by a piece's identity and its shape's checksum
-    blocks: dict[int, list] = field(default_factory=dict)  # see `movers`
+    blocks: dict[int, list] = field(default_factory=dict)  # of passages, by their number
 
 
 def current(context: bpy.types.Context, scene: survey.Survey, owners: frozenset[int]) -> Recording:

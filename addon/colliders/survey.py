@@ -11,6 +11,7 @@ import numpy as np
 from ...core.flight.surroundings import Surface
 from ...core.quaternions import Array
 from .. import caches, ownership, timeline, tracks, unhiding
+from ..scene import is_launcher
 from ..subjects import bake_records
 from .solids import Geometry, Solid, box_around, corners, evaluated_arrays, moved
 
@@ -154,17 +155,13 @@ def _paths(scene: bpy.types.Scene) -> set[int]:
     return {path.session_uid for path in paths if path and path.type == "CURVE"}
 
 
-def _is_launcher(item: bpy.types.Object) -> bool:
-    return item.type == "EMPTY" and item.arcstride_throw.is_launcher
-
-
 def _thrown(scene: bpy.types.Scene, kin: "Kin") -> set[int]:
     """Return the projectiles and their lines."""
     roots, own = set(), set()
     for item in scene.objects:
         if item.arcstride_collider.line_of:
             own.add(item)
-        elif _is_launcher(item):
+        elif is_launcher(item):
             roots.add(item.arcstride_throw.projectile)
         elif ownership.is_made(item) and bake_records(item):  # a volley's copy that another prop has replaced
             roots.add(item)
@@ -179,7 +176,7 @@ class Kin:
         self.skinned: set[int] = set()  # the armatures that deform a mesh
         parents = {item.parent for item in scene.objects}
         # A volley puts a launcher in the hand for each throw, and none has a surface.
-        for item in (item for item in scene.objects if item in parents or not _is_launcher(item)):
+        for item in (item for item in scene.objects if item in parents or not is_launcher(item)):
             if rig := item.find_armature() if item.type == "MESH" else None:
                 self.skinned.add(rig.session_uid)
             for above in filter(None, {item.parent, rig}):

@@ -122,10 +122,8 @@ def _add_throw(
     index = bisect_left(prop.layers, release, key=lambda layer: layer.release)
     earlier = prop.layers[index - 1] if index else None
     prediction = shots.predict(context, launcher, rotation=_left_by(earlier, release, own))
-    is_free = not (earlier or sources.rides or sources.driven.difference(spaces.SCALES))
-    tables, check = channels.fitted(
-        context, launcher, prediction, stories.of(context, launcher, prediction, own, is_free)
-    )
+    story = stories.of(context, launcher, prediction, sources, own, was_thrown=bool(earlier))
+    tables, check = channels.fitted(context, launcher, prediction, sources, story)
     insort(prop.layers, Layer(launcher, release, prediction.signature, tables), key=lambda layer: layer.release)
     return Baked(prediction, _set_aside(prop.item, own, check)), check
 

@@ -90,11 +90,7 @@ def forms_of(
         if key not in caches.shapes:
             missing.setdefault(when, {})[key] = item, members
     _measure(context, missing.pop(None, {}), seen.unit)
-    if missing:
-        with timeline.travelling(context, max(missing)) as go:
-            for frame in sorted(missing):
-                go(frame)
-                _measure(context, missing[frame], seen.unit)
+    timeline.over_frames(context, missing, lambda frame: _measure(context, missing[frame], seen.unit))
     return [caches.shapes[key] for key in keys]
 
 

@@ -18,14 +18,17 @@ _PLAYED_TOLERANCE = 1e-3  # m, of what Blender then plays
 
 
 def fitted(
-    context: bpy.types.Context, launcher: bpy.types.Object, prediction: shots.Prediction, story: Story
+    context: bpy.types.Context,
+    launcher: bpy.types.Object,
+    prediction: shots.Prediction,
+    sources: spaces.Sources,
+    story: Story,
 ) -> tuple[Tables, playback.Check]:
     """Return the keys, and how to tell that they play."""
     settings, shot, corners = launcher.arcstride_throw, prediction.shot, story.corners
     prop, release, (first, last) = settings.projectile, shot.clock.start, (corners.min(), corners.max())
     corners = corners.astype(np.float32).astype(float)  # as Blender will have them
     every_frame = spaced(corners, whole_frames(first, last))
-    sources = spaces.Sources(prop, shot.survey.animated)
     space = spaces.Space(context, sources, np.arange(np.floor(first), np.ceil(last) + 1))
     space.require_room(first, prediction.frames[1])
     mirroring, near = space.mirroring(shot.sized_on), shot.rotation_channels.get(space.rotation_path)

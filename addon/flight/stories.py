@@ -53,16 +53,22 @@ def hold_start(context: bpy.types.Context, throw: bpy.types.PropertyGroup, relea
 
 
 def of(
-    context: bpy.types.Context, launcher: bpy.types.Object, prediction: Prediction, own: list[stack.Span], free: bool
+    context: bpy.types.Context,
+    launcher: bpy.types.Object,
+    prediction: Prediction,
+    sources: spaces.Sources,
+    own: list[stack.Span],
+    was_thrown: bool,
 ) -> Story:
-    """Unless the projectile is `free`, a parent, a driver or an earlier throw has it until the release."""
+    """A parent, a driver or an earlier throw keeps the projectile until the release."""
     settings, shot, flight = launcher.arcstride_throw, prediction.shot, prediction.flight
     release, end = shot.clock.frame(np.array([0, flight.duration])).tolist()
     # Holding reaches to the scene's ends, or to the artist's nearest keys.
     start, finish = scene.frame_range(context.scene)
     earliest = hold_start(context, settings, release, bool(settings.volley_of))
     let_go = max((floor(min(last, release)) + 1 for first, last in own if first <= release), default=-inf)
-    first, last = max(earliest, let_go) if free else release, min(finish, np.ceil(stack.resumes(own, end)) - 1)
+    is_free = not (was_thrown or sources.rides or sources.driven.difference(spaces.SCALES))
+    first, last = max(earliest, let_go) if is_free else release, min(finish, np.ceil(stack.resumes(own, end)) - 1)
 
     def flying(frames: Array) -> tuple[Array, Array]:
         return prediction.poses(np.clip(shot.clock.time(frames), 0, flight.duration), settings.visual_spin)
@@ -84,7 +90,6 @@ def of(
             hand = tracks.world_matrices(context, carrier, bone, np.array([end]), True)[0, :3, 3] * shot.unit
             hold = shots.grip_of(settings, shot.throw) or shot.throw.projectile.core
             after = _drawn_in(after, hand, hold, end, _DRAW_IN_TIME * shot.clock.frames_per_second)
-    sources = spaces.Sources(settings.projectile, shot.survey.animated)
     # To lie still, it needs keys for as long as a parent or a driver would move it.
     if last > end and (after is not flying or sources.rides or sources.driven):
         corners.append(last)

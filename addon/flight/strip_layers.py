@@ -72,9 +72,7 @@ def lay(item: bpy.types.Object, layers: list[Layer], moves: bool) -> list[str]:
         action, (first, last) = _action(item, layer), layer.span
         until = min(max(stack.resumes(spans, last) - closest_keys(last), last), later.span[0] if later else inf)
         if until == last:
-            remarks.append(
-                f"The other animation of '{item.name}' is still going on, and takes over after frame {last:.0f}"
-            )
+            remarks.append(stack.handing_back(item, last))
         extrapolation = "NOTHING" if until < inf else "HOLD_FORWARD"
         if not moves and layer is layers[0]:
             extrapolation = "HOLD"  # nothing else moves it, and a later throw lies above

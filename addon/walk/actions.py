@@ -131,13 +131,13 @@ def _evaluated(
         stand_in.animation_data.use_nla, stand_in.hide_viewport = False, False
         for bone in stand_in.pose.bones:
             bone.matrix_basis = Matrix.Identity(4)
-        poses = timeline.over_frames(
+        bones = [stand_in.pose.bones[name] for name in skeleton.names]
+        seen = timeline.over_frames(
             bpy.context,
-            frames,
-            lambda: np.array(
-                [*(stand_in.pose.bones[name].matrix for name in skeleton.names), Matrix.Identity(4)], float
-            ),
+            frames.tolist(),
+            lambda _: np.array([*(bone.matrix for bone in bones), Matrix.Identity(4)], float),
         )
+        poses = np.array([seen[frame] for frame in frames.tolist()])
     finally:
         bpy.data.objects.remove(stand_in)
     places, axes = (

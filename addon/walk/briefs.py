@@ -140,10 +140,7 @@ def _drawn(
     context: bpy.types.Context, rig: bpy.types.Object, size: float, shared: databases.Shared
 ) -> tuple[Array, int]:
     """Return rows of x, y, z and radius along the character's curve, and how many strokes are left out."""
-    path = rig.arcstride_character.path
-    if path.session_uid not in shared.splines:
-        shared.splines[path.session_uid] = paths.read_splines(context, path)
-    return paths.walked(rig, shared.splines[path.session_uid], gap=size)
+    return paths.walked(rig, shared.splines(context, rig.arcstride_character.path), gap=size)
 
 
 def _behind(character: Any, points: Array, size: float, fps: float) -> Array:

@@ -62,7 +62,7 @@ def _dismiss(leader: bpy.types.Object, surplus: list[bpy.types.Object]) -> list[
     for rig in surplus:
         copies.adopt(families.of(rig), families.of(leader), "Crowd")
         for action in stack.all_actions(rig):
-            succession.is_ours(action)
+            succession.adopt(action)
     groups = [copies.with_their_actions(families.of(rig)) for rig in surplus]
     path = leader.arcstride_character.path
     goes = [

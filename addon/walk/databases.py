@@ -21,7 +21,7 @@ from ...core.walk.takes import SHORTEST_TAKE
 from .. import Job, caches, finish, keys
 from ..settings import fields
 from ..subjects import holder
-from . import actions, rigs
+from . import actions, paths, rigs
 from .watches import Watch
 
 _NUMBER = r"\s*(-?\d+(?:\.\d*)?)\s*"
@@ -59,7 +59,12 @@ class Shared:
     """What was read once, for a job on many characters in which nothing is edited."""
 
     fingerprints: dict[int, int] = field(default_factory=dict)
-    splines: dict[int, list] = field(default_factory=dict)
+    _splines: dict[int, list[Array]] = field(default_factory=dict)
+
+    def splines(self, context: bpy.types.Context, path: bpy.types.Object) -> list[Array]:
+        if path.session_uid not in self._splines:
+            self._splines[path.session_uid] = paths.read_splines(context, path)
+        return self._splines[path.session_uid]
 
 
 def clips_in_use(rig: bpy.types.Object) -> list[Any]:

@@ -45,14 +45,11 @@ class Placed:
         """Silence the layers above it with which the artist means to change it, and show the pose."""
         playing = stack.layers(self.rig)
         above = [layer for layer in playing[playing.index(self.layer) + 1 :] if layer.span(is_body)]
-        changes: list[tuple[Any, str, Any]] = [
-            (layer.player, "mute", True) if layer.track else (layer.player, "action_influence", 0.0) for layer in above
-        ]
         with ExitStack() as back:
-            for owner, name, value in [*changes, (self.rig.data, "pose_position", "POSE")]:
-                if getattr(owner, name) != value:
-                    back.callback(setattr, owner, name, getattr(owner, name))
-                    setattr(owner, name, value)
+            for layer in above:
+                name, silent = ("mute", True) if layer.track else ("action_influence", 0.0)
+                scene.set_meanwhile(back, layer.player, name, silent)
+            scene.set_meanwhile(back, self.rig.data, "pose_position", "POSE")
             yield
 
     def take_over(self) -> None:
@@ -78,7 +75,7 @@ def place(rig: bpy.types.Object, written: Written) -> Placed:
     under = [layer for layer in playing if layer not in polish and layer != old_strip]
     until, extrapolation = _reach(under, written)
     if until == span[1]:
-        remarks.append(f"The other animation of '{rig.name}' is still going on, and takes over after frame {until:.0f}")
+        remarks.append(stack.handing_back(rig, until))
     data, is_bounded = rig.animation_data, extrapolation != "HOLD"
     # The active action lies on top, and ends with its keys or never; a loop there has no beginning either.
     is_strip = bool(polish or old_strip or span[1] < until < inf or rig.arcstride_character.use_strip)

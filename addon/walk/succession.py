@@ -36,9 +36,14 @@ def is_walk(action: bpy.types.Action) -> bool:
     return WALK in action
 
 
-def is_ours(action: bpy.types.Action) -> bool:
+def adopt(action: bpy.types.Action) -> None:
+    """Claim a walk that a version without stamps baked, if it is unedited."""
     if is_walk(action) and not ownership.is_made(action) and action[WALK] == str(keys.fingerprint(action)):
         ownership.adopt(action, action.name if ownership.stem(action.name).endswith(" Walk") else "")
+
+
+def is_ours(action: bpy.types.Action) -> bool:
+    adopt(action)
     return is_walk(action) and ownership.is_ours(action)
 
 
