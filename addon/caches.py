@@ -2,23 +2,29 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
 
 from .scene import is_launcher
 
-# Keys are session_uids unless they say otherwise.
-databases: dict[int, Any] = {}
-reviews: dict[int, Any] = {}  # of each character's last walk, or of a preview since
-previews: set[int] = set()  # the characters whose review is not of what is baked
-predictions: dict[int, Any] = {}
-shapes: dict[tuple, Any] = {}  # of projectiles; each knows its `owners`
-geometry: dict[tuple, Any] = {}  # meshes and their trees; each knows its `owners`
-surveys: dict[int, Any] = {}  # of each view layer's colliders, by its depsgraph
-animated: dict[int, dict[int, bool]] = {}  # objects that change with time, and whether they deform; likewise
-played: dict[tuple, Any] = {}  # the poses that actions give a rig of controls
-samples: dict[tuple, Any] = {}  # whatever was read from other frames; each knows its `owners`
+
+@dataclass
+class Caches:
+    databases: dict[int, Any] = field(default_factory=dict)
+    reviews: dict[int, Any] = field(default_factory=dict)
+    previews: set[int] = field(default_factory=set)
+    predictions: dict[int, Any] = field(default_factory=dict)
+    projectile_shapes: dict[tuple, Any] = field(default_factory=dict)
+    geometry: dict[tuple, Any] = field(default_factory=dict)
+    collider_sets: dict[int, Any] = field(default_factory=dict)
+    animated: dict[int, dict[int, bool]] = field(default_factory=dict)
+    control_rig_poses: dict[tuple, Any] = field(default_factory=dict)
+    samples: dict[tuple, Any] = field(default_factory=dict)
+
+
+store = Caches()
 
 # Told of the launchers and characters that changed, or of None if the scene itself did.
 listeners: list[Callable[[set[int] | None], None]] = []
@@ -45,11 +51,15 @@ def _on_update(_: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
 
 @bpy.app.handlers.persistent
 def _on_frame_change(_: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
-    """An edit that is first evaluated by a change of frame is reported only here, among all that is animated."""
+    """An edit that is first evaluated by a change of frame is reported only here, among all that is store.animated."""
     global _doubted
-    if _muted or not (surveys or geometry or shapes or samples) or depsgraph.mode != "VIEWPORT":
+    if (
+        _muted
+        or not (store.collider_sets or store.geometry or store.projectile_shapes or store.samples)
+        or depsgraph.mode != "VIEWPORT"
+    ):
         return
-    _doubted, known, edits = True, animated.setdefault(depsgraph.as_pointer(), {}), []
+    _doubted, known, edits = True, store.animated.setdefault(depsgraph.as_pointer(), {}), []
     for update in (update for update in depsgraph.updates if isinstance(update.id, bpy.types.Object)):
         uid = update.id.original.session_uid
         if uid not in known or update.is_updated_geometry > known[uid]:
@@ -69,9 +79,9 @@ def doubt() -> None:
 def settle_doubts() -> None:
     global _doubted
     if _doubted:
-        for cache in (surveys, samples, shapes):
+        for cache in (store.collider_sets, store.samples, store.projectile_shapes):
             cache.clear()
-        _forget(geometry, _maybe_reshaped)
+        _forget(store.geometry, _maybe_reshaped)
     _doubted = False
     _maybe_reshaped.clear()
 
@@ -95,18 +105,18 @@ def _take_in(updates: list[bpy.types.DepsgraphUpdate]) -> None:
             scene_changed, path_edited = scene_changed or not is_path, path_edited or is_path
             reshaped.update([block.session_uid] if update.is_updated_geometry else ())
         edited.add(block.session_uid)
-    for cache, uids in ((samples, edited), (shapes, edited), (geometry, reshaped)):
+    for cache, uids in ((store.samples, edited), (store.projectile_shapes, edited), (store.geometry, reshaped)):
         _forget(cache, uids)
     # A launcher that has just been given keys or a parent has begun to move.
     if scene_changed or (launchers and rekeyed):
-        surveys.clear()
+        store.collider_sets.clear()
     if scene_changed or path_edited or launchers:
         announce(None if scene_changed or path_edited else launchers)
 
 
 def _is_path(item: bpy.types.Object) -> bool:
     """Nothing collides with a character's path, so editing its points leaves the surveys good."""
-    return item.type == "CURVE" and all(item.session_uid in survey.paths for survey in surveys.values())
+    return item.type == "CURVE" and all(item.session_uid in survey.paths for survey in store.collider_sets.values())
 
 
 def announce(launchers: set[int] | None) -> None:
@@ -122,7 +132,16 @@ def _forget(cache: dict[tuple, Any], uids: set[int]) -> None:
 @bpy.app.handlers.persistent
 def forget_scene(*_: object) -> None:
     """Databases stay, because they check their own sources."""
-    for cache in (reviews, previews, predictions, shapes, geometry, surveys, animated, samples):
+    for cache in (
+        store.reviews,
+        store.previews,
+        store.predictions,
+        store.projectile_shapes,
+        store.geometry,
+        store.collider_sets,
+        store.animated,
+        store.samples,
+    ):
         cache.clear()
     announce(None)
 
@@ -130,8 +149,8 @@ def forget_scene(*_: object) -> None:
 @bpy.app.handlers.persistent
 def forget_all(*_: object) -> None:
     forget_scene()
-    databases.clear()
-    played.clear()
+    store.databases.clear()
+    store.control_rig_poses.clear()
 
 
 @bpy.app.handlers.persistent

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 
-from ..core.quaternions import Array
+from ..core.math.vectors import Array
 from . import playback, scene, stack, subjects, timeline
-from .colliders.solids import moved
+from .colliders.meshes import moved
 from .walk import succession
 
 # Frames to compare: at least so many of each bake, and more up to so many in all. Each evaluates the whole scene.

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.quaternions import Array
+from ..core.math.vectors import Array
 
 # Blender's numbers for interpolations, a handle type and a key type.
 CONSTANT, LINEAR, BEZIER, FREE, GENERATED = 0, 1, 2, 0, 5

@@ -7,8 +7,9 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..core import quaternions as quat
-from ..core.quaternions import Array
+from ..core.math import quaternions as quat
+from ..core.math import vectors as vec
+from ..core.math.vectors import Array
 from . import key_tables, memory, versions
 from .key_tables import BEZIER, LINEAR, KeyTable
 
@@ -100,7 +101,7 @@ def rotation_values(rotations: Array, mode: str, near: Array | None = None) -> A
     if mode == "QUATERNION":
         return rotations * np.copysign(1, rotations[0] @ (quat.IDENTITY if near is None else near))
     if mode == "AXIS_ANGLE":
-        axes = quat.continuous(quat.unit(rotations[:, 1:] + [0, 1e-9, 0]))
+        axes = quat.continuous(vec.unit(rotations[:, 1:] + [0, 1e-9, 0]))
         return np.c_[2 * np.unwrap(np.arctan2((rotations[:, 1:] * axes).sum(axis=1), rotations[:, 0])), axes]
     angles = quat.to_euler(rotations, mode)
     if near is None:
@@ -112,9 +113,9 @@ def rotation_values(rotations: Array, mode: str, near: Array | None = None) -> A
 
 def rotations_from(values: Array, mode: str) -> Array:
     if mode == "QUATERNION":
-        return quat.unit(values)
+        return vec.unit(values)
     if mode == "AXIS_ANGLE":
-        return quat.from_rotation_vector(quat.unit(values[:, 1:]) * values[:, :1])
+        return quat.from_rotation_vector(vec.unit(values[:, 1:]) * values[:, :1])
     return quat.from_euler(values, mode)
 
 

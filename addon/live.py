@@ -37,8 +37,10 @@ def _followed(context: bpy.types.Context) -> list[bpy.types.Object]:
         for item in context.scene.objects
         if scene.is_launcher(item) and item.arcstride_throw.live and item.arcstride_throw.curve and not item.library
     ]
-    rig = subjects.character(context) if caches.databases else None
-    previewed = rig and rig.session_uid in caches.databases and rig.arcstride_character.live and rig.mode != "EDIT"
+    rig = subjects.character(context) if caches.store.databases else None
+    previewed = (
+        rig and rig.session_uid in caches.store.databases and rig.arcstride_character.live and rig.mode != "EDIT"
+    )
     return [*launchers, rig] if rig and previewed else launchers
 
 
@@ -50,11 +52,11 @@ def _catch_up() -> float | None:
     _stale.update(uids if _all_stale else ())
     _stale.intersection_update(uids)
     _all_stale = False
-    for uid in (caches.previews | problems.keys()) - uids:
+    for uid in (caches.store.previews | problems.keys()) - uids:
         problems.pop(uid, None)
-        if uid in caches.previews:
-            caches.previews.discard(uid)
-            caches.reviews.pop(uid, None)
+        if uid in caches.store.previews:
+            caches.store.previews.discard(uid)
+            caches.store.reviews.pop(uid, None)
     running = [operator for window in windows for operator in window.modal_operators]
     if any(getattr(operator, "holds_the_scene", False) for operator in running):
         return 0.2
@@ -68,7 +70,7 @@ def _catch_up() -> float | None:
         area
         for window in windows
         for area in window.screen.areas
-        if area.type == "VIEW_3D" and (followed or caches.databases)
+        if area.type == "VIEW_3D" and (followed or caches.store.databases)
     ):
         area.tag_redraw()
     return (0.05 if busy else 0.0) if _stale else None
@@ -94,7 +96,7 @@ def _refresh(context: bpy.types.Context, item: bpy.types.Object, active: bool, d
             return
     except Refusal as refusal:
         problems[uid] = str(refusal)
-        (caches.reviews if is_walk else caches.predictions).pop(uid, None)
+        (caches.store.reviews if is_walk else caches.store.predictions).pop(uid, None)
     if not rough:
         _stale.discard(uid)
         if not waits:

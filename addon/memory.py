@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.quaternions import Array
+from ..core.math.vectors import Array
 
 _MEMORY = ctypes.c_char * 2**40
 

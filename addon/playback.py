@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ..core.errors import Refusal
-from ..core.quaternions import Array
+from ..core.math.vectors import Array
 from . import scene, stack, timeline
 
 _LOOKS = 3  # at least, for each bake

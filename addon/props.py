@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import bpy
 import numpy as np
 
-from ..core.quaternions import Array
+from ..core.math.vectors import Array
 
 
 def material(name: str, colour: tuple[float, float, float], glow: float = 0.0) -> bpy.types.Material:

@@ -12,9 +12,10 @@ import numpy as np
 from mathutils import Matrix
 from scipy.interpolate import CubicSpline
 
-from ..core import quaternions as quat
 from ..core.errors import Refusal
-from ..core.quaternions import Array
+from ..core.math import quaternions as quat
+from ..core.math import vectors as vec
+from ..core.math.vectors import Array
 from . import keys, stack, tracks
 
 ROTATIONS = ("rotation_euler", "rotation_quaternion", "rotation_axis_angle")
@@ -130,7 +131,7 @@ class Space:
     def attitude(self, frame: float) -> Array:
         """Return the object's rotation in the world, as Blender takes it from its matrix."""
         if np.linalg.det(axes := self.axes(np.array([frame]))[0]):
-            return quat.unit(np.array(Matrix(axes.tolist()).to_quaternion(), float))
+            return vec.unit(np.array(Matrix(axes.tolist()).to_quaternion(), float))
         return self._keyed_turn(frame)
 
     def mirroring(self, frame: float) -> Array:

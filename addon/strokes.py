@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.quaternions import Array
+from ..core.math.vectors import Array
 
 
 def pairs(strips: Array) -> Array:

@@ -53,7 +53,7 @@ def require_editable(item: bpy.types.Object) -> None:
 
 def is_previewed(rig: bpy.types.Object) -> bool:
     """Return whether the walk that the overlay shows is not the one that was last baked."""
-    return rig.session_uid in caches.previews
+    return rig.session_uid in caches.store.previews
 
 
 def action_records(item: bpy.types.Object | None) -> list[Any]:
@@ -86,9 +86,9 @@ def bake_record(launcher: bpy.types.Object) -> Any:
 
 def release_of(launcher: bpy.types.Object) -> tuple[Vector, Quaternion]:
     """Return the launcher's place and axes at the release, which for one that rides are not today's."""
-    known = caches.predictions.get(launcher.session_uid)
-    if known and launcher.session_uid in known.shot.survey.animated:
-        return Vector(known.shot.throw.position) / known.shot.unit, known.shot.axes
+    known = caches.store.predictions.get(launcher.session_uid)
+    if known and launcher.session_uid in known.request.colliders.animated:
+        return Vector(known.request.throw.position) / known.request.unit, known.request.axes
     return launcher.matrix_world.to_translation(), launcher.matrix_world.to_quaternion()
 
 

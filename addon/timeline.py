@@ -134,9 +134,9 @@ def find_animated(context: bpy.types.Context) -> dict[int, bool]:
 
     key = context.evaluated_depsgraph_get().as_pointer()
     if not _may_travel:
-        if key not in caches.animated:
+        if key not in caches.store.animated:
             raise Busy
-        return caches.animated[key]
+        return caches.store.animated[key]
     with unkeyed_kept(context):
         handlers: list = bpy.app.handlers.frame_change_post
         handlers.append(note)
@@ -144,7 +144,7 @@ def find_animated(context: bpy.types.Context) -> dict[int, bool]:
             context.scene.frame_set(context.scene.frame_current, subframe=context.scene.frame_subframe)
         finally:
             handlers.remove(note)
-    caches.animated[key] = found
+    caches.store.animated[key] = found
     return found
 
 

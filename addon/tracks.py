@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ..core.errors import Refusal
-from ..core.quaternions import Array
+from ..core.math.vectors import Array
 from . import caches, timeline, versions
 
 
@@ -29,7 +29,7 @@ def fill(context: bpy.types.Context, wanted: Iterable[tuple[Probe, Array]]) -> N
     context.view_layer.update()
     missing: dict[float, dict[tuple, tuple[_Track, Probe]]] = {}
     for probe, frames in wanted:
-        track = caches.samples.setdefault(probe.key, _Track(probe.owners))
+        track = caches.store.samples.setdefault(probe.key, _Track(probe.owners))
         for frame in set(frames.tolist()).difference(track.values):
             missing.setdefault(frame, {})[probe.key] = track, probe
 
@@ -41,9 +41,11 @@ def fill(context: bpy.types.Context, wanted: Iterable[tuple[Probe, Array]]) -> N
 
 
 def sampled(context: bpy.types.Context, probe: Probe, frames: Array) -> Array:
-    if probe.key not in caches.samples or not caches.samples[probe.key].values.keys() >= set(frames.tolist()):
+    if probe.key not in caches.store.samples or not caches.store.samples[probe.key].values.keys() >= set(
+        frames.tolist()
+    ):
         fill(context, [(probe, frames)])
-    values = caches.samples[probe.key].values
+    values = caches.store.samples[probe.key].values
     return np.array([values[frame] for frame in frames.tolist()])
 
 

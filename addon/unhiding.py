@@ -86,4 +86,4 @@ def _enabled(branch: bpy.types.LayerCollection) -> Iterator[bpy.types.Collection
 def _update(layer: bpy.types.ViewLayer) -> None:
     with caches.muted():
         layer.update()
-    caches.surveys.clear()
+    caches.store.collider_sets.clear()

@@ -93,7 +93,7 @@ class BuildDatabase(LongButton, CharacterButton):
         from ..addon.walk import databases
 
         database = yield from databases.refreshing(self.rig(context), databases.Shared())
-        return f"{len(database.take):,} poses to search"
+        return f"{len(database.segment):,} poses to search"
 
 
 class FindBones(CharacterButton):

@@ -17,7 +17,7 @@ class ARCSTRIDE_PT_clip(WalkSection):
         owner = subjects.list_owner(character.id_data, "clips")
         if owner.active_clips < len(owner.clips):
             clip = owner.clips[owner.active_clips]
-            built = caches.databases.get(character.id_data.session_uid)
+            built = caches.store.databases.get(character.id_data.session_uid)
             notes = [
                 clip.found,
                 "retargeted" * bool(clip.source),

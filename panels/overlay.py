@@ -21,12 +21,14 @@ def _shown() -> tuple[Any, Any]:
     launcher = context.space_data.overlay.show_overlays and context.object
     if not launcher or not launcher.arcstride_throw.is_launcher:
         return None, None
-    prediction = caches.predictions.get(launcher.session_uid)
+    prediction = caches.store.predictions.get(launcher.session_uid)
     if not prediction:
         return launcher, None
-    from ..addon.flight import marks  # needs numpy
+    from ..addon.flight import overlay_geometry  # needs numpy
 
-    return launcher, marks.of(prediction, launcher.arcstride_throw.ghosts, launcher.arcstride_throw.visual_spin)
+    return launcher, overlay_geometry.of(
+        prediction, launcher.arcstride_throw.ghosts, launcher.arcstride_throw.visual_spin
+    )
 
 
 def _segments(points: Any, colour: Any, width: float) -> None:
@@ -47,57 +49,65 @@ def _draw(shader: Any, kind: Any, **attributes: Any) -> None:
 
 
 def _draw_marks() -> None:
-    launcher, marks = _shown()
+    launcher, geometry = _shown()
     if not launcher:
         return
     gpu.state.blend_set("ALPHA")
     _segments([subjects.release_of(launcher)[0], subjects.handle_of(launcher)], _HANDLE, 2)
-    if marks:
+    if geometry:
         gpu.state.depth_test_set("LESS_EQUAL")
-        _segments(marks.line, _LINE, 2.5)
-        _segments(marks.ticks if launcher.arcstride_throw.show_ticks else (), _TICK, 1)
-        _segments(marks.contacts, _CONTACT, 2)
-        _segments(marks.apex, _APEX, 1.5)
-        if len(marks.ghosts):
+        _segments(geometry.line, _LINE, 2.5)
+        _segments(geometry.ticks if launcher.arcstride_throw.show_ticks else (), _TICK, 1)
+        _segments(geometry.contacts, _CONTACT, 2)
+        _segments(geometry.apex, _APEX, 1.5)
+        if len(geometry.ghosts):
             shader: Any = gpu.shader.from_builtin("UNIFORM_COLOR")
             shader.uniform_float("color", _GHOST)
-            _draw(shader, "TRIS", pos=marks.ghosts)
+            _draw(shader, "TRIS", pos=geometry.ghosts)
         gpu.state.depth_test_set("NONE")
     gpu.state.blend_set("NONE")
 
 
 def _shown_walk() -> tuple[Any, Any]:
-    rig = subjects.character(bpy.context) if bpy.context.space_data.overlay.show_overlays and caches.reviews else None
+    rig = (
+        subjects.character(bpy.context)
+        if bpy.context.space_data.overlay.show_overlays and caches.store.reviews
+        else None
+    )
     if not rig or rig.arcstride_character.colour_by == "NONE":
         return None, None
-    return rig.arcstride_character, caches.reviews.get(rig.session_uid)
+    return rig.arcstride_character, caches.store.reviews.get(rig.session_uid)
 
 
 def _draw_walk() -> None:
     character, review = _shown_walk()
     if review:
-        from ..addon.walk import marks  # needs numpy
+        from ..addon.walk import overlay_geometry  # needs numpy
 
-        shown = marks.of(review, character.colour_by == "COST")
+        shown = overlay_geometry.of(review, character.colour_by == "COST")
         gpu.state.blend_set("ALPHA")
         _segments(shown.line, shown.colours, 5)
-        _segments(shown.cuts, _TICK, 2)
+        _segments(shown.transitions, _TICK, 2)
         for prints, colour in zip(shown.prints, (_APEX, _LINE), strict=True):
             _segments(prints, colour, 1.5)
         if subjects.is_previewed(character.id_data):
-            _segments(marks.figure(review, scene.present_frame(bpy.context.scene) - character.first_frame), _FIGURE, 4)
+            _segments(
+                overlay_geometry.figure(review, scene.present_frame(bpy.context.scene) - character.first_frame),
+                _FIGURE,
+                4,
+            )
         gpu.state.blend_set("NONE")
 
 
 def _labels() -> list[tuple[Any, str]]:
-    if marks := _shown()[1]:
-        return marks.labels
+    if geometry := _shown()[1]:
+        return geometry.labels
     character, review = _shown_walk()
     if not review:
         return []
     return [
-        (review.route.line.place(along) * review.database.scale, f"\N{BLACK DIAMOND} {point.name}")
-        for point, along in zip(character.waypoints, review.route.waypoints, strict=False)
+        (review.trajectory.path.place(along) * review.database.scale, f"\N{BLACK DIAMOND} {point.name}")
+        for point, along in zip(character.waypoints, review.trajectory.waypoints, strict=False)
     ]
 
 

@@ -18,13 +18,15 @@ class ARCSTRIDE_PT_review(WalkSection):
 
     def draw_settings(self, context: bpy.types.Context, layout: Any, character: Any) -> None:
         fields(layout, character, "live", "colour_by")
-        if review := caches.reviews.get(character.id_data.session_uid):
+        if review := caches.store.reviews.get(character.id_data.session_uid):
             metres, column = review.database.scale * scene.metres_per_unit(context.scene), layout.column(align=True)
             readout(column, "Path Error", distance(context, review.path_error * metres))
             readout(column, "Before Warp", distance(context, review.unwarped_error * metres))
             readout(column, "Slide", f"{review.slide * metres * 100:.2f} cm/s")
             readout(
-                column, "Cuts", f"{len(review.cuts) / (review.route.times[-1] - review.route.times[0]):.2f} a second"
+                column,
+                "Cuts",
+                f"{len(review.transitions) / (review.trajectory.times[-1] - review.trajectory.times[0]):.2f} a second",
             )
             _this_frame(context, layout, character, review)
         column = layout.column(align=True)
@@ -43,7 +45,7 @@ def _reasons(review: Any, frame: int) -> tuple[list[tuple[str, float]], list[Any
 def _this_frame(context: bpy.types.Context, layout: Any, character: Any, review: Any) -> None:
     from ..addon.walk import matches  # needs numpy
 
-    if (frame := matches.route_frame(context, character.id_data, review.route)) is None:
+    if (frame := matches.route_frame(context, character.id_data, review.trajectory)) is None:
         return
     playing, column = review.choice(review.rows[frame]), layout.box().column(align=True)
     clip = next(
@@ -58,7 +60,8 @@ def _this_frame(context: bpy.types.Context, layout: Any, character: Any, review:
     if clip:
         at = f"{clip.action.frame_range[0] + playing.seconds * clip.fps:.0f}"
         column.label(
-            text=f"{playing.made.title()} made from frame {at}" if playing.made else f"Frame {at}", icon="BLANK1"
+            text=f"{playing.synthesized.title()} made from frame {at}" if playing.synthesized else f"Frame {at}",
+            icon="BLANK1",
         )
     channels, others = _reasons(review, frame - frame % review.costs.step)
     for title, entries in (("Cost", channels), ("Runners-up", [(other.clip, other.cost) for other in others])):
@@ -76,10 +79,10 @@ class ARCSTRIDE_PT_coverage(WalkSection):
 
     def draw_settings(self, context: bpy.types.Context, layout: Any, character: Any) -> None:
         uid = character.id_data.session_uid
-        if not (built := caches.databases.get(uid)):
+        if not (built := caches.store.databases.get(uid)):
             paragraph(context, layout, "Build the database to see what it covers.")
             return
-        icon, fastest = _plot(built.database, caches.reviews.get(uid))
+        icon, fastest = _plot(built.database, caches.store.reviews.get(uid))
         layout.template_icon(icon, scale=9)
         paragraph(context, layout, f"Up: speed, to {fastest:.2g}. Across: turning, to 180°/s either way.")
         paragraph(context, layout, "Blue is in the clips; orange is this walk.")
@@ -87,12 +90,12 @@ class ARCSTRIDE_PT_coverage(WalkSection):
 
 @lru_cache(1)
 def _plot(database: Any, review: Any) -> tuple[int, float]:
-    from ..addon.walk import marks  # needs numpy
+    from ..addon.walk import overlay_geometry  # needs numpy
 
     if not _pictures:
         _pictures.append(bpy.utils.previews.new())
     _pictures[0].clear()
-    pixels, fastest = marks.coverage_pixels(database, review, _PLOT_PIXELS)
+    pixels, fastest = overlay_geometry.coverage_pixels(database, review, _PLOT_PIXELS)
     picture = _pictures[0].new("coverage")
     picture.image_size = _PLOT_PIXELS, _PLOT_PIXELS
     picture.image_pixels_float = pixels.ravel()

@@ -32,12 +32,12 @@ class ARCSTRIDE_PT_throw(Sidebar):
         row.operator("arcstride.clear_bake", text="", icon="X")
         if problem := live.problems.get(launcher.session_uid):
             paragraph(context, layout.box(), sentence(problem), "ERROR")
-        elif prediction := caches.predictions.get(launcher.session_uid):
+        elif prediction := caches.store.predictions.get(launcher.session_uid):
             _summary(context, layout.box().column(align=True), launcher, prediction)
 
 
 def _summary(context: bpy.types.Context, layout: Any, launcher: bpy.types.Object, prediction: Any) -> None:
-    flight, clock = prediction.flight, prediction.shot.clock
+    flight, clock = prediction.flight, prediction.request.clock
     carry, reach, height = prediction.extent
     readout(layout, "Carry", distance(context, carry))
     readout(layout, "Range", distance(context, reach))

@@ -51,8 +51,8 @@ class ARCSTRIDE_PT_walk(Sidebar):
                 context, layout, "With no clips, it walks on the starter set. Import yours to replace that.", "INFO"
             )
         layout.operator("arcstride.build_database", icon="FILE_REFRESH")
-        if built := caches.databases.get(rig.session_uid):
-            layout.label(text=f"{len(built.database.take):,} poses from {len(built.database.clips)} clips")
+        if built := caches.store.databases.get(rig.session_uid):
+            layout.label(text=f"{len(built.database.segment):,} poses from {len(built.database.clips)} clips")
         elif character.live and character.path:
             layout.label(text="Build it for a live preview")
         layout.operator("arcstride.draw_path", icon="GREASEPENCIL")
@@ -69,7 +69,7 @@ class ARCSTRIDE_PT_walk(Sidebar):
         row.operator("arcstride.match_path", icon="KEYFRAME_HLT")
         if problem := live.problems.get(rig.session_uid):
             paragraph(context, layout.box(), sentence(problem), "ERROR")
-        elif review := caches.reviews.get(rig.session_uid):
+        elif review := caches.store.reviews.get(rig.session_uid):
             from ..addon.walk import walks  # needs numpy
 
             if subjects.is_previewed(rig):

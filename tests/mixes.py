@@ -15,7 +15,7 @@ RELEASE, LATER = 30, 120  # frames into the shot; the artist's later animation b
 
 
 @dataclass
-class Shot:
+class ThrowRequest:
     chance: np.random.Generator
     at: int  # the shot's frame zero
     metre: float
@@ -47,7 +47,7 @@ def a_shot(seed):
     stretch = 2 if at < 10_000 and chance.random() < 0.2 else 1
     scene.render.frame_map_new = 100 * stretch
     scene.frame_end, scene.frame_start = (at + 160) * stretch, (at + 1) * stretch
-    shot, floor = Shot(chance, at, 1 / unit), plane(half=40 / unit)
+    shot, floor = ThrowRequest(chance, at, 1 / unit), plane(half=40 / unit)
     for name in shot.some(FLOORS, 2):
         FLOORS[name](shot, floor)
     return shot, floor

@@ -86,7 +86,7 @@ def arrangement(item):
 
 
 def prediction(made):
-    return checkout.module("addon.caches").predictions[made.session_uid]
+    return checkout.module("addon.caches").store.predictions[made.session_uid]
 
 
 def press(name, item):

@@ -82,7 +82,7 @@ def flight(made=None, **settings):
     configure(made, **settings)
     bpy.context.view_layer.objects.active = made
     assert bpy.ops.arcstride.predict() == {"FINISHED"}
-    return checkout.module("addon.caches").predictions[made.session_uid].flight
+    return checkout.module("addon.caches").store.predictions[made.session_uid].flight
 
 
 def line(made):

@@ -205,7 +205,7 @@ def test_a_vertical_spinless_throw_goes_straight_up_and_no_air_is_a_parabola():
 
 
 def energies(flown, model):
-    vectors = checkout.module("core.flight.vectors")
+    vectors = checkout.module("core.math.triples")
     result = []
     for state in flown.states:
         spin = np.dot(state.spin, vectors.axes(state.attitude)[2])
@@ -261,7 +261,7 @@ def test_it_passes_a_slot_that_a_ball_of_its_radius_would_not():
 
 def rest_tilt(flown):
     assert flown.ending.name == "REST"
-    return np.degrees(np.arccos(abs(checkout.module("core.flight.vectors").axes(flown.states[-1].attitude)[2][2])))
+    return np.degrees(np.arccos(abs(checkout.module("core.math.triples").axes(flown.states[-1].attitude)[2][2])))
 
 
 def test_it_skips_slides_and_lies_flat_but_dies_in_long_grass():

@@ -49,7 +49,7 @@ def test_one_cycle_sets_off_waits_and_stops(names):
         match(rig, points[:200], speed=speed)
         poses = joints(rig)
         is_sound(poses, running=speed > 2)
-        arrives = round(review(rig).route.arrivals[0] * 30)
+        arrives = round(review(rig).trajectory.arrivals[0] * 30)
         for stand in (poses[:10], poses[arrives + 20 : arrives + 75], poses[-5:]):
             assert np.ptp(stand[:, TOES], axis=0).max() < 0.002, "no marching on the spot"
             assert np.linalg.norm(stand[0, 5] - stand[0, 6]) < 0.3, "no splits"
@@ -64,7 +64,7 @@ def test_a_made_stand_breathes_and_so_does_a_held_pose():
             for key in channel.keyframe_points:
                 key.co.y = channel.keyframe_points[0].co.y
         match(rig, straight(6))
-        arrives = round(review(rig).route.arrivals[0] * 30)
+        arrives = round(review(rig).trajectory.arrivals[0] * 30)
         moves = np.linalg.norm(np.ptp(joints(rig, CHEST, range(arrives + 30, arrives + 160)), axis=0), axis=1)
         assert moves.min() > 0.004
         assert moves.max() < 0.04
@@ -232,7 +232,7 @@ def test_a_delayed_member_of_a_crowd_stands_or_walks_in(standing):
 
 @pytest.mark.parametrize("missing", [0, 1, 2])
 def test_a_cycle_on_the_spot_loops_whether_or_not_it_ends_on_its_first_pose(missing):
-    rig, cycles = mannequin(), checkout.module("core.walk.cycles")
+    rig, cycles = mannequin(), checkout.module("core.clips.cycles")
     database = checkout.module("addon.walk.databases").current(rig)
     walk, body = next(each.motion for each in database.clips if each.name.startswith("Walk (")), database.body
     # Its stride takes 32 frames, at 1.25 m/s.

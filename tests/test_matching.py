@@ -34,7 +34,7 @@ def test_planning_beats_reacting_before_any_warp(shared, clips):
     for points, speed in (paths.SMOOTH | paths.CORNERS).values():
         for method, rows in results.items():
             match(rig, points, speed=speed, method=method, warp=False)
-            rows.append((review(rig).path_error, len(review(rig).cuts)))
+            rows.append((review(rig).path_error, len(review(rig).transitions)))
     planned, reactive = (np.mean(rows, axis=0) for rows in results.values())
     # One cut chosen differently changes all that follow, so leave room; tools/quality.py has the figures.
     assert planned[0] <= 0.5 * reactive[0]
@@ -59,8 +59,10 @@ def test_clips_can_be_off_biased_excluded_protected_or_unmirrored():
     }
     assert frames
     assert not any(40 <= frame <= 60 or choices[index].mirrored for index, frame in frames.items())
-    assert all(20 < frames[cut] < 100 for cut in seen.cuts if cut in frames)
-    assert np.abs(seen.rows[seen.cuts] - seen.rows[seen.cuts - 1] - 1).min() > 6, "no cut lands within 0.2 s"
+    assert all(20 < frames[cut] < 100 for cut in seen.transitions if cut in frames)
+    assert np.abs(seen.rows[seen.transitions] - seen.rows[seen.transitions - 1] - 1).min() > 6, (
+        "no cut lands within 0.2 s"
+    )
     settings.excluded = "forty"
     refused(bpy.ops.arcstride.match_path, "has 'forty' where frames")
 
@@ -71,7 +73,7 @@ def test_a_waypoint_asks_for_a_tag():
     waypoint(rig, place=0.4, use_tag=True, tag="hurry")
     waypoint(rig, place=0.7, use_tag=True, tag="")
     match(rig, straight(20))
-    shares, played = review(rig).route.along / 20, np.array(clips_played(rig))
+    shares, played = review(rig).trajectory.distance / 20, np.array(clips_played(rig))
     assert set(played[(shares > 0.42) & (shares < 0.7)]) == {"Brisk Walk"}
     assert "Brisk Walk" not in played[(shares < 0.3) | (shares > 0.8)]
     rig.arcstride_character.waypoints[0].tag = "limp"
@@ -129,7 +131,7 @@ def test_the_schema_is_editable_and_the_default_written_out_is_the_default():
     assert {"Path Velocity", "Path Acceleration", "Head Heading", "forearm.R Velocity", "Gait Phase"} < set(
         seen.by_channel(100)
     )
-    assert not (seen.database.frame[seen.rows[seen.cuts]] % 3).any()
+    assert not (seen.database.frame[seen.rows[seen.transitions]] % 3).any()
     schema[-1].bone = "tail"
     refused(bpy.ops.arcstride.match_path, "bone named 'tail'")
 
@@ -152,7 +154,7 @@ def test_a_retake_changes_its_stretch_alone_and_is_kept(operator, tmp_path):
     before, played, rows = joints(rig), clips_played(rig), review(rig).rows
     go(430)
     getattr(bpy.ops.arcstride, operator)()
-    after, now = joints(rig), round(np.interp(429 / 30, review(rig).route.times, np.arange(len(rows))))
+    after, now = joints(rig), round(np.interp(429 / 30, review(rig).trajectory.times, np.arange(len(rows))))
     assert review(rig).rows[now] != rows[now]
     assert operator == "another_take" or clips_played(rig)[now] != played[now]
     assert np.abs(np.delete(after - before, slice(200, 660), axis=0)).max() < 1e-3
@@ -272,8 +274,8 @@ def test_a_pose_query_finds_what_a_scan_of_every_pose_finds(shared):
     database, costs, same = seen.database, seen.costs, []
     for frame in range(1, len(seen.rows)):
         source, wanted, bias = seen.rows[frame - 1] + 1, costs.wanted.features[[frame]], costs.bias(frame).entering
-        scan = bias + costs.travel_weight[frame] * ((database.travel - wanted) ** 2).sum(axis=1)
-        scan += costs.pose_weight * ((database.pose - database.pose[source]) ** 2).sum(axis=1)
+        scan = bias + costs.travel_weight[frame] * ((database.trajectory_features - wanted) ** 2).sum(axis=1)
+        scan += costs.pose_weight * ((database.pose_features - database.pose_features[source]) ** 2).sum(axis=1)
         scan[max(source - 6, 0) : source + 7] = np.inf
         query = costs.queries(frame, wanted, np.array([source]))[0]
         same.append(scan[database.table.cells.best(query, bias, range(source - 6, source + 7))] < scan.min() + 1e-3)
@@ -284,7 +286,7 @@ def test_a_pose_query_finds_what_a_scan_of_every_pose_finds(shared):
 def test_a_block_and_its_retake_keep_their_spot_when_the_path_grows(end):
     def near_the_spot():
         seen = review(rig)
-        return np.abs(seen.route.line.place(seen.route.along)[:, 0] * seen.database.scale - spot) < 0.3
+        return np.abs(seen.trajectory.path.place(seen.trajectory.distance)[:, 0] * seen.database.scale - spot) < 0.3
 
     rig = mannequin()
     match(rig, path=curve([(x, 0, 0) for x in (0, 4, 10, 20, 26, 30)]))

@@ -47,6 +47,6 @@ def test_triangles_are_those_that_blender_lists(mode, modifier):
         cone.modifiers[0].vertex_group = cone.vertex_groups.new().name
     bpy.ops.object.mode_set(mode=mode)
     shown = cone.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    triangles = checkout.module("addon.colliders.solids").evaluated_arrays(shown)[1]
+    triangles = checkout.module("addon.colliders.meshes").evaluated_arrays(shown)[1]
     assert triangles.shape[1:] == (3,)
     assert triangles.tolist() == [list(triangle.vertices) for triangle in shown.to_mesh().loop_triangles]

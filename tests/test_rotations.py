@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mathutils import Euler, Quaternion, Vector
 
-quat = checkout.module("core.quaternions")
+quat = checkout.module("core.math.quaternions")
 triples = st.tuples(*[st.floats(-4, 4)] * 3)
 
 
@@ -35,6 +35,6 @@ def test_the_shortest_turn_between_directions(start, end):
     start, end = np.array(start), np.array(end)
     if min(np.linalg.norm(start), np.linalg.norm(end)) > 0.01:
         for target in (end, -start):
-            assert quat.rotate(quat.between(start, target), quat.unit(start)) == pytest.approx(
-                quat.unit(target), abs=1e-5
-            )
+            assert quat.rotate(
+                quat.between(start, target), checkout.module("core.math.vectors").unit(start)
+            ) == pytest.approx(checkout.module("core.math.vectors").unit(target), abs=1e-5)

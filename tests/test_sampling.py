@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-sampling = checkout.module("core.sampling")
+sampling = checkout.module("core.math.resampling")
 
 
 @given(st.integers(0, 10_000), st.integers(4, 40))

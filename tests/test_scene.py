@@ -21,7 +21,7 @@ def test_terrain_that_keeps_still_is_ground_whatever_it_has_on_it(name):
         animate(hill, "location", {1: (0, 0, -3), 10: (0, 0, 0)})
         go(1)
     else:
-        mixes.FLOORS[name](mixes.Shot(np.random.default_rng(0), 0, 1), hill)
+        mixes.FLOORS[name](mixes.ThrowRequest(np.random.default_rng(0), 0, 1), hill)
     match(rig := mannequin(), straight(6), start_frame=20)
     assert joints(rig)[-1, TOES, 2] == pytest.approx([1.22, 1.22], abs=0.01)
 
@@ -239,7 +239,7 @@ def test_a_deforming_mesh_is_kept_and_looked_at_between_frames_only_where_a_flig
     sea.modifiers.new("Wave", "WAVE")
     made = drop()
     assert all(frame % 1 == 0 for frame in frames_played(lambda: flight(made)))
-    (recording,) = checkout.module("addon.caches").samples.values()
+    (recording,) = checkout.module("addon.caches").store.samples.values()
     assert not any(seen.shape.arrays for track in recording.tracks.values() for seen in track.sightings.values())
     made.location.x = 100
     assert flight(made).contacts[0].collider == "Sea"

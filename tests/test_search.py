@@ -37,9 +37,9 @@ def test_the_controls_pull_the_way_that_they_say():
         eager = review(rig)
         match(rig, continuing=5, responsiveness=0.1, search_interval=0.3)
         calm = review(rig)
-        cuts.append(len(calm.cuts) / len(eager.cuts))
+        cuts.append(len(calm.transitions) / len(eager.transitions))
         misfits.append(calm.misfits.mean() / eager.misfits.mean())
-        assert not (calm.cuts % 9).any()
+        assert not (calm.transitions % 9).any()
     assert max(cuts) < 1
     assert np.median(misfits) > 1.1
 

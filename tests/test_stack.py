@@ -18,7 +18,7 @@ def test_a_throw_plays_on_its_line_and_clears_without_a_trace(name):
     made = launcher(start_frame=mixes.RELEASE, duration=2)
     ball, frames = made.arcstride_throw.projectile, np.arange(1, 150, 0.7)
     ball.rotation_mode = "XYZ"
-    mixes.STACKS[name](mixes.Shot(np.random.default_rng(1), 0, 1), ball)
+    mixes.STACKS[name](mixes.ThrowRequest(np.random.default_rng(1), 0, 1), ball)
     before, arranged = played(ball, frames), stacks.arrangement(ball)
     earlier = frames < mixes.RELEASE - 0.1
     for speed in (5, 7):
@@ -151,7 +151,7 @@ def walked():
 )
 def test_a_walk_plays_on_its_path(walked, name, travel):
     rig, frames, truth = walked
-    mixes.WALK_STACKS[name](mixes.Shot(np.random.default_rng(1), 0, 1), rig)
+    mixes.WALK_STACKS[name](mixes.ThrowRequest(np.random.default_rng(1), 0, 1), rig)
     before, kept = joints(rig, frames=range(1, mixes.RELEASE, 4)), stacks.work()
     for _ in range(2):
         match(rig, travel=travel)

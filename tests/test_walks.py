@@ -176,13 +176,13 @@ def test_the_demo_bakes_all_three_in_a_scene_of_its_own():
 def test_mirrored_limbs_do_not_twist(shared):
     """A mirrored hand or foot must face as the reflection of its twin does, give or take the actor's habits."""
     database = checkout.module("addon.walk.databases").current(captured(shared / "mocap/accad"))
-    quat, body = checkout.module("core.quaternions"), database.body
+    quat, body = checkout.module("core.math.quaternions"), database.body
     motion = next(
         entry.motion for clip, entry in zip(database.clips, database.indexed, strict=True) if "B3_Walk" in clip.name
     )
     for bone in (*body.hands, *(leg.ankle for leg in body.legs), body.head):
         averages = []
         for each in (motion, database.mirror(motion, np.arange(motion.frames))):
-            unturn = quat.about(2, -checkout.module("core.walk.anatomy").heading(each, body.legs))
+            unturn = quat.about(2, -checkout.module("core.rig.body").heading(each, body.legs))
             averages.append(quat.from_matrix(quat.to_matrix(quat.multiply(unturn, each.world(bone)[1])).mean(axis=0)))
         assert np.degrees(2 * np.arccos(min(abs(averages[0] @ averages[1]), 1))) < 20

@@ -134,7 +134,7 @@ def only(rig, *names):
 
 
 def made_played(rig):
-    return np.array([review(rig).choice(row).made for row in review(rig).rows])
+    return np.array([review(rig).choice(row).synthesized for row in review(rig).rows])
 
 
 def steps_taken(poses):
@@ -144,7 +144,7 @@ def steps_taken(poses):
 
 
 def review(rig):
-    return checkout.module("addon.caches").reviews[rig.session_uid]
+    return checkout.module("addon.caches").store.reviews[rig.session_uid]
 
 
 def remarks(rig):

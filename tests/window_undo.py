@@ -146,7 +146,7 @@ def random_steps():
         assert state() == before, "a timer or a handler has added, removed or keyed something"
         assert not errors
         caches = checkout.module("addon.caches")
-        previews |= {name for name in ("predictions", "previews") if getattr(caches, name)}
+        previews |= {name for name in ("predictions", "previews") if getattr(caches.store, name)}
         done += 1
     assert previews == {"predictions", "previews"}, "both live previews ran"
     print(f"window: {done} random steps", flush=True)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import bpy
 import numpy as np
 
-from ...core.quaternions import Array
+from ...core.math.vectors import Array
 from .. import playback, timeline
-from . import recording, survey
-from .solids import Geometry
-from .still import Still
+from . import collider_set, recording
+from .meshes import Geometry
+from .static import StaticColliders
 
 _BESIDE = 2.0  # m from a path's box, within which a foot may come down
 _LOOKS = 12  # at least, to tell whether something keeps still
@@ -29,7 +29,7 @@ class Extent(NamedTuple):
 class SceneGround:
     """A `Ground` whose unit of length is `metres`, and whose heights are raised by `lift`."""
 
-    still: Still
+    still: StaticColliders
     metres: float
     lift: float
 
@@ -47,8 +47,12 @@ class SceneGround:
 
 
 def of_scene(
-    context: bpy.types.Context, scene: survey.Survey, only: bpy.types.Collection | None, people: set[int], walk: Extent
-) -> Still | None:
+    context: bpy.types.Context,
+    scene: collider_set.ColliderSet,
+    only: bpy.types.Collection | None,
+    people: set[int],
+    walk: Extent,
+) -> StaticColliders | None:
     """Return what a character may stand on: a collection, or else everything solid that keeps still meanwhile."""
     owners = scene.owners[:, 0]
     usable = ~np.isin(owners, list(people | scene.never)) & scene.of_kind("SOLID", "SOFT")
@@ -59,14 +63,14 @@ def of_scene(
     changing, (lows, highs) = np.isin(owners, list(scene.changing)), np.moveaxis(scene.boxes[..., :2], 1, 0)
     under = ((lows < walk.box[1, :2] + _BESIDE) & (highs > walk.box[0, :2] - _BESIDE)).all(axis=1) | bool(only)
     doubtful = frozenset(owners[usable & changing & under].tolist())
-    still = Still.of(
+    still = StaticColliders.of(
         scene, usable & ~changing, _resting(context, scene, doubtful, walk, bool(only)) if doubtful else {}
     )
     return still if still.pieces else None
 
 
 def _resting(
-    context: bpy.types.Context, scene: survey.Survey, owners: frozenset[int], walk: Extent, is_chosen: bool
+    context: bpy.types.Context, scene: collider_set.ColliderSet, owners: frozenset[int], walk: Extent, is_chosen: bool
 ) -> dict[recording.Track, tuple[Array, Geometry]]:
     """Return what keeps still during a walk, as it is then; what is chosen counts as it is at the start, regardless.
 
@@ -80,9 +84,9 @@ def _resting(
     frames, found = sorted(seen.frames.intersection(wanted.tolist())), {}
     for track in list(seen.tracks.values()):
         first, *others = (track.sightings.get(frame) for frame in frames)
-        if not first or survey.settings_of(track).kind not in ("SOLID", "SOFT"):
+        if not first or collider_set.settings_of(track).kind not in ("SOLID", "SOFT"):
             continue
-        if (is_chosen or first.rendered or survey.is_set_to_collide(track.owner)) and all(
+        if (is_chosen or first.rendered or collider_set.is_set_to_collide(track.owner)) and all(
             other and other.shape.checksum == first.shape.checksum and np.array_equal(other.matrix, first.matrix)
             for other in others
         ):

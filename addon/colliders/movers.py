@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core import quaternions as quat
-from ...core.flight.surroundings import Near, Surface
-from ...core.flight.vectors import Vector, triple
-from ...core.quaternions import Array
+from ...core.flight.collision_world import Surface, SurfaceHit
+from ...core.math import vectors as vec
+from ...core.math.triples import Vector, triple
+from ...core.math.vectors import Array
+from .meshes import Geometry, MeshInstance, corners, moved
 from .recording import Track
-from .solids import Geometry, Solid, corners, moved
 
 
 class Mover:
@@ -53,22 +53,24 @@ class Mover:
         if index not in self._speeds:
             velocities = (self.outline(index + 1, index) - self.outline(index, index)) / self.spans[index]
             mean = velocities.mean(axis=0)
-            self._speeds[index] = triple(mean), float(quat.length(velocities - mean).max())
+            self._speeds[index] = triple(mean), float(vec.length(velocities - mean).max())
         return self._speeds[index]
 
-    def nearest(self, point: Vector, frame: float, limit: float, surface: Surface) -> Near | None:
+    def nearest(self, point: Vector, frame: float, limit: float, surface: Surface) -> SurfaceHit | None:
         index = self.interval(frame)
         share = min((frame - self.frames[index]) / self.spans[index], 1.0)
         return (self._nearest_deformed if self.meshes else self._nearest_rigid)(point, index, share, limit, surface)
 
     @cached_property
-    def _at_home(self) -> tuple[Solid, Array, Array]:
+    def _at_home(self) -> tuple[MeshInstance, Array, Array]:
         """The collider where it is largest, its origin there, and each sample's rotation and scale from there."""
         assert self.geometry
         home = self.matrices[np.abs(np.linalg.det(self.matrices)).argmax()]
-        return Solid(self.geometry, home), home[:3, 3], self.matrices[:, :3, :3] @ np.linalg.pinv(home[:3, :3])
+        return MeshInstance(self.geometry, home), home[:3, 3], self.matrices[:, :3, :3] @ np.linalg.pinv(home[:3, :3])
 
-    def _nearest_rigid(self, point: Vector, index: int, share: float, limit: float, surface: Surface) -> Near | None:
+    def _nearest_rigid(
+        self, point: Vector, index: int, share: float, limit: float, surface: Surface
+    ) -> SurfaceHit | None:
         """Carry the point back to where the collider's tree is, and the answer forward again."""
         solid, home, relative = self._at_home
         change = relative[index + 1] - relative[index]
@@ -85,11 +87,13 @@ class Mover:
         return replace(
             near,
             distance=near.distance * scale,
-            normal=triple(quat.unit(linear @ near.normal)),
+            normal=triple(vec.unit(linear @ near.normal)),
             velocity=triple(velocity),
         )
 
-    def _nearest_deformed(self, point: Vector, index: int, share: float, limit: float, surface: Surface) -> Near | None:
+    def _nearest_deformed(
+        self, point: Vector, index: int, share: float, limit: float, surface: Surface
+    ) -> SurfaceHit | None:
         """Build a tree of only the triangles that pass near the point, as they are at that moment."""
         if self._interval is None or self._interval[0] != index:
             triangles = self.meshes[index][1]
@@ -97,15 +101,15 @@ class Mover:
             low, high = np.minimum(start, end)[triangles].min(axis=1), np.maximum(start, end)[triangles].max(axis=1)
             self._interval = index, start, end - start, low, high
         _, start, travel, low, high = self._interval
-        gaps = quat.length(np.maximum(np.maximum(low - point, point - high), 0))
+        gaps = vec.length(np.maximum(np.maximum(low - point, point - high), 0))
         # No triangle is nearer than its box, and the nearest box's triangle is no farther than its far corner.
         best = gaps.argmin()
-        close = self.meshes[index][1][gaps <= min(limit, gaps[best] + quat.length(high[best] - low[best]))]
+        close = self.meshes[index][1][gaps <= min(limit, gaps[best] + vec.length(high[best] - low[best]))]
         if not len(close):
             return None
         used, triangles = np.unique(close, return_inverse=True)
         vertices = start[used] + share * travel[used] - point
-        patch = Solid(Geometry.of_arrays(vertices, triangles.reshape(-1, 3)), np.eye(4))
+        patch = MeshInstance(Geometry.of_arrays(vertices, triangles.reshape(-1, 3)), np.eye(4))
         near = patch.nearest((0.0, 0.0, 0.0), limit, surface)
         if near is None:
             return None

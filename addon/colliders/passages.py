@@ -6,12 +6,12 @@ from functools import cached_property
 import bpy
 import numpy as np
 
-from ...core import quaternions as quat
-from ...core.flight.vectors import Vector
-from ...core.quaternions import Array
-from . import recording, survey
+from ...core.math import vectors as vec
+from ...core.math.triples import Vector
+from ...core.math.vectors import Array
+from . import collider_set, recording
+from .meshes import box_around, corners, moved
 from .movers import Mover
-from .solids import box_around, corners, moved
 
 BLOCK = 24  # frames; blocks begin on its multiples, so a flight does not depend on what was sampled before it
 # A swing is sampled between frames until straight steps stray from it by no more than this.
@@ -31,7 +31,7 @@ class Passage:
         shown = [sighting or next(filter(None, seen)) for sighting in seen]
         matrices = np.array([sighting.matrix for sighting in shown])
         landmarks = moved(np.array([sighting.shape.landmarks for sighting in shown]), matrices)
-        bows = quat.length(np.diff(landmarks, 2, axis=0)).max(axis=1) / 8 * (present[:-2] & present[2:])
+        bows = vec.length(np.diff(landmarks, 2, axis=0)).max(axis=1) / 8 * (present[:-2] & present[2:])
         bows, there = np.maximum(bows[:-1], bows[1:]), present[1:-2] & present[2:-1]
         checksums = np.array([sighting.shape.checksum for sighting in shown[1:-1]])
         self.stirs = np.diff(matrices[1:-1], axis=0).any(axis=(1, 2)) | (np.diff(checksums) != 0)
@@ -60,11 +60,11 @@ class Passage:
 class Traffic:
     """The scene's changing colliders."""
 
-    scene: survey.Survey
+    scene: collider_set.ColliderSet
     recording: recording.Recording
 
     @staticmethod
-    def of(context: bpy.types.Context, scene: survey.Survey) -> "Traffic":
+    def of(context: bpy.types.Context, scene: collider_set.ColliderSet) -> "Traffic":
         return Traffic(scene, recording.current(context, scene, frozenset(scene.changing)))
 
     def cover(self, context: bpy.types.Context, blocks: set[int]) -> None:

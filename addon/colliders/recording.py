@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
-from ...core.quaternions import Array
+from ...core.math.vectors import Array
 from .. import caches, simulations, timeline, tracks
-from . import survey
-from .solids import Geometry, box_around, corners, evaluated_arrays, vertices_of
+from . import collider_set
+from .meshes import Geometry, box_around, corners, evaluated_arrays, vertices_of
 
 _LANDMARKS = np.linspace(0, 1, 64, endpoint=False)  # shares of a mesh's vertices, which show how its way curves
 
@@ -50,22 +50,24 @@ class Recording:
     blocks: dict[int, list] = field(default_factory=dict)  # of passages, by their number
 
 
-def current(context: bpy.types.Context, scene: survey.Survey, owners: frozenset[int]) -> Recording:
+def current(context: bpy.types.Context, scene: collider_set.ColliderSet, owners: frozenset[int]) -> Recording:
     # Hiding an object is not reported as a change to it.
     present = frozenset(piece.identity for piece in scene.changing_pieces if piece.identity[0] in owners)
     hidden = frozenset(uid for uid in owners if scene.changing[uid].hide_get())
     key = ("colliders", context.evaluated_depsgraph_get().as_pointer(), owners, present, hidden, scene.unit)
-    return caches.samples.setdefault(key, Recording(owners))
+    return caches.store.samples.setdefault(key, Recording(owners))
 
 
-def extend(context: bpy.types.Context, scene: survey.Survey, recording: Recording, frames: Array) -> None:
+def extend(context: bpy.types.Context, scene: collider_set.ColliderSet, recording: Recording, frames: Array) -> None:
     """Note every piece on those of the frames that are new."""
     if missing := sorted(set(frames.tolist()) - recording.frames):
         _play(context, scene, recording, dict.fromkeys(missing, recording.owners), set())
         recording.frames.update(missing)
 
 
-def detail(context: bpy.types.Context, scene: survey.Survey, recording: Recording, wanted: dict[Track, Array]) -> None:
+def detail(
+    context: bpy.types.Context, scene: collider_set.ColliderSet, recording: Recording, wanted: dict[Track, Array]
+) -> None:
     """Note some pieces on more frames, with their meshes."""
     due: dict[float, Any] = {}
     for track, frames in wanted.items():
@@ -78,7 +80,11 @@ def detail(context: bpy.types.Context, scene: survey.Survey, recording: Recordin
 
 
 def _play(
-    context: bpy.types.Context, scene: survey.Survey, recording: Recording, due: dict[float, Any], whole: set[tuple]
+    context: bpy.types.Context,
+    scene: collider_set.ColliderSet,
+    recording: Recording,
+    due: dict[float, Any],
+    whole: set[tuple],
 ) -> None:
     """`due` has the owners to note on each frame, and `whole` the pieces whose meshes are to be kept."""
     zones = [item for uid in set().union(*due.values()) if simulations.zones_of(item := scene.changing[uid])]
@@ -97,7 +103,9 @@ def _play(
 
 
 class _Camera:
-    def __init__(self, scene: survey.Survey, recording: Recording, whole: set[tuple], zones: set[int]) -> None:
+    def __init__(
+        self, scene: collider_set.ColliderSet, recording: Recording, whole: set[tuple], zones: set[int]
+    ) -> None:
         self.scene, self.recording, self.whole, self.zones = scene, recording, whole, zones
         self.into_metres = np.array([[scene.unit]] * 3 + [[1]])
         self.rigid: dict[tuple, Shape] = {}
@@ -123,7 +131,7 @@ class _Camera:
                 yield (item.session_uid,), item, item, shown, shown.matrix_world
             return
         replaced = {item.session_uid for item in stand_ins.values()}
-        for (uid, *place), owner, instance in survey.visible_meshes(depsgraph):
+        for (uid, *place), owner, instance in collider_set.visible_meshes(depsgraph):
             if uid in stand_ins or (uid in owners and uid not in replaced):
                 owner, source = (stand_ins.get(item.session_uid, item) for item in (owner, instance.object.original))
                 yield (owner.session_uid, *place), owner, source, instance.object, instance.matrix_world
@@ -168,7 +176,7 @@ def _shape(shown: bpy.types.Object, whole: bool, before: Shape | None) -> Shape 
 
 
 def geometry_on(
-    context: bpy.types.Context, scene: survey.Survey, recording: Recording, track: Track, frame: float
+    context: bpy.types.Context, scene: collider_set.ColliderSet, recording: Recording, track: Track, frame: float
 ) -> Geometry:
     key = track.identity, track.sightings[frame].shape.checksum
     if key not in recording.geometry:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from mathutils.bvhtree import BVHTree
 
-from ...core.quaternions import Array
+from ...core.math.vectors import Array
 
 MOST_AT_ONCE = 2_000_000  # triangles; one tree answers sooner than tiles, so it is worth up to a second's wait
 _TILE = 4000  # triangles, roughly

@@ -9,15 +9,15 @@ import bpy
 import numpy as np
 
 from ...core.errors import Refusal
-from ...core.flight.key_fitting import closest_keys
-from ...core.quaternions import Array
+from ...core.math.key_fitting import closest_keys
+from ...core.math.vectors import Array
 from .. import Job, key_tables, playback, rollback, scene, spaces, stack, tracks
-from ..colliders import surroundings, survey
+from ..colliders import collider_set, collision_world
 from ..formats import require_known
 from ..subjects import bake_records, stands_for, throw_strips
-from . import bodies, channels, key_layers, lines, shots, stories, strip_layers
+from . import bodies, channels, key_layers, lines, requests, stories, strip_layers
 from .key_layers import Layer
-from .shots import Prediction
+from .requests import Prediction
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def bake_all(
     for launcher in sorted(launchers, key=lambda launcher: launcher.arcstride_throw.start_frame):
         throwers.setdefault(checked_projectile(launcher, present), []).append(launcher)
     props = {item: _lifted(item, own, "it stays under the new one") for item, own in throwers.items()}
-    seen = survey.current(context, scene.metres_per_unit(context.scene))
+    seen = collider_set.current(context, scene.metres_per_unit(context.scene))
     foresee(context, [(launcher, launcher.arcstride_throw.start_frame) for launcher in launchers])
     bodies.forms_of(
         context, seen, [(each.arcstride_throw.projectile, each.arcstride_throw.start_frame) for each in launchers]
@@ -121,7 +121,7 @@ def _add_throw(
     release = launcher.arcstride_throw.start_frame
     index = bisect_left(prop.layers, release, key=lambda layer: layer.release)
     earlier = prop.layers[index - 1] if index else None
-    prediction = shots.predict(context, launcher, rotation=_left_by(earlier, release, own))
+    prediction = requests.predict(context, launcher, rotation=_left_by(earlier, release, own))
     story = stories.of(context, launcher, prediction, sources, own, was_thrown=bool(earlier))
     tables, check = channels.fitted(context, launcher, prediction, sources, story)
     insort(prop.layers, Layer(launcher, release, prediction.signature, tables), key=lambda layer: layer.release)
@@ -130,20 +130,20 @@ def _add_throw(
 
 def foresee(context: bpy.types.Context, throws: list[tuple[bpy.types.Object, int]]) -> None:
     """Read in one pass what launchers will need from other frames, to throw on the given ones."""
-    seen, flights, wanted = survey.current(context, scene.metres_per_unit(context.scene)), [], []
+    seen, flights, wanted = collider_set.current(context, scene.metres_per_unit(context.scene)), [], []
     for launcher, release in throws:
-        settings, clock = launcher.arcstride_throw, shots.clock_of(context, launcher, release)
-        flights.append((shots.filter_of(seen.kin, launcher), clock, settings.duration))
+        settings, clock = launcher.arcstride_throw, requests.clock_of(context, launcher, release)
+        flights.append((requests.filter_of(seen.kin, launcher), clock, settings.duration))
         first = release
         if launcher.session_uid in seen.animated:
             is_copy = bool(settings.volley_of) or release != settings.start_frame
             first = min(stories.hold_start(context, settings, release, is_copy), release)
-            frames = np.r_[stories.whole_frames(first, release) if is_copy else [], shots.glance_frames(release)]
+            frames = np.r_[stories.whole_frames(first, release) if is_copy else [], requests.glance_frames(release)]
             wanted.append((tracks.world_probe(launcher), frames))
         last = max(clock.frame(settings.duration) + 1, scene.frame_range(context.scene)[1])
         for probe in spaces.Sources(settings.projectile, seen.animated).probes if len(throws) > 1 else ():
             wanted.append((probe, stories.whole_frames(first, last)))
-    surroundings.foresee(context, seen, flights)
+    collision_world.foresee(context, seen, flights)
     tracks.fill(context, wanted)
 
 
@@ -170,7 +170,7 @@ def clear(context: bpy.types.Context, launcher: bpy.types.Object) -> list[str]:
     props = [_lifted(item, [launcher], "it stays") for item in baked_objects(launcher)]
     for prop in props:
         if prop.layers:
-            seen = survey.current(context, scene.metres_per_unit(context.scene))
+            seen = collider_set.current(context, scene.metres_per_unit(context.scene))
             prop.moves = spaces.Sources(prop.item, seen.animated).moves
         prop.lay()
         rollback.on_success(lambda item=prop.item: _tidy(item))

@@ -3,8 +3,9 @@
 import bpy
 import numpy as np
 
-from ...core import quaternions as quat
-from ...core.quaternions import Array
+from ...core.math import quaternions as quat
+from ...core.math import vectors as vec
+from ...core.math.vectors import Array
 from .. import props, scene
 
 # In metres, within the PDGA's standard for a championship target.
@@ -71,7 +72,7 @@ def _chains() -> list[Array]:
 def _strands(profile: Array, thickness: Array, count: int) -> list[Array]:
     """Return wires along a (radius, height) profile, evenly round the pole."""
     line = np.c_[profile[:, 0], np.zeros(len(profile)), profile[:, 1]]
-    outward = np.cross([0, 1, 0], quat.unit(np.gradient(line, axis=0)))
+    outward = np.cross([0, 1, 0], vec.unit(np.gradient(line, axis=0)))
     turns = np.linspace(0, 2 * np.pi, 5, endpoint=False)[:, None]
     wire = line[:, None] + thickness[:, None, None] * (np.cos(turns) * outward[:, None] + np.sin(turns) * [0, 1, 0])
     return [quat.rotate(quat.about(2, 2 * np.pi * index / count), wire) for index in range(count)]

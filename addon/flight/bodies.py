@@ -20,10 +20,10 @@ from ...core.flight.materials import Material
 from ...core.flight.prop import Prop
 from ...core.flight.shapes import Hull, hull_of
 from ...core.flight.simulation import Projectile
-from ...core.quaternions import Array
+from ...core.math.vectors import Array
 from .. import caches, spaces, timeline, tracks
-from ..colliders import survey
-from ..colliders.solids import box_around, evaluated_arrays, moved
+from ..colliders import collider_set
+from ..colliders.meshes import box_around, evaluated_arrays, moved
 from ..settings.disc import is_golf_disc
 
 _ARROW_HEAD = 0.85  # how far toward its tip an arrow stops, from its middle
@@ -64,7 +64,7 @@ def rigid(matrix: Matrix) -> Matrix:
 NOTHING = Form(set(), np.zeros((0, 3)), np.zeros((0, 3), int), 0.0)
 
 
-def sizes(context: bpy.types.Context, seen: survey.Survey, item: bpy.types.Object, frames: Array) -> Array:
+def sizes(context: bpy.types.Context, seen: collider_set.ColliderSet, item: bpy.types.Object, frames: Array) -> Array:
     """Return an object's largest scale in the world on each frame; or just one, if nothing can change it."""
     sources = spaces.Sources(item, seen.animated)
     if not sources.may_resize:
@@ -77,7 +77,7 @@ def _scale(item: bpy.types.Object) -> float:
 
 
 def forms_of(
-    context: bpy.types.Context, seen: survey.Survey, wanted: list[tuple[bpy.types.Object, float]]
+    context: bpy.types.Context, seen: collider_set.ColliderSet, wanted: list[tuple[bpy.types.Object, float]]
 ) -> list[Form]:
     """Return objects' forms on frames. However many are asked for, the scene is gone through once a frame."""
     keys, missing = [], {}
@@ -87,16 +87,16 @@ def forms_of(
         changes = deforms or spaces.Sources(item, seen.animated).may_resize
         when = frame if changes and frame != context.scene.frame_current_final else None
         keys.append(key := (item.session_uid, seen.unit, frame if changes else None))
-        if key not in caches.shapes:
+        if key not in caches.store.projectile_shapes:
             missing.setdefault(when, {})[key] = item, members
     _measure(context, missing.pop(None, {}), seen.unit)
     timeline.over_frames(context, missing, lambda frame: _measure(context, missing[frame], seen.unit))
-    return [caches.shapes[key] for key in keys]
+    return [caches.store.projectile_shapes[key] for key in keys]
 
 
 def _measure(context: bpy.types.Context, wanted: dict[tuple, tuple[bpy.types.Object, set[int]]], unit: float) -> None:
     meshes: dict[int, list[tuple[Array, Array]]] = {uid: [] for _, members in wanted.values() for uid in members}
-    for identity, _, instance in survey.visible_meshes(context.evaluated_depsgraph_get()) if wanted else ():
+    for identity, _, instance in collider_set.visible_meshes(context.evaluated_depsgraph_get()) if wanted else ():
         if identity[0] in meshes:
             vertices, faces = evaluated_arrays(instance.object)
             meshes[identity[0]].append((moved(vertices, np.array(instance.matrix_world, float)), faces))
@@ -105,7 +105,7 @@ def _measure(context: bpy.types.Context, wanted: dict[tuple, tuple[bpy.types.Obj
         back = np.linalg.inv(np.array(rigid(item.matrix_world), float))
         parts = [part for uid in sorted(members) for part in meshes[uid]]
         firsts = accumulate((len(vertices) for vertices, _ in parts), initial=0)
-        caches.shapes[key] = Form(
+        caches.store.projectile_shapes[key] = Form(
             members,
             np.concatenate([NOTHING.points, *(moved(vertices, back) * unit for vertices, _ in parts)]),
             np.concatenate(

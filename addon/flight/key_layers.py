@@ -13,8 +13,8 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.flight.key_fitting import closest_keys
-from ...core.quaternions import Array
+from ...core.math.key_fitting import closest_keys
+from ...core.math.vectors import Array
 from .. import key_tables, keys, ownership, rollback, spaces, stack, versions
 from ..formats import FORMAT
 from ..key_tables import FREE, GENERATED, HANDLE_TYPES, KeyTable

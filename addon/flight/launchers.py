@@ -11,10 +11,10 @@ from mathutils import Vector
 
 from ...core.errors import Refusal
 from ...core.flight import disc_table
-from ...core.flight.vectors import from_polar
-from ...core.quaternions import Array
+from ...core.math.triples import from_polar
+from ...core.math.vectors import Array
 from .. import props, scene
-from ..colliders import survey
+from ..colliders import collider_set
 from ..formats import FORMAT
 from ..settings.disc import is_golf_disc
 from . import bodies
@@ -47,7 +47,9 @@ def add_launcher(context: bpy.types.Context, kind: str) -> bpy.types.Object:
         )
         launcher.location, throw.fitted_scale = prop.location, 1
     else:
-        form = bodies.forms_of(context, survey.current(context, unit), [(prop, context.scene.frame_current_final)])[0]
+        form = bodies.forms_of(
+            context, collider_set.current(context, unit), [(prop, context.scene.frame_current_final)]
+        )[0]
         if kind == "BALL" and form.size:
             _fit(throw, form, unit)
         launcher.location = bodies.rigid(prop.matrix_world) @ Vector(bodies.centre_of(throw, form) / unit)

@@ -5,8 +5,8 @@ import numpy as np
 from mathutils import Matrix
 
 from .. import caches, key_tables, keys, ownership, props, rollback, scene, stack, versions
-from . import shots
-from .shots import Prediction
+from . import requests
+from .requests import Prediction
 
 _FAR = 500.0  # from the origin, past which single precision needs the line's own origin nearby
 _IDENTITY = Matrix.Identity(4)
@@ -15,12 +15,12 @@ _DRAWN_ON = "arcstride_draw_on"  # on the curve: a checksum of the keys that gro
 
 
 def refresh(context: bpy.types.Context, launcher: bpy.types.Object) -> list[str]:
-    return show(context, launcher, shots.predict(context, launcher))
+    return show(context, launcher, requests.predict(context, launcher))
 
 
 def follow(context: bpy.types.Context, launcher: bpy.types.Object, to_first_contact: bool) -> None:
     """Move the points of the line that is there. It adds and keys nothing, so a timer may call it."""
-    prediction = caches.predictions[launcher.session_uid] = shots.predict(context, launcher, to_first_contact)
+    prediction = caches.store.predictions[launcher.session_uid] = requests.predict(context, launcher, to_first_contact)
     if (line := _own_line(context, launcher)) and not (line.data.library or line.data.override_library):
         _shape(line, launcher, prediction)
 
@@ -40,7 +40,7 @@ def show(context: bpy.types.Context, launcher: bpy.types.Object, prediction: Pre
     if settings.draw_on or line.data.animation_data:
         with ownership.kept([line.data]):
             _draw_on(line.data, prediction if settings.draw_on else None)
-    caches.predictions[launcher.session_uid] = prediction
+    caches.store.predictions[launcher.session_uid] = prediction
     return remarks
 
 
@@ -131,7 +131,7 @@ def _draw_on(curve: bpy.types.Curve, prediction: Prediction | None) -> None:
         if not action:
             versions.assign_action(curve, action := bpy.data.actions.new(f"{curve.name} Draw On"))
             ownership.claim(action)
-        clock, times = prediction.shot.clock, prediction.times
+        clock, times = prediction.request.clock, prediction.times
         frames = np.arange(clock.start, clock.frame(times[-1]) + 1, 0.5)
         shares = np.interp(clock.time(frames), times, np.linspace(0, 1, len(times)))
         keys.write(curves := versions.writable_curves(action, curve), _END, "", frames, shares[:, None])

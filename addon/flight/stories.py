@@ -7,13 +7,14 @@ from math import ceil, floor, inf
 import bpy
 import numpy as np
 
-from ...core import quaternions as quat
 from ...core.flight.flight import Ending
-from ...core.flight.key_fitting import spaced
-from ...core.quaternions import Array
+from ...core.math import quaternions as quat
+from ...core.math import vectors as vec
+from ...core.math.key_fitting import spaced
+from ...core.math.vectors import Array
 from .. import scene, spaces, stack, tracks
-from . import shots, strip_layers
-from .shots import Prediction
+from . import requests, strip_layers
+from .requests import Prediction
 
 _DRAW_IN_TIME = 0.12  # s
 _VOLLEY_HOLD = 1.0  # s for which a hand holds each copy; if it held all from the start, keys would grow as the square
@@ -61,8 +62,8 @@ def of(
     was_thrown: bool,
 ) -> Story:
     """A parent, a driver or an earlier throw keeps the projectile until the release."""
-    settings, shot, flight = launcher.arcstride_throw, prediction.shot, prediction.flight
-    release, end = shot.clock.frame(np.array([0, flight.duration])).tolist()
+    settings, request, flight = launcher.arcstride_throw, prediction.request, prediction.flight
+    release, end = request.clock.frame(np.array([0, flight.duration])).tolist()
     # Holding reaches to the scene's ends, or to the artist's nearest keys.
     start, finish = scene.frame_range(context.scene)
     earliest = hold_start(context, settings, release, bool(settings.volley_of))
@@ -71,25 +72,25 @@ def of(
     first, last = max(earliest, let_go) if is_free else release, min(finish, np.ceil(stack.resumes(own, end)) - 1)
 
     def flying(frames: Array) -> tuple[Array, Array]:
-        return prediction.poses(np.clip(shot.clock.time(frames), 0, flight.duration), settings.visual_spin)
+        return prediction.poses(np.clip(request.clock.time(frames), 0, flight.duration), settings.visual_spin)
 
     before = after = flying
-    corners = [release, end, *shot.clock.frame(np.array([hit.time for hit in flight.contacts]))]
-    if launcher.session_uid in shot.survey.animated and first < release:
-        before = _carried(context, launcher, "", whole_frames(first, release), release, flying, shot.unit)
+    corners = [release, end, *request.clock.frame(np.array([hit.time for hit in flight.contacts]))]
+    if launcher.session_uid in request.colliders.animated and first < release:
+        before = _carried(context, launcher, "", whole_frames(first, release), release, flying, request.unit)
         corners.append(first)
     carrier, bone = None, ""
     if flight.ending is Ending.CAUGHT:
         carrier, bone = settings.target, settings.target_bone if settings.target.pose else ""
     elif flight.ending is Ending.STUCK:
         carrier = context.scene.objects.get(flight.contacts[-1].collider)
-    if carrier and carrier.session_uid in shot.survey.animated and last > end:
+    if carrier and carrier.session_uid in request.colliders.animated and last > end:
         frames = spaced(np.array([end]), whole_frames(end, last))
-        after = _carried(context, carrier, bone, frames, end, flying, shot.unit)
+        after = _carried(context, carrier, bone, frames, end, flying, request.unit)
         if bone:
-            hand = tracks.world_matrices(context, carrier, bone, np.array([end]), True)[0, :3, 3] * shot.unit
-            hold = shots.grip_of(settings, shot.throw) or shot.throw.projectile.core
-            after = _drawn_in(after, hand, hold, end, _DRAW_IN_TIME * shot.clock.frames_per_second)
+            hand = tracks.world_matrices(context, carrier, bone, np.array([end]), True)[0, :3, 3] * request.unit
+            hold = requests.grip_of(settings, request.throw) or request.throw.projectile.inner_radius
+            after = _drawn_in(after, hand, hold, end, _DRAW_IN_TIME * request.clock.frames_per_second)
     # To lie still, it needs keys for as long as a parent or a driver would move it.
     if last > end and (after is not flying or sources.rides or sources.driven):
         corners.append(last)
@@ -132,7 +133,7 @@ def _drawn_in(carried: Poses, hand: Array, hold: float, grasp: float, frames_tak
     """Close the gap of a catch that was only near enough, until the centre is `hold` from the hand."""
     (place,), (attitude,) = carried(np.array([grasp]))
     gap = quat.rotate(quat.inverse(attitude), hand - place)
-    slack = quat.unit(gap) * max(float(quat.length(gap)) - hold, 0)
+    slack = vec.unit(gap) * max(float(vec.length(gap)) - hold, 0)
 
     def poses(wanted: Array) -> tuple[Array, Array]:
         places, attitudes = carried(wanted)

@@ -4,7 +4,7 @@ from math import inf
 
 import bpy
 
-from ...core.flight.key_fitting import closest_keys
+from ...core.math.key_fitting import closest_keys
 from .. import keys, ownership, rollback, spaces, stack, versions
 from ..subjects import THROW_TRACK, throw_strips
 from .key_layers import PATHS, Layer, add_record

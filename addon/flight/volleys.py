@@ -64,7 +64,7 @@ def bake_volley(context: bpy.types.Context, launcher: bpy.types.Object) -> Job[l
             made[copy] = family = tree  # which has no throws left to take off
     with caches.muted():  # new copies change nothing that was sampled
         context.view_layer.update()
-    caches.surveys.clear()
+    caches.store.collider_sets.clear()
     checked = list(made)[:: len(made) // _CHECKED + 1]
     *_, own = yield from bake.bake_all(context, [*made, launcher], alike=made.keys() - checked)
     for copy, tree in made.items():

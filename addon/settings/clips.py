@@ -4,7 +4,7 @@ from math import pi
 
 import bpy
 
-from ...core.walk.roles import ROLES
+from ...core.rig.roles import ROLES
 from .fields import choice, link, number, switch, text, whole
 
 

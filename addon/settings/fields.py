@@ -16,7 +16,7 @@ def changed(settings: bpy.types.PropertyGroup, _: object = None) -> None:
 
 
 def scene_changed(_: object, __: object) -> None:
-    caches.surveys.clear()
+    caches.store.collider_sets.clear()
     caches.announce(None)
 
 

@@ -7,7 +7,7 @@ import bpy
 from bpy.props import BoolProperty
 from mathutils import Matrix
 
-from ...core.flight.vectors import from_polar, polar
+from ...core.math.triples import from_polar, polar
 from .ball import BallSettings
 from .disc import DiscSettings
 from .fields import changed, choice, derived, frame, link, number, scene_changed, switch, text, vector, whole

@@ -7,10 +7,11 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...core import quaternions as quat
 from ...core.errors import Refusal
-from ...core.quaternions import Array
-from ...core.walk.skeleton import Motion, Skeleton, collapsed
+from ...core.math import quaternions as quat
+from ...core.math import vectors as vec
+from ...core.math.vectors import Array
+from ...core.rig.skeleton import Motion, Skeleton, collapsed
 from .. import caches, keys, timeline, tracks, versions
 from . import rigify, rigs
 
@@ -94,7 +95,7 @@ def read_motion(
 
     tilt, turn, scale = rigs.stance(rig)
     rotation = channels.rotations("", rig.rotation_mode)
-    motion = Motion(skeleton, rate, len(frames), offsets, rotations).transformed(quat.unit(tilt), scale)
+    motion = Motion(skeleton, rate, len(frames), offsets, rotations).transformed(vec.unit(tilt), scale)
     if rotation is None and "location" not in channels.curves:
         return motion
     # Travel keyed on the object moves onto the root bones.
@@ -103,7 +104,7 @@ def read_motion(
     unturn = quat.about(2, -turn)
     placed = quat.about(2, turn)
     if rotation is not None:
-        placed = quat.multiply(quat.multiply(quat.from_matrix(parent / size), rotation), quat.inverse(quat.unit(tilt)))
+        placed = quat.multiply(quat.multiply(quat.from_matrix(parent / size), rotation), quat.inverse(vec.unit(tilt)))
     shift = quat.rotate(unturn, (channels.values("location", rig.location[:]) - rig.location[:]) @ parent.T)
     placed = quat.multiply(unturn, placed)
     for root in (bone for bone, above in enumerate(skeleton.parents) if above < 0):
@@ -121,9 +122,9 @@ def _evaluated(
     """
     key = (rig.data.session_uid, skeleton.names, keys.fingerprint(action, rig), frames.tobytes())
     if not timeline.may_add_data():
-        if key not in caches.played:
+        if key not in caches.store.control_rig_poses:
             raise timeline.Busy
-        return list(caches.played[key][0]), list(caches.played[key][1])
+        return list(caches.store.control_rig_poses[key][0]), list(caches.store.control_rig_poses[key][1])
     stand_in = rig.copy()
     bpy.context.scene.collection.objects.link(stand_in)
     try:
@@ -142,7 +143,7 @@ def _evaluated(
         bpy.data.objects.remove(stand_in)
     places, axes = (
         poses[..., :3, 3],
-        quat.from_matrix(poses[..., :3, :3] / quat.length(np.swapaxes(poses[..., :3, :3], -1, -2))[..., None, :]),
+        quat.from_matrix(poses[..., :3, :3] / vec.length(np.swapaxes(poses[..., :3, :3], -1, -2))[..., None, :]),
     )
     back, parents = quat.inverse(axes[:, list(skeleton.parents)]), list(skeleton.parents)
     offsets, rotations = (
@@ -153,9 +154,9 @@ def _evaluated(
         [collapsed(track, 1e-4) for track in np.swapaxes(offsets, 0, 1)],
         [collapsed(track) for track in np.swapaxes(rotations, 0, 1)],
     )
-    for old in list(caches.played)[:-_KEPT_PLAYED]:
-        del caches.played[old]
-    caches.played[key] = played
+    for old in list(caches.store.control_rig_poses)[:-_KEPT_PLAYED]:
+        del caches.store.control_rig_poses[old]
+    caches.store.control_rig_poses[key] = played
     return list(played[0]), list(played[1])
 
 
@@ -172,7 +173,7 @@ def write_motion(
     """
     skeleton = rigs.read_figure(rig).skeleton
     tilt, _, scale = rigs.stance(rig)
-    motion = replace(motion.transformed(quat.inverse(quat.unit(tilt)), 1 / scale), skeleton=skeleton)
+    motion = replace(motion.transformed(quat.inverse(vec.unit(tilt)), 1 / scale), skeleton=skeleton)
     action = bpy.data.actions.new(name)
     curves, is_rigify = versions.writable_curves(action), rigify.is_rigify(rig)
     poses = (

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core import quaternions as quat
-from ...core.quaternions import Array
-from ...core.sampling import interpolated
-from ...core.walk.line import Line, lengths_along
+from ...core.locomotion.path import GroundPath, lengths_along
+from ...core.math import vectors as vec
+from ...core.math.resampling import interpolated
+from ...core.math.vectors import Array
 
 _STAYS, _FOLLOWS = 0.05, 1.0  # of the character's size: how near its spot the path must pass, in two tries
 _ANCHOR_OF = {"place": "anchor", "start": "start_anchor", "end": "end_anchor"}
@@ -70,14 +70,14 @@ class Drawn:
 
     def nearest(self, spot: Array) -> tuple[Array, Array]:
         """Return where each segment comes nearest to a spot, as a share of the whole, and how near."""
-        parts, distances = quat.nearest_on(self.points[:-1] - spot, np.diff(self.points, axis=0))
+        parts, distances = vec.nearest_on_segments(self.points[:-1] - spot, np.diff(self.points, axis=0))
         return self._shares[:-1] + parts * np.diff(self._shares), distances
 
-    def along(self, line: Line, anchors: Sequence[Anchor]) -> Array:
+    def along(self, line: GroundPath, anchors: Sequence[Anchor]) -> Array:
         """Smoothing, and a walk over from the entry, make the line's lengths other than the path's."""
         return np.interp([anchor.place for anchor in anchors], self._shares, line.drawn[-len(self.points) :])
 
-    def anchor_along(self, line: Line, along: float) -> Anchor:
+    def anchor_along(self, line: GroundPath, along: float) -> Anchor:
         return self.anchor(float(np.interp(along, line.drawn[-len(self.points) :], self._shares)))
 
     def _place(self, owner: Any, field: str, size: float) -> float:

@@ -8,9 +8,9 @@ from pathlib import Path
 import addon_utils
 import bpy
 
+from ...core.clips import bvh
 from ...core.errors import Refusal
-from ...core.walk import bvh
-from ...core.walk.skeleton import Motion
+from ...core.rig.skeleton import Motion
 from .. import caches, scene, timeline, versions
 from . import actions, rigs
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import bpy
 import numpy as np
 
+from ...core.clips.conform import Overrides, Upright, figure_from, upright
 from ...core.errors import Refusal
-from ...core.walk.conform import Overrides, Upright, figure_from, upright
-from ...core.walk.skeleton import Motion
-from ...core.walk.transfer import is_same_rig, transfer
+from ...core.rig.skeleton import Motion
+from ...core.rig.transfer import is_same_rig, transfer
 from .. import Job, scene
 from ..formats import FORMAT
 from ..subjects import holder

@@ -8,16 +8,18 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
-from ...core import quaternions as quat
+from ...core.clips.clip import Clip, Spans
+from ...core.clips.segments import SHORTEST_SEGMENT
 from ...core.errors import Refusal
-from ...core.quaternions import Array
-from ...core.walk import database, starter
-from ...core.walk.database import Clip, Database, Spans
-from ...core.walk.retarget import retarget
-from ...core.walk.schema import DEFAULT_SCHEMA, Channel, Kind
-from ...core.walk.signals import RATE
-from ...core.walk.skeleton import Motion
-from ...core.walk.takes import SHORTEST_TAKE
+from ...core.matching import database, fallback
+from ...core.matching.database import Database
+from ...core.matching.schema import DEFAULT_SCHEMA, Channel, Kind
+from ...core.math import quaternions as quat
+from ...core.math import vectors as vec
+from ...core.math.filters import RATE
+from ...core.math.vectors import Array
+from ...core.rig.retarget import retarget
+from ...core.rig.skeleton import Motion
 from .. import Job, caches, finish, keys
 from ..settings import fields
 from ..subjects import holder
@@ -29,7 +31,7 @@ _FARTHEST_OFFSET = 5.0  # s
 _LONG_CLIP = 20 * RATE  # frames; a shorter one is as quickly read whole as in part
 
 
-class _Print(NamedTuple):
+class ClipFingerprint(NamedTuple):
     """What a clip's motion on a character depends on."""
 
     rig: int
@@ -40,7 +42,7 @@ class _Print(NamedTuple):
 
 class _Source(NamedTuple):
     rig: int
-    prints: list[_Print]
+    prints: list[ClipFingerprint]
     rules: list[tuple]
     schema: tuple[Channel, ...]
 
@@ -48,8 +50,8 @@ class _Source(NamedTuple):
 @dataclass(frozen=True)
 class _Built:
     source: _Source
-    motions: dict[_Print, Motion]
-    watches: dict[_Print, Watch]  # on the long clips
+    motions: dict[ClipFingerprint, Motion]
+    watches: dict[ClipFingerprint, Watch]  # on the long clips
     database: Database
     fingerprints: dict[int, int]
 
@@ -102,7 +104,7 @@ def _source(rig: bpy.types.Object, fingerprints: dict[int, int]) -> _Source:
     return _Source(
         figures[rig],
         [
-            _Print(figures[rig], figures[home], clip.fps, fingerprints[clip.action.session_uid])
+            ClipFingerprint(figures[rig], figures[home], clip.fps, fingerprints[clip.action.session_uid])
             for clip, home in zip(listed, homes, strict=True)
         ],
         [(clip.action.name, *_rules(owner.arcstride_character, clip)) for clip in listed],
@@ -113,9 +115,9 @@ def _source(rig: bpy.types.Object, fingerprints: dict[int, int]) -> _Source:
 def refreshing(rig: bpy.types.Object, shared: Shared) -> Job[Database]:
     """Characters with the same skeleton and clips get one and the same database."""
     source = _source(rig, shared.fingerprints)
-    built = next((built for built in caches.databases.values() if built.source == source), None)
-    built = built or (yield from _building(rig, source, caches.databases.get(rig.session_uid)))
-    caches.databases[rig.session_uid] = replace(built, fingerprints=dict(shared.fingerprints))
+    built = next((built for built in caches.store.databases.values() if built.source == source), None)
+    built = built or (yield from _building(rig, source, caches.store.databases.get(rig.session_uid)))
+    caches.store.databases[rig.session_uid] = replace(built, fingerprints=dict(shared.fingerprints))
     return built.database
 
 
@@ -131,9 +133,9 @@ def _building(rig: bpy.types.Object, source: _Source, before: _Built | None) -> 
             if motions[key].frames > _LONG_CLIP:
                 watches[key] = Watch(clip.action, home)
     clips = [Clip(name, motions[key], *rules) for key, (name, *rules) in zip(source.prints, source.rules, strict=True)]
-    if all(clip.motion.frames < SHORTEST_TAKE for clip in clips):
+    if all(clip.motion.frames < SHORTEST_SEGMENT for clip in clips):
         yield 0.0, "Fitting the starter clips"
-        clips += starter.retargeted(rigs.placed_figure(rig).skeleton, rigs.body_of(rig))
+        clips += fallback.retargeted(rigs.placed_figure(rig).skeleton, rigs.body_of(rig))
     # Clips are retargeted to the body that the rest pose shows. Only sitting or swimming, they would show another.
     homes = zip(source.prints, (clip.source or holder(rig) for clip in clips_in_use(rig)), strict=True)
     body = rigs.body_of(rig) if any(key.home != key.rig and home.data != rig.data for key, home in homes) else None
@@ -146,13 +148,13 @@ def _building(rig: bpy.types.Object, source: _Source, before: _Built | None) -> 
 
 def last_built(rig: bpy.types.Object) -> Database | None:
     """Return the database if all that it was made from is as it was, but for its clips' keys, which are not read."""
-    built = caches.databases.get(rig.session_uid)
+    built = caches.store.databases.get(rig.session_uid)
     return built.database if built and built.source == _source(rig, dict(built.fingerprints)) else None
 
 
 def plays_unedited(rig: bpy.types.Object, rows: Array) -> bool:
     """Return whether these rows of `last_built` still have the keys that they were made from."""
-    built, listed = caches.databases[rig.session_uid], clips_in_use(rig)
+    built, listed = caches.store.databases[rig.session_uid], clips_in_use(rig)
     clips = built.database.clip[rows]
 
     def is_unedited(index: int) -> bool:
@@ -187,7 +189,7 @@ def _reader(home: bpy.types.Object, rig: bpy.types.Object, differs: bool) -> Cal
 
 def _restood(home: bpy.types.Object, rig: bpy.types.Object) -> tuple[Any, float]:
     (was, _, size), (tilt, _, scale) = rigs.stance(home), rigs.stance(rig)
-    return quat.unit(quat.multiply(tilt, quat.inverse(was))), scale / size
+    return vec.unit(quat.multiply(tilt, quat.inverse(was))), scale / size
 
 
 def _rules(character: Any, clip: Any) -> tuple:

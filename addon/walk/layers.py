@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 
 from ...core.errors import Refusal
-from ...core.flight.key_fitting import closest_keys
+from ...core.math.key_fitting import closest_keys
 from .. import keys, ownership, rollback, scene, stack, versions
 from ..stack import Layer
 from . import succession

@@ -3,13 +3,14 @@
 import bpy
 import numpy as np
 
-from ...core import quaternions as quat
-from ...core.quaternions import Array
-from ...core.walk import mannequin
-from ...core.walk.anatomy import find_body
-from ...core.walk.conform import Upright, figure_from
-from ...core.walk.starter_clips import NAMES, starter_clip
-from ...core.walk.transfer import transfer
+from ...core.clips.conform import Upright, figure_from
+from ...core.clips.starter_clips import NAMES, starter_clip
+from ...core.math import quaternions as quat
+from ...core.math import vectors as vec
+from ...core.math.vectors import Array
+from ...core.rig import mannequin
+from ...core.rig.anatomy import find_body
+from ...core.rig.transfer import transfer
 from .. import props, scene
 from . import clips, rigs
 
@@ -56,7 +57,7 @@ def _limb(bone: bpy.types.Bone, flesh: Array) -> Array:
     if bone.name.startswith("foot"):
         head += [0, 0.4 * flesh[0], flesh[0] - head[2]]  # back and down, to make a heel
     # The head and the chest end within their bones; limbs overlap at the joints.
-    inward = 0.9 * quat.unit(tail - head)
+    inward = 0.9 * vec.unit(tail - head)
     if bone.name == "head":
         head += inward * flesh[:2].min()
     if bone.name in ("head", "chest"):
@@ -66,8 +67,8 @@ def _limb(bone: bpy.types.Bone, flesh: Array) -> Array:
 
 def _capsule(head: Array, tail: Array, flesh: Array) -> Array:
     """Return rings of points for a tapered capsule."""
-    along = quat.unit(tail - head)
-    across = quat.unit(np.array([1.0, 0, 0]) - along[0] * along)
+    along = vec.unit(tail - head)
+    across = vec.unit(np.array([1.0, 0, 0]) - along[0] * along)
     turns = np.linspace(0, 2 * np.pi, _AROUND, endpoint=False)[:, None]
     rings = []
     for centre, (depth, width), outward, angles in ((head, flesh[:2], -1, _CAP[::-1]), (tail, flesh[2:], 1, _CAP)):

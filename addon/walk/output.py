@@ -8,16 +8,16 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core import quaternions as quat
 from ...core.errors import Refusal
-from ...core.quaternions import Array
-from ...core.walk.anatomy import Body, heading
-from ...core.walk.signals import turned
-from ...core.walk.skeleton import Motion
+from ...core.math import quaternions as quat
+from ...core.math import vectors as vec
+from ...core.math.vectors import Array, rotate_z
+from ...core.rig.body import BodyPlan, heading
+from ...core.rig.skeleton import Motion
 from .. import keys, ownership, playback, scene, spaces, stack, tracks, versions
-from ..colliders.solids import moved
+from ..colliders.meshes import moved
 from . import actions, rigify, rigs, succession
-from .briefs import Brief
+from .requests import Brief
 from .succession import IsBody, Succession
 
 _PLAYED_TOLERANCE = 1e-3  # of the legs' length
@@ -44,15 +44,17 @@ def write(
     context: bpy.types.Context,
     rig: bpy.types.Object,
     motion: Motion,
-    body: Body,
+    body: BodyPlan,
     root: tuple[Array, Array],
     first: int,
     brief: Brief,
 ) -> Written:
     """`motion`, and its root's places and headings, are in the scene's world."""
     stack.leave_tweak_mode(rig)
-    loops, animated = bool(brief.route.lap), brief.animated
-    route = str(zlib.crc32((brief.route.line.points * 100).round().astype("<i8").tobytes()))  # tells paths apart
+    loops, animated = bool(brief.trajectory.lap), brief.animated
+    trajectory = str(
+        zlib.crc32((brief.trajectory.path.points * 100).round().astype("<i8").tobytes())
+    )  # tells paths apart
     (places, headings), travel = root, rig.arcstride_character.travel
     frames, turns = first + np.arange(motion.frames), headings - heading(motion.skeleton.rest, body.legs)[0]
     on_the_rig = _relative(rig, motion, body, places, turns)
@@ -65,7 +67,7 @@ def write(
         bone, dot, channel = path.rpartition(".")
         return path in scales or (channel.startswith(("location", "rotation_")) and (not dot or bone + dot in bones))
 
-    before = succession.of(rig, is_body, (first, float(frames[-1])), route)
+    before = succession.of(rig, is_body, (first, float(frames[-1])), trajectory)
     for curve in [curve for curve in curves if succession.bone_of(curve.data_path) in before.left_alone]:
         if not is_body(curve.data_path):
             curves.remove(curve)
@@ -80,14 +82,14 @@ def write(
     if travel == "OBJECT" or is_moved:
         if travel != "OBJECT":
             places, turns = np.array([rig.matrix_world.translation]), np.array([rigs.stance(rig)[1]])
-        rotations = quat.multiply(quat.about(2, turns), quat.unit(rigs.stance(rig)[0]))
+        rotations = quat.multiply(quat.about(2, turns), vec.unit(rigs.stance(rig)[0]))
         _key_object(context, sources, curves, frames, carriage, places, rotations, loops)
     if loops:
         for curve in curves:
             curve.modifiers.new("CYCLES")
         action.use_frame_range, action.use_cyclic, action.frame_range = True, True, (frames[0], frames[-1])
     action[succession.PATH] = rig.arcstride_character.path.name
-    _finish(action, before, is_body, route)
+    _finish(action, before, is_body, trajectory)
     trunk = (
         rigify.TRUNK
         if rigify.is_rigify(rig)
@@ -97,12 +99,14 @@ def write(
     return Written(action, before, is_body, _check(rig, motion, body, first, carriage), is_held, travel_paths)
 
 
-def _relative(rig: bpy.types.Object, motion: Motion, body: Body, places: Array, turns: Array) -> Motion:
+def _relative(rig: bpy.types.Object, motion: Motion, body: BodyPlan, places: Array, turns: Array) -> Motion:
     """Return the motion relative to the armature object. Bones that carry no travel stay with the object."""
     travel, skeleton = rig.arcstride_character.travel, motion.skeleton
     hips, above = motion.world(body.hips), skeleton.chain(body.hips)[:-1]
     if travel == "OBJECT":
-        return motion.posed(body.hips, turned(hips[0] - places, -turns), quat.multiply(quat.about(2, -turns), hips[1]))
+        return motion.posed(
+            body.hips, rotate_z(hips[0] - places, -turns), quat.multiply(quat.about(2, -turns), hips[1])
+        )
     # The object's stance is rounded, which over a long way would add up.
     slip = rigs.as_stood(rig, hips[0]) - hips[0]
     hips, places = (hips[0] + slip, hips[1]), places + slip
@@ -112,7 +116,7 @@ def _relative(rig: bpy.types.Object, motion: Motion, body: Body, places: Array, 
             raise Refusal(f"'{rig.name}' has no bone above its hips to carry the travel")
         place, rotation = skeleton.rest.world(above[0])
         motion = motion.posed(
-            above[0], places + turned(place, turns), quat.multiply(quat.about(2, turns), rotation)
+            above[0], places + rotate_z(place, turns), quat.multiply(quat.about(2, turns), rotation)
         ).posed(body.hips, *hips)
     carried = rigs.into_world(rig, motion, back=True)
     if travel == "ROOT":
@@ -120,7 +124,7 @@ def _relative(rig: bpy.types.Object, motion: Motion, body: Body, places: Array, 
     return motion.posed(body.hips, *carried.world(body.hips))
 
 
-def _body_bones(rig: bpy.types.Object, motion: Motion, body: Body, curves: Any) -> dict[str, str]:
+def _body_bones(rig: bpy.types.Object, motion: Motion, body: BodyPlan, curves: Any) -> dict[str, str]:
     """Return the bones that place the trunk and the limbs, by their data paths up to the dot."""
     if rigify.is_rigify(rig):
         names = {curve.group.name for curve in curves if succession.bone_of(curve.data_path)} | rigify.offsets(rig)
@@ -130,7 +134,7 @@ def _body_bones(rig: bpy.types.Object, motion: Motion, body: Body, curves: Any) 
     return {actions.prefix(name): name for name in sorted(names)}
 
 
-def _posed_scales(rig: bpy.types.Object, motion: Motion, body: Body) -> set[str]:
+def _posed_scales(rig: bpy.types.Object, motion: Motion, body: BodyPlan) -> set[str]:
     """Return the scales that carry the feet and are only a pose, such as squash; any other is the character's build."""
     keyed, skeleton = stack.keyed_paths(rig), motion.skeleton
     below = {skeleton.names[bone]: bone > body.hips for leg in body.legs for bone in skeleton.chain(leg.ankle)}
@@ -201,7 +205,7 @@ def _key_object(
         keys.write(curves, path, keys.OBJECT_GROUP, frames, values[:1] if is_still else values)
 
 
-def _finish(action: bpy.types.Action, before: Succession, is_body: IsBody, route: str) -> None:
+def _finish(action: bpy.types.Action, before: Succession, is_body: IsBody, trajectory: str) -> None:
     """Carry over the artist's keys on anything but the body, and mark the action as our walk."""
     curves = versions.action_curves(action)
     action[succession.EXTRAS] = json.dumps(succession.checksums(each for each in curves if not is_body(each.data_path)))
@@ -209,11 +213,11 @@ def _finish(action: bpy.types.Action, before: Succession, is_body: IsBody, route
         keys.copy_curve(
             old, versions.new_curve(curves, old.data_path, old.array_index, old.group.name if old.group else "")
         )
-    action[succession.WALK], action[succession.ROUTE] = "", route
+    action[succession.WALK], action[succession.ROUTE] = "", trajectory
     ownership.claim(action)
 
 
-def _check(rig: bpy.types.Object, motion: Motion, body: Body, first: int, carriage: Array) -> playback.Check:
+def _check(rig: bpy.types.Object, motion: Motion, body: BodyPlan, first: int, carriage: Array) -> playback.Check:
     """The hips and the ankles are checked. The artist's constraints may do as they like with the head and the arms."""
     joints, names = [body.hips, *(each.ankle for each in body.legs)], motion.skeleton.names
 
@@ -227,6 +231,6 @@ def _check(rig: bpy.types.Object, motion: Motion, body: Body, first: int, carria
     is_rigify, scales = rigify.is_rigify(rig), np.linalg.svd(np.array(rig.matrix_world)[:3, :3], compute_uv=False)
     chains = [names[bone] for joint in joints for bone in motion.skeleton.chain(joint)]
     bones = rigify.CARRIERS if is_rigify else list(dict.fromkeys(chains))
-    leg = float(quat.length(np.diff(motion.skeleton.rest.positions(joints[:2])[0], axis=0))[0])
+    leg = float(vec.length(np.diff(motion.skeleton.rest.positions(joints[:2])[0], axis=0))[0])
     tolerance = leg * (_RIGIFY_TOLERANCE if is_rigify else _PLAYED_TOLERANCE + np.ptp(scales) / scales.max())
     return playback.Check(rig, first, first + motion.frames - 1, wanted, played, tolerance, bones)

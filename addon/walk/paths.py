@@ -3,11 +3,11 @@
 import bpy
 import numpy as np
 
-from ...core import quaternions as quat
 from ...core.errors import Refusal
-from ...core.quaternions import Array
+from ...core.math import vectors as vec
+from ...core.math.vectors import Array
 from .. import caches, scene, versions
-from ..colliders.solids import moved, vertices_of
+from ..colliders.meshes import moved, vertices_of
 
 _SAMPLES_PER_SEGMENT = 32
 
@@ -33,7 +33,7 @@ def read_splines(context: bpy.types.Context, path: bpy.types.Object) -> list[Arr
         # A ribbon's half width is the radius at each point.
         bare.extrude = 1
         ribbon = vertices_of(holder.to_mesh()).reshape(-1, 2, 3) if lines else np.zeros((0, 2, 3))
-        radii = quat.length(ribbon[:, 1] - ribbon[:, 0]) / 2
+        radii = vec.length(ribbon[:, 1] - ribbon[:, 0]) / 2
         holder.to_mesh_clear()
     if not lines:
         raise Refusal(f"the path '{path.name}' has no line in it yet")
@@ -73,11 +73,11 @@ def walked(rig: bpy.types.Object, splines: list[Array], gap: float) -> tuple[Arr
         return splines[chosen - 1], 0
     chains = [[splines[0]]]
     for spline in splines[1:]:
-        if quat.length((spline[0] - chains[-1][-1][-1])[:3]) < gap:
+        if vec.length((spline[0] - chains[-1][-1][-1])[:3]) < gap:
             chains[-1].append(spline)
         else:
             chains.append([spline])
-    longest = max(chains, key=lambda chain: sum(quat.length(np.diff(line[:, :3], axis=0)).sum() for line in chain))
+    longest = max(chains, key=lambda chain: sum(vec.length(np.diff(line[:, :3], axis=0)).sum() for line in chain))
     return np.concatenate(longest), len(splines) - len(longest)
 
 

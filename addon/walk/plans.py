@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from ...core.quaternions import Array
-from ...core.walk.database import Clip, Database
-from ...core.walk.gaits import Speeds
-from ...core.walk.recipes import Recipe
-from ...core.walk.splice import cuts_in
-from .briefs import Brief
+from ...core.clips.clip import Clip
+from ...core.matching.database import Database, transitions_in
+from ...core.matching.gaits import ClipSpeeds
+from ...core.math.vectors import Array
+from ...core.synthesis.recipes import Recipe
+from .requests import Brief
 
 
 @dataclass(frozen=True)
 class Plan:
     asked: int  # a checksum of what the search was given, apart from the route
-    gaits: Speeds
+    gaits: ClipSpeeds
     pieces: list[tuple[int | str, bool, int, int]]  # a clip's key, whether mirrored, its first frame, and how many
     course: list[list[int]]  # see `revision.course_of`
     retakes: int
@@ -39,11 +39,11 @@ def load(character: Any) -> Plan | None:
 
 
 def written(character: Any, brief: Brief, database: Database, rows: Array, course: Array, retakes: int) -> str:
-    starts = np.r_[0, cuts_in(database, rows)]
+    starts = np.r_[0, transitions_in(database, rows)]
     pieces = [
         (
             database.clips[database.clip[first]].key,
-            database.takes[database.take[first]].mirrored,
+            database.segments[database.segment[first]].mirrored,
             int(database.frame[first]),
             count,
         )
@@ -51,7 +51,7 @@ def written(character: Any, brief: Brief, database: Database, rows: Array, cours
     ]
     plan = Plan(
         asked(brief),
-        brief.route.speeds,
+        brief.trajectory.speeds,
         pieces,
         course.tolist(),
         retakes,
@@ -64,9 +64,13 @@ def written(character: Any, brief: Brief, database: Database, rows: Array, cours
 
 
 def outline(character: Any, brief: Brief) -> list[float]:
-    route = brief.route
-    totals = *route.line.place(route.along).mean(axis=0), route.headings.mean(), route.penalties.mean(dtype=float)
-    return np.round([character.first_frame, route.duration, *totals], 4).tolist()
+    trajectory = brief.trajectory
+    totals = (
+        *trajectory.path.place(trajectory.distance).mean(axis=0),
+        trajectory.headings.mean(),
+        trajectory.penalties.mean(dtype=float),
+    )
+    return np.round([character.first_frame, trajectory.duration, *totals], 4).tolist()
 
 
 def _rules(clip: Clip) -> tuple:

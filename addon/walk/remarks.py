@@ -1,7 +1,7 @@
 """What the artist is told about a walk's stretches: which clip is missing, and where."""
 
-from ...core.walk.inspection import Fault
-from ...core.walk.review import Gap, Lack, Review
+from ...core.locomotion.inspection import Fault
+from ...core.locomotion.review import Gap, Lack, Review
 
 
 def remarks_on(review: Review) -> list[str]:
@@ -15,7 +15,7 @@ def why_broken(review: Review, fault: Fault) -> str:
 
 def _where(review: Review, gap: Gap) -> str:
     start, end = (
-        f"{(along - review.route.line.span[0]) * review.database.scale:.1f}" for along in (gap.start, gap.end)
+        f"{(along - review.trajectory.path.span[0]) * review.database.scale:.1f}" for along in (gap.start, gap.end)
     )
     return f"at {start} along the path" if start == end else f"from {start} to {end} along the path"
 
@@ -26,7 +26,7 @@ def _missing(review: Review, gap: Gap) -> str:
 
 def _what(review: Review, gap: Gap) -> str:
     missing = _missing(review, gap)
-    if gap.lack is Lack.STAND_IN:
+    if gap.lack is Lack.FALLBACK:
         return f"none of the clips serves, so the starter set stands in; add one of {missing}"
     if gap.lack is Lack.FIT:
         return f"the clips fit badly; add one of {missing}"

@@ -6,9 +6,10 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core import quaternions as quat
-from ...core.quaternions import Array
-from ...core.walk.skeleton import Motion
+from ...core.math import quaternions as quat
+from ...core.math import vectors as vec
+from ...core.math.vectors import Array
+from ...core.rig.skeleton import Motion
 
 _FK_NAMES = ("spine", "upper_arm", "forearm", "hand")
 # The switches that the keys rely on: IK legs, FK arms, and every control following its natural parent.
@@ -126,5 +127,5 @@ def control_poses(rig: bpy.types.Object, motion: Motion) -> dict[str, tuple[Arra
         if control in ("root", "torso") or control.startswith("foot_ik"):
             location = quat.rotate(back, carried(moves[control], bone.head_local) - parent[1]) - bone.head_local
             location = quat.rotate(quat.inverse(rest), location) if bone.use_local_location else location
-        poses[control] = location, quat.unit(rotation * [1, 0, 1, 0]) if control.startswith("thigh_ik") else rotation
+        poses[control] = location, vec.unit(rotation * [1, 0, 1, 0]) if control.startswith("thigh_ik") else rotation
     return poses

@@ -10,13 +10,14 @@ from functools import lru_cache
 import bpy
 import numpy as np
 
-from ...core import quaternions as quat
 from ...core.errors import Refusal
-from ...core.quaternions import Array
-from ...core.walk.anatomy import Body, find_body
-from ...core.walk.conform import Figure, stands
-from ...core.walk.roles import ROLES
-from ...core.walk.skeleton import Motion, Skeleton
+from ...core.math import quaternions as quat
+from ...core.math import vectors as vec
+from ...core.math.vectors import Array
+from ...core.rig.anatomy import find_body, stands
+from ...core.rig.body import BodyPlan
+from ...core.rig.roles import ROLES
+from ...core.rig.skeleton import Motion, RestPose, Skeleton
 from .. import scene, tracks
 from . import rigify
 
@@ -46,7 +47,7 @@ def mapping(rig: bpy.types.Object) -> dict[str, str]:
     return {role: name for role in ROLES if (name := getattr(bones, role))}
 
 
-def body_of(rig: bpy.types.Object) -> Body:
+def body_of(rig: bpy.types.Object) -> BodyPlan:
     """Return the parts of a character as it rests, which is how it takes another skeleton's clips."""
     try:
         skeleton = placed_figure(rig).skeleton
@@ -87,7 +88,7 @@ def rest_matrices(rig: bpy.types.Object) -> Array:
     return columns.reshape(-1, 4, 4).swapaxes(1, 2)
 
 
-def read_figure(rig: bpy.types.Object) -> Figure:
+def read_figure(rig: bpy.types.Object) -> RestPose:
     """Return the rest pose in the armature's own space."""
     hierarchy = _hierarchy(rig)
     listed = {bone.name: (place, bone) for place, bone in enumerate(rig.data.bones)}
@@ -100,16 +101,16 @@ def read_figure(rig: bpy.types.Object) -> Figure:
     local = np.linalg.inv(matrices[parents]) @ matrices[:-1]
     tips = np.array([(0, bone.length, 0) for bone in bones])
     skeleton = Skeleton(tuple(places), tuple(parents), local[:, :3, 3], quat.from_matrix(local[:, :3, :3]), tips)
-    return Figure(skeleton, np.array([bone.get(_JOINT_AXES, (1.0, 0.0, 0.0, 0.0))[:] for bone in bones]))
+    return RestPose(skeleton, np.array([bone.get(_JOINT_AXES, (1.0, 0.0, 0.0, 0.0))[:] for bone in bones]))
 
 
-def placed_figure(rig: bpy.types.Object) -> Figure:
+def placed_figure(rig: bpy.types.Object) -> RestPose:
     figure = read_figure(rig)
     tilt, _, scale = stance(rig)
-    return Figure(figure.skeleton.rest.transformed(quat.unit(tilt), scale).skeleton, figure.joint_axes)
+    return RestPose(figure.skeleton.rest.transformed(vec.unit(tilt), scale).skeleton, figure.joint_axes)
 
 
-def create_rig(context: bpy.types.Context, name: str, figure: Figure, hidden: bool = False) -> bpy.types.Object:
+def create_rig(context: bpy.types.Context, name: str, figure: RestPose, hidden: bool = False) -> bpy.types.Object:
     """Add an armature for a figure that is in metres, and make it active; or keep it out of the scene."""
     was = (
         context.view_layer.objects.active,
@@ -148,7 +149,7 @@ def as_stood(rig: bpy.types.Object, points: Array) -> Array:
     """Return where `stance` would put the points of the armature's space that its exact matrix puts at these."""
     (tilt, turn, scale), matrix = stance(rig), np.array(rig.matrix_world, float)
     own = (points - matrix[:3, 3]) @ np.linalg.inv(matrix[:3, :3]).T
-    return quat.rotate(quat.multiply(quat.about(2, turn), quat.unit(tilt)), own * scale) + matrix[:3, 3]
+    return quat.rotate(quat.multiply(quat.about(2, turn), vec.unit(tilt)), own * scale) + matrix[:3, 3]
 
 
 def into_world(rig: bpy.types.Object, motion: Motion, size: float = 1.0, back: bool = False) -> Motion:

@@ -70,7 +70,7 @@ def keyed_span(layer: Layer, is_body: IsBody) -> Span | None:
     return Layer(layer.player).span(is_body)
 
 
-def of(rig: bpy.types.Object, is_body: IsBody, span: Span, route: str) -> Succession:
+def of(rig: bpy.types.Object, is_body: IsBody, span: Span, trajectory: str) -> Succession:
     data, playing = rig.animation_data, stack.layers(rig)
     active = Layer(data) if data and data.action else None
     strips = [Layer(strip, track) for track in (data.nla_tracks if data else ()) for strip in track.strips]
@@ -87,7 +87,9 @@ def of(rig: bpy.types.Object, is_body: IsBody, span: Span, route: str) -> Succes
         first, last = (layer.span(is_body) if is_slid_aside else keyed_span(layer, is_body)) or span
         is_rival = first <= sum(span) / 2 and span[0] <= (first + last) / 2
         # The artist's keys in it can be carried over only if the new walk may hold on all frames.
-        return (is_rival or layer.action.get(ROUTE) == route) and (is_alone(layer) or not _artists(rig, layer, is_body))
+        return (is_rival or layer.action.get(ROUTE) == trajectory) and (
+            is_alone(layer) or not _artists(rig, layer, is_body)
+        )
 
     replaced = next(filter(is_the_same_walk, reversed(walks)), None)
     is_work = not replaced and bool(active) and _gives_way(rig, active, is_body, span, is_alone(active))  # type: ignore[arg-type]

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 
-from ...core.walk.joins import joined_up
-from ...core.walk.review import Review
-from ...core.walk.signals import RATE
+from ...core.locomotion.joins import joined_up
+from ...core.locomotion.review import Review
+from ...core.math.filters import RATE
 from .. import Job, caches, finish, playback, timeline
 from ..formats import FORMAT
-from . import anchors, briefs, databases, layers, matches, output, plans
+from . import anchors, databases, layers, matches, output, plans, requests
 from .anchors import Anchor
 from .matches import Match
 from .remarks import remarks_on
@@ -65,8 +65,8 @@ def play(context: bpy.types.Context, *bakes: Baked) -> Baked:
         baked.remarks.extend(own.remarks)
         character.format, character.plan = FORMAT, baked.plan
         anchors.store(character, baked.anchors)
-        caches.reviews[rig.session_uid] = baked.review
-        caches.previews.discard(rig.session_uid)
+        caches.store.reviews[rig.session_uid] = baked.review
+        caches.store.previews.discard(rig.session_uid)
     return bakes[0]
 
 
@@ -92,8 +92,8 @@ def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> Ba
 
 def keyed(context: bpy.types.Context, rig: bpy.types.Object, match: Match) -> Baked:
     character, brief, review = rig.arcstride_character, match.brief, match.review
-    database, route, joins, walk = brief.database, brief.route, brief.joins, review.walk
-    motion = joined_up(walk.motion, database.body, joins, route.arrivals, walk.places[:, 2], brief.standing)
+    database, trajectory, joins, walk = brief.database, brief.trajectory, brief.joins, review.walk
+    motion = joined_up(walk.motion, database.body, joins, trajectory.arrivals, walk.places[:, 2], brief.standing)
     held = np.clip(np.arange(motion.frames) - joins.entry_frames, 0, walk.motion.frames - 1)
     places = (walk.places[held] - [0, 0, brief.lift]) * database.scale
     first = character.first_frame - joins.entry_frames
@@ -109,15 +109,15 @@ def preview(context: bpy.types.Context, rig: bpy.types.Object) -> None:
     path = rig.arcstride_character.path
     drawn = path and (path.type != "CURVE" or len(path.data.splines))
     if not drawn or not (database := databases.last_built(rig)):
-        caches.reviews.pop(rig.session_uid, None)
+        caches.store.reviews.pop(rig.session_uid, None)
         return
-    uid, search = rig.session_uid, matches.Search.of(rig, briefs.read(context, rig, database))
-    caches.previews.discard(uid)
+    uid, search = rig.session_uid, matches.Search.of(rig, requests.read(context, rig, database))
+    caches.store.previews.discard(uid)
     if not search.is_baked:
-        caches.previews.add(uid)
-    if (shown := caches.reviews.get(uid)) and shown.costs.equals(search.costs):
+        caches.store.previews.add(uid)
+    if (shown := caches.store.reviews.get(uid)) and shown.costs.equals(search.costs):
         return
-    if len(search.brief.route.times) > _LONGEST_PREVIEW:
-        caches.reviews.pop(uid, None)
+    if len(search.brief.trajectory.times) > _LONGEST_PREVIEW:
+        caches.store.reviews.pop(uid, None)
     else:
-        caches.reviews[uid] = finish(search.run()).review
+        caches.store.reviews[uid] = finish(search.run()).review

@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 
-from ...core.quaternions import Array
+from ...core.math.vectors import Array
 from .. import keys, versions
 
 

@@ -8,14 +8,14 @@ from math import hypot, inf, pi
 import numpy as np
 from scipy.optimize import brentq, least_squares, minimize_scalar, root
 
-from .. import quaternions as quat
 from ..errors import Refusal
-from ..quaternions import Array
+from ..math import vectors as vec
+from ..math.triples import from_polar, polar, triple
+from ..math.vectors import Array
 from .aiming import Blocked, Target, check_arrival, check_clear
+from .collision_world import CollisionWorld, EmptyWorld
 from .flight import Flight
-from .surroundings import OpenAir, Surroundings
 from .throw import Throw
-from .vectors import from_polar, polar, triple
 
 FASTEST = 2000.0  # m/s
 _TOLERANCE = 0.005  # m
@@ -23,7 +23,7 @@ _TOO_FAR = f"the target is out of reach: no speed up to {FASTEST:g} m/s gets the
 
 
 @dataclass(frozen=True)
-class Wish:
+class AimGoal:
     """With neither an apex nor a time, the present speed is kept."""
 
     high: bool = False
@@ -32,24 +32,24 @@ class Wish:
     bounces: int = 0
 
 
-def aim_ball(throw: Throw, world: Surroundings, target: Target, wish: Wish) -> Throw:
-    check_arrival(throw, wish.time)
-    target = target.reachable(throw.projectile.core, world)
-    if wish.bounces:
-        return _by_bounces(throw, world, target, wish)
-    aimed = _direct(throw, target, wish)
+def aim_ball(throw: Throw, world: CollisionWorld, target: Target, goal: AimGoal) -> Throw:
+    check_arrival(throw, goal.time)
+    target = target.reachable(throw.projectile.inner_radius, world)
+    if goal.bounces:
+        return _by_bounces(throw, world, target, goal)
+    aimed = _direct(throw, target, goal)
     try:
         check_clear(aimed, world, target, _TOLERANCE)
     except Blocked as blocked:
-        if wish.apex is None and wish.time is None and _is_clear(throw, world, target, Wish(high=not wish.high)):
-            raise Blocked(f"{blocked}; the {'low' if wish.high else 'high'} arc is clear") from None
+        if goal.apex is None and goal.time is None and _is_clear(throw, world, target, AimGoal(high=not goal.high)):
+            raise Blocked(f"{blocked}; the {'low' if goal.high else 'high'} arc is clear") from None
         raise
     return aimed
 
 
-def _is_clear(throw: Throw, world: Surroundings, target: Target, wish: Wish) -> bool:
+def _is_clear(throw: Throw, world: CollisionWorld, target: Target, goal: AimGoal) -> bool:
     try:
-        check_clear(_direct(throw, target, wish), world, target, _TOLERANCE)
+        check_clear(_direct(throw, target, goal), world, target, _TOLERANCE)
     except Refusal:
         return False
     return True
@@ -58,7 +58,7 @@ def _is_clear(throw: Throw, world: Surroundings, target: Target, wish: Wish) -> 
 def _open_flight(throw: Throw, velocity: Array, time: float) -> Flight:
     # A prop's centre flies as a ball does, and much more cheaply.
     projectile = getattr(throw.projectile, "in_air", throw.projectile)
-    return replace(throw, projectile=projectile, velocity=triple(velocity), duration=time).fly(OpenAir())
+    return replace(throw, projectile=projectile, velocity=triple(velocity), duration=time).fly(EmptyWorld())
 
 
 class _Arrivals:
@@ -76,16 +76,16 @@ class _Arrivals:
         def miss(velocity: Array) -> Array:
             return _open_flight(throw, np.clip(velocity, -FASTEST, FASTEST), time).states[-1].position - goal
 
-        if quat.length(in_vacuum) < FASTEST:
+        if vec.length(in_vacuum) < FASTEST:
             # Starting off zero lets the solver's relative steps probe every axis.
             found = root(lambda x: miss(x - 10), in_vacuum + self._for_air + 10, options={"maxfev": 40, "xtol": 1e-9})
-            if quat.length(found.fun) < 1e-4:
+            if vec.length(found.fun) < 1e-4:
                 self._for_air = found.x - 10 - in_vacuum
                 return found.x - 10
         return np.full(3, inf)
 
     def speed(self, time: float) -> float:
-        return min(float(quat.length(self.velocity(time))), 2 * FASTEST)
+        return min(float(vec.length(self.velocity(time))), 2 * FASTEST)
 
     def apex(self, time: float) -> float:
         velocity = self.velocity(time)
@@ -97,18 +97,18 @@ def _apex(flight: Flight) -> float:
     return float(heights.max() - heights[0])
 
 
-def _direct(throw: Throw, target: Target, wish: Wish) -> Throw:
+def _direct(throw: Throw, target: Target, goal: AimGoal) -> Throw:
     """Each arrival time has one velocity, so every wish is a search along time."""
     arrivals, times = (
         _Arrivals(throw, target),
         np.geomspace(min(2e-3, throw.duration / 100), throw.duration, 30).tolist(),
     )
-    if wish.time is not None:
-        time = wish.time
-    elif wish.apex is not None:
-        time = _time_for_apex(arrivals, times, wish.apex)
+    if goal.time is not None:
+        time = goal.time
+    elif goal.apex is not None:
+        time = _time_for_apex(arrivals, times, goal.apex)
     else:
-        time = _time_for_speed(arrivals, times, hypot(*throw.velocity), wish.high)
+        time = _time_for_speed(arrivals, times, hypot(*throw.velocity), goal.high)
     velocity = arrivals.velocity(time)
     if not np.isfinite(velocity).all():
         raise Refusal(_TOO_FAR)
@@ -157,40 +157,40 @@ def _time_for_apex(arrivals: _Arrivals, times: list[float], apex: float) -> floa
     raise Refusal(f"the target is out of reach by that apex within the flight's duration of {times[-1]:g} s")
 
 
-def _by_bounces(throw: Throw, world: Surroundings, target: Target, wish: Wish) -> Throw:
+def _by_bounces(throw: Throw, world: CollisionWorld, target: Target, goal: AimGoal) -> Throw:
     """Bounces make many separate answers, so try a fan of directions and polish the most promising."""
-    if wish.bounces > throw.max_bounces:
-        raise Refusal(f"arriving after {wish.bounces} bounces needs Max Bounces to be at least that")
+    if goal.bounces > throw.max_bounces:
+        raise Refusal(f"arriving after {goal.bounces} bounces needs Max Bounces to be at least that")
     speed = hypot(*throw.velocity) or 5.0
-    keeps_speed = wish.apex is None and wish.time is None
+    keeps_speed = goal.apex is None and goal.time is None
 
     def velocity_for(values: Array) -> tuple[float, float, float]:
         return from_polar(speed if keeps_speed else float(values[2]), float(values[0]), float(values[1]))
 
     def miss(values: Array) -> Array:
-        flight = replace(throw, velocity=velocity_for(values), max_bounces=wish.bounces).fly(world)
-        if len(flight.contacts) < wish.bounces:
+        flight = replace(throw, velocity=velocity_for(values), max_bounces=goal.bounces).fly(world)
+        if len(flight.contacts) < goal.bounces:
             return np.full(4, 1e3)
-        last = flight.contacts[wish.bounces - 1].time
-        if wish.time is not None:
-            time = np.array([np.clip(wish.time, last, flight.duration)])
-            return np.r_[(flight.positions(time) - target.track.at(time))[0], 5 * (time - wish.time)]
-        return np.r_[target.miss(flight, last), 0 if wish.apex is None else _apex(flight) - wish.apex]
+        last = flight.contacts[goal.bounces - 1].time
+        if goal.time is not None:
+            time = np.array([np.clip(goal.time, last, flight.duration)])
+            return np.r_[(flight.positions(time) - target.track.at(time))[0], 5 * (time - goal.time)]
+        return np.r_[target.miss(flight, last), 0 if goal.apex is None else _apex(flight) - goal.apex]
 
     toward = polar(triple(target.track.at(0.0) - throw.position))[1]
     speeds = [speed] if keeps_speed else [3.0, 6.0, 12.0]
     fan = [(toward, elevation, pace) for elevation in np.linspace(-1.45, 1.45, 40) for pace in speeds]
     fan += [(toward + 2.39996 * k, np.arcsin(k / 100.5 - 1 + 1e-3), speeds[k % len(speeds)]) for k in range(201)]
     starts = np.array(fan)[:, : 2 if keeps_speed else 3]
-    ranked = starts[np.argsort([quat.length(miss(start)) for start in starts])[:10]]
+    ranked = starts[np.argsort([vec.length(miss(start)) for start in starts])[:10]]
     # The offset keeps the solver's relative steps from vanishing at an angle of zero.
     results = [
         least_squares(lambda x: miss(x - 4 * pi), start + 4 * pi, diff_step=3e-5, max_nfev=25) for start in ranked
     ]
-    hits = [result.x - 4 * pi for result in results if quat.length(result.fun) < _TOLERANCE]
+    hits = [result.x - 4 * pi for result in results if vec.length(result.fun) < _TOLERANCE]
     if not hits:
-        short = min(float(quat.length(result.fun)) for result in results)
+        short = min(float(vec.length(result.fun)) for result in results)
         how = f"the nearest misses by {short:.2f} m" if short < 1e3 else "no throw bounces that often"
-        raise Refusal(f"the target is out of reach after {wish.bounces} bounce(s): {how}")
-    chosen = (max if wish.high else min)(hits, key=lambda values: velocity_for(values)[2])
+        raise Refusal(f"the target is out of reach after {goal.bounces} bounce(s): {how}")
+    chosen = (max if goal.high else min)(hits, key=lambda values: velocity_for(values)[2])
     return replace(throw, velocity=velocity_for(chosen))

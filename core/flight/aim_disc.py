@@ -5,14 +5,14 @@ from math import pi
 
 import numpy as np
 
-from .. import quaternions as quat
 from ..errors import Refusal
-from ..quaternions import Array
+from ..math import vectors as vec
+from ..math.triples import ZERO, from_polar, plus, polar, triple
+from ..math.vectors import Array
 from .aiming import Blocked, Target, check_arrival, check_clear
+from .collision_world import CollisionWorld, EmptyWorld
 from .flight import Track
-from .surroundings import OpenAir, Surroundings
 from .throw import Throw
-from .vectors import ZERO, from_polar, plus, polar, triple
 
 FASTEST = 40.0  # m/s; the record is a little over this
 _TOLERANCE = 0.03  # m
@@ -36,7 +36,7 @@ class Locks:
 
 
 def aim_disc(
-    throw: Throw, world: Surroundings, target: Target, locks: Locks, line: str, arrival: float | None = None
+    throw: Throw, world: CollisionWorld, target: Target, locks: Locks, line: str, arrival: float | None = None
 ) -> tuple[Throw, str]:
     """Return the throw and the line that it takes. The line "ANY" is the first of them that is clear."""
     check_arrival(throw, arrival)
@@ -45,7 +45,7 @@ def aim_disc(
         whole = replace(throw, velocity=plus(throw.velocity, throw.carried), carried=ZERO)
         aimed, line = aim_disc(whole, world, target, locks, line, arrival)
         return replace(aimed, velocity=plus(aimed.velocity, throw.carried, -1), carried=throw.carried), line
-    target = target.reachable(throw.projectile.core, world)
+    target = target.reachable(throw.projectile.inner_radius, world)
     free = np.array([not locks.speed, True, not locks.elevation, not locks.bank])
     refusals = []
     for name in _DETOURS if line == "ANY" else [line]:
@@ -66,7 +66,7 @@ def _with(throw: Throw, values: Array) -> Throw:
 
 
 def _along(
-    throw: Throw, world: Surroundings, target: Target, free: Array, detour: Array, arrival: float | None
+    throw: Throw, world: CollisionWorld, target: Target, free: Array, detour: Array, arrival: float | None
 ) -> Throw:
     assert throw.disc
     speed, _, elevation = polar(throw.velocity)
@@ -92,7 +92,7 @@ def _along(
 
 
 def _onto_the_rim(
-    throw: Throw, world: Surroundings, target: Target, values: Array, scales: Array, arrival: float | None
+    throw: Throw, world: CollisionWorld, target: Target, values: Array, scales: Array, arrival: float | None
 ) -> Array:
     """A tilted disc lands on its rim with its centre still in the air, so aim that much higher."""
     for _ in range(3):
@@ -102,7 +102,7 @@ def _onto_the_rim(
         hit = flight.contacts[0]
         offset = hit.position - target.track.at(hit.time)
         height = float(offset @ hit.normal)
-        if not 0 < height < throw.projectile.radius or quat.length(offset - height * np.array(hit.normal)) < _TOLERANCE:
+        if not 0 < height < throw.projectile.radius or vec.length(offset - height * np.array(hit.normal)) < _TOLERANCE:
             break
         raised = Track(target.track.times, target.track.points + height * np.array(hit.normal))
         values = _converge(throw, replace(target, track=raised), values, scales, arrival)[0]
@@ -114,8 +114,8 @@ def _converge(throw: Throw, target: Target, values: Array, scales: Array, arriva
 
     def miss(values: Array) -> Array:
         if arrival is None:
-            return target.miss(_with(throw, values).fly(OpenAir(), floor))
-        flight = replace(_with(throw, values), duration=arrival).fly(OpenAir())
+            return target.miss(_with(throw, values).fly(EmptyWorld(), floor))
+        flight = replace(_with(throw, values), duration=arrival).fly(EmptyWorld())
         return flight.states[-1].position - target.track.at(arrival)
 
     # With no time set, the miss is at right angles to the flight, so only two of its directions mean anything.
@@ -126,18 +126,18 @@ def _converge(throw: Throw, target: Target, values: Array, scales: Array, arriva
     values[1] = (values[1] + pi) % (2 * pi) - pi
     error = miss(values)
     for _ in range(14):
-        if quat.length(error) < _TOLERANCE / 10:
+        if vec.length(error) < _TOLERANCE / 10:
             break
         axes = np.diag(scales)[scales > 0]
         slopes = np.array([(miss(values + 0.02 * axis) - error) / 0.02 for axis in axes]).T
         left, sizes, right = np.linalg.svd(slopes, full_matrices=False)
         step = -(left[:, :rank].T @ error / np.maximum(sizes[:rank], 1e-6)) @ right[:rank]
-        step = step / max(1, quat.length(step) / 2.5) @ axes
+        step = step / max(1, vec.length(step) / 2.5) @ axes
         for share in (1, 0.4, 0.12):
             trial = np.where(scales > 0, np.clip(values + share * step, _LOW, _HIGH), values)
-            if quat.length(trial_error := miss(trial)) < quat.length(error):
+            if vec.length(trial_error := miss(trial)) < vec.length(error):
                 values, error = trial, trial_error
                 break
         else:
             break
-    return values, float(quat.length(error))
+    return values, float(vec.length(error))

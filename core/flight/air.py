@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import hypot, log, pi, sin, sqrt
 
-from .vectors import ZERO, Vector
+from ..math.triples import ZERO, Vector
 
 _ROUGHNESS = 0.1  # m; open country with hedges
 _SHEAR_NORM = log((1.5 + _ROUGHNESS) / _ROUGHNESS)  # the wind is stated at 1.5 m

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from math import exp, hypot, pi, sqrt
 
+from ..math.triples import ZERO, Vector
 from .air import Air
-from .flight import Log, State
+from .collision_world import CollisionWorld, SurfaceHit
+from .flight import FlightLog, State
 from .materials import Material
 from .rolling import meet
-from .surroundings import Near, Surroundings
-from .vectors import ZERO, Vector
 
 SOLID, HOLLOW = 2 / 5, 2 / 3  # moments of inertia, over mass times radius squared
 # Spin fades as it does on a golf ball (Smits and Smith 1994), by about 4% a second at full drive.
@@ -27,7 +27,7 @@ class Ball:
     tracks_attitude = False
 
     @property
-    def core(self) -> float:
+    def inner_radius(self) -> float:
         return self.radius
 
     @cached_property
@@ -95,5 +95,5 @@ class Ball:
             attitude,
         )
 
-    def meet(self, near: Near, air: Air, world: Surroundings, log: Log) -> None:
+    def meet(self, near: SurfaceHit, air: Air, world: CollisionWorld, log: FlightLog) -> None:
         meet(self, near, air, world, log)

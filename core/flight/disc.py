@@ -4,14 +4,14 @@ from cmath import exp as complex_exp
 from dataclasses import dataclass, field
 from math import atan2, dist, hypot, sqrt
 
+from ..math.triples import Quaternion, Vector, axes, dot, plus, polar, scaled, turned
 from .air import Air
+from .collision_world import CollisionWorld, SurfaceHit
 from .disc_presets import DiscModel
-from .flight import Log, State
+from .flight import FlightLog, State
 from .materials import Material
 from .shapes import Puck, puck
-from .surroundings import Near, Surroundings
 from .tumbling import tumble
-from .vectors import Quaternion, Vector, axes, dot, plus, polar, scaled, turned
 
 _Axes = tuple[Vector, Vector, Vector]
 
@@ -31,7 +31,7 @@ class Disc:
         return self.model.diameter / 2
 
     @property
-    def core(self) -> float:
+    def inner_radius(self) -> float:
         return self.model.height / 2
 
     @property
@@ -117,7 +117,7 @@ class Disc:
             twist + span * (spin + half * braking),
         )
 
-    def meet(self, near: Near, air: Air, world: Surroundings, log: Log) -> None:
+    def meet(self, near: SurfaceHit, air: Air, world: CollisionWorld, log: FlightLog) -> None:
         # Whatever held the attitude in the air lets go on the ground.
         tumble(Disc(self.model, self.material) if self.holds_attitude and log.max_bounces else self, air, world, log)
 

@@ -6,8 +6,8 @@ from math import pi
 
 import numpy as np
 
-from ..quaternions import Array
-from ..sampling import interpolated
+from ..math.resampling import interpolated
+from ..math.vectors import Array
 
 ANGLES = np.linspace(-90, 90, 721)  # degrees
 _PER_RADIAN = (len(ANGLES) - 1) / pi

@@ -7,7 +7,7 @@ import re
 import numpy as np
 
 from ..errors import Refusal
-from ..quaternions import Array
+from ..math.vectors import Array
 
 MOST_CHARACTERS = 1_000_000
 _COLUMNS = ("the angle of attack", "CL", "CD", "CM")

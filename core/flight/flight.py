@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import quaternions as quat
-from ..quaternions import Array
-from ..sampling import interpolated
-from .surroundings import Near
-from .vectors import ZERO, Quaternion, Vector
+from ..math import quaternions as quat
+from ..math import vectors as vec
+from ..math.resampling import interpolated
+from ..math.triples import ZERO, Quaternion, Vector
+from ..math.vectors import Array
+from .collision_world import SurfaceHit
 
 
 class State(NamedTuple):
@@ -41,7 +42,7 @@ class Ending(Enum):
 
 
 @dataclass
-class Log:
+class FlightLog:
     """A flight in the making."""
 
     states: list[State]
@@ -50,7 +51,7 @@ class Log:
     contacts: list[Contact] = field(default_factory=list)
     ending: Ending | None = None
 
-    def hit(self, state: State, near: Near, speed: float) -> bool:
+    def hit(self, state: State, near: SurfaceHit, speed: float) -> bool:
         """Note an impact, and return whether the flight goes on."""
         self.contacts.append(Contact(state.time, state.position, near.normal, near.surface.name, speed))
         if len(self.contacts) > self.max_bounces:
@@ -134,7 +135,7 @@ class Flight:
         for _ in range(3):
             # Taken as straight between the times, the approach has a closed form on each piece.
             gaps = self.positions(times) - track.at(times)
-            shares, distances = quat.nearest_on(gaps, np.diff(gaps, axis=0, append=gaps[-1:]))
+            shares, distances = vec.nearest_on_segments(gaps, np.diff(gaps, axis=0, append=gaps[-1:]))
             best = int(distances.argmin())
             later = times[min(best + 1, len(times) - 1)]
             time, distance = float(times[best] + shares[best] * (later - times[best])), float(distances[best])
@@ -144,8 +145,8 @@ class Flight:
     def first_approach(self, track: "Track", reach: float) -> float | None:
         """Return when the flight is closest to a point, the first time that it comes within reach from outside."""
         times = np.union1d(self.times, np.arange(0, self.duration, 0.004))
-        distances = quat.length(self.positions(times) - track.at(times))
-        within = distances < reach + quat.length(self.velocities(times)) * 0.002
+        distances = vec.length(self.positions(times) - track.at(times))
+        within = distances < reach + vec.length(self.velocities(times)) * 0.002
         entries = np.flatnonzero(within[1:] & ~within[:-1])
         if not len(entries):
             return None

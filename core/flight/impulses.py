@@ -4,11 +4,11 @@ from math import sqrt
 
 import numpy as np
 
-from .surroundings import Near
-from .vectors import ZERO, Vector, dot, plus, scaled
+from ..math.triples import ZERO, Vector, dot, plus, scaled
+from .collision_world import SurfaceHit
 
 
-def simple_bounce(velocity: Vector, near: Near, friction: float, bounciness: float) -> Vector:
+def simple_bounce(velocity: Vector, near: SurfaceHit, friction: float, bounciness: float) -> Vector:
     """The game-engine rule: v' = (1 - friction) v_tangent - bounciness v_normal."""
     relative = plus(velocity, near.velocity, -1)
     inward = dot(relative, near.normal)
@@ -24,7 +24,7 @@ NOTHING: Given = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 def press(
     velocity: Vector,
     spin: Vector,
-    near: Near,
+    near: SurfaceHit,
     radius: float,
     inertia: float,
     friction: float,

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from ..math.triples import plus, scaled
+from .collision_world import Surface, SurfaceHit
 from .flight import State
-from .surroundings import Near, Surface
-from .vectors import plus, scaled
 
 # Slower than this toward a surface is a touch, not a bounce: the hop would be about a millimetre.
 BOUNCE_SPEED = 0.15  # m/s
@@ -31,7 +31,7 @@ class Material:
         )
 
 
-def cushioned(state: State, near: Near) -> State:
+def cushioned(state: State, near: SurfaceHit) -> State:
     """Return the state after a blow has been swallowed by a surface, if that is soft."""
     if not near.surface.soft:
         return state

@@ -5,14 +5,14 @@ from math import hypot
 
 import numpy as np
 
+from ..math.triples import axes, triple, turned
 from .air import Air
 from .ball import Ball
-from .flight import Log, State
+from .collision_world import CollisionWorld, SurfaceHit
+from .flight import FlightLog, State
 from .materials import Material
 from .shapes import Hull
-from .surroundings import Near, Surroundings
 from .tumbling import tumble
-from .vectors import axes, triple, turned
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Prop:
         return self.shape.radius
 
     @property
-    def core(self) -> float:
+    def inner_radius(self) -> float:
         return float(-self.shape.planes[:, 3].max())
 
     @property
@@ -42,13 +42,13 @@ class Prop:
         own_spin = rotation @ state.spin
         momentum = self.shape.inertia @ own_spin @ rotation
         for _ in range(2):
-            own_spin = self.shape.mobility @ (
+            own_spin = self.shape.inverse_inertia @ (
                 np.array(axes(turned(state.attitude, *(own_spin * span / 2).tolist()))) @ momentum
             )
         attitude = turned(state.attitude, *(own_spin * span).tolist())
         rotation = np.array(axes(attitude))
-        spin = triple(self.shape.mobility @ (rotation @ momentum) @ rotation)
+        spin = triple(self.shape.inverse_inertia @ (rotation @ momentum) @ rotation)
         return self.in_air.advance(state, span, air)._replace(spin=spin, attitude=attitude)
 
-    def meet(self, near: Near, air: Air, world: Surroundings, log: Log) -> None:
+    def meet(self, near: SurfaceHit, air: Air, world: CollisionWorld, log: FlightLog) -> None:
         tumble(self, air, world, log)

@@ -4,14 +4,14 @@ from dataclasses import replace
 from math import dist, hypot, inf, sqrt
 from typing import TYPE_CHECKING
 
+from ..math.triples import ZERO, Vector, dot, plus, scaled
 from .air import Air
-from .flight import Ending, Log, State
+from .collision_world import CollisionWorld, SurfaceHit
+from .flight import Ending, FlightLog, State
 from .impulses import least_push, press, simple_bounce
 from .materials import BOUNCE_SPEED, cushioned
 from .simulation import goes_on, rest, through_foliage
-from .surroundings import Near, Surroundings
-from .sweep import TOUCHING, stride
-from .vectors import ZERO, Vector, dot, plus, scaled
+from .sweep import TOUCHING, safe_advance
 
 if TYPE_CHECKING:
     from .ball import Ball
@@ -24,7 +24,7 @@ _CRUISE = 2.5  # times the usual step, across an open plane
 _RATTLE = 12  # this many impacts without getting anywhere, and the ball is in a crack
 
 
-def meet(ball: "Ball", near: Near, air: Air, world: Surroundings, log: Log) -> None:
+def meet(ball: "Ball", near: SurfaceHit, air: Air, world: CollisionWorld, log: FlightLog) -> None:
     state = log.states[-1]
     closing = dot(plus(near.velocity, state.velocity, -1), near.normal)
     rattling = len(log.contacts) >= _RATTLE and state.time - log.contacts[-_RATTLE].time < 1e-5
@@ -35,7 +35,7 @@ def meet(ball: "Ball", near: Near, air: Air, world: Surroundings, log: Log) -> N
         _roll(ball, near, air, world, log)
 
 
-def _bounce(ball: "Ball", near: Near, closing: float, log: Log) -> bool:
+def _bounce(ball: "Ball", near: SurfaceHit, closing: float, log: FlightLog) -> bool:
     """Return whether that leaves the ball in the air, or ends the flight."""
     state = log.states[-1]
     if not log.hit(state, near, closing):
@@ -56,9 +56,9 @@ def _bounce(ball: "Ball", near: Near, closing: float, log: Log) -> bool:
     return bounciness > 0
 
 
-def _roll(ball: "Ball", first: Near, air: Air, world: Surroundings, log: Log) -> None:
+def _roll(ball: "Ball", first: SurfaceHit, air: Air, world: CollisionWorld, log: FlightLog) -> None:
     radius, states = ball.radius, log.states
-    reach, skin = min(stride(0, radius), radius / 2.0), min(3e-3, radius / 10.0)
+    reach, skin = min(safe_advance(0, radius), radius / 2.0), min(3e-3, radius / 10.0)
     supports, still, near, short_steps = [first], 0, None, 0
     # From rest, gravity alone carries the ball a quarter of its reach in this time.
     longest = min(_LONGEST_STEP, sqrt(reach / (2.0 * hypot(*air.gravity) + 1e-9)))
@@ -72,7 +72,7 @@ def _roll(ball: "Ball", first: Near, air: Air, world: Surroundings, log: Log) ->
         span = min(reach / speed if speed * longest > reach else longest, log.duration - time)
         if not supports[0].on_face:
             span = max(span / 8.0, min(span, 1e-4))  # round an edge, the push turns as the ball goes
-        if world.moves and world.next_stir(position, 2.0 * radius, time, time + span) < inf:
+        if world.moves and world.next_motion(position, 2.0 * radius, time, time + span) < inf:
             span = min(span, world.safe_time(position, velocity, time, radius))
         pull = ball.acceleration(time, position[2], velocity, ZERO, air)
         while moved := _step(ball, state, supports, pull, span):
@@ -102,8 +102,13 @@ def _roll(ball: "Ball", first: Near, air: Air, world: Surroundings, log: Log) ->
 
 
 def _cruise(
-    ball: "Ball", support: Near, limits: tuple[float, float, float], air: Air, world: Surroundings, log: Log
-) -> Near:
+    ball: "Ball",
+    support: SurfaceHit,
+    limits: tuple[float, float, float],
+    air: Air,
+    world: CollisionWorld,
+    log: FlightLog,
+) -> SurfaceHit:
     """Take longer steps for as long as a much larger ball, on the same spot, would go into nothing.
 
     Between two looks, that leaves as shallow a waist as the ball itself does between two short steps.
@@ -111,7 +116,7 @@ def _cruise(
     states, wide, (reach, skin, longest) = log.states, _CRUISE**2 * ball.radius, limits
     state, lift = states[-1], wide - ball.radius
     while (speed := hypot(*state.velocity)) * longest > 1.5 * reach:
-        if world.moves and world.next_stir(state.position, 2.0 * wide, state.time, state.time + longest) < inf:
+        if world.moves and world.next_motion(state.position, 2.0 * wide, state.time, state.time + longest) < inf:
             break
         if world.has_foliage and world.foliage(state.position, state.time, wide):
             break
@@ -121,7 +126,7 @@ def _cruise(
         if (distance := near.distance - lift * along) < ball.radius - TOUCHING:
             break
         if near.on_face or support.distance > ball.radius + TOUCHING:
-            support = Near(distance, near.normal, near.on_face, near.surface, near.velocity)
+            support = SurfaceHit(distance, near.normal, near.on_face, near.surface, near.velocity)
         elif (own := world.nearest(state.position, state.time, ball.radius + skin)) and own.on_face:
             support = own  # a crease, and not a ledge that it has been borne past
         else:
@@ -135,7 +140,7 @@ def _cruise(
     return support
 
 
-def _step(ball: "Ball", state: State, supports: list[Near], pull: Vector, span: float) -> State | None:
+def _step(ball: "Ball", state: State, supports: list[SurfaceHit], pull: Vector, span: float) -> State | None:
     """Advance under the supports' push, friction and rolling resistance. None if they crush the ball."""
     time, (x, y, z), (vx, vy, vz), spin, attitude, _ = state
     (ax, ay, az), radius, material = pull, ball.radius, ball.material
@@ -184,7 +189,7 @@ def _share_load(
     return stopped and (stopped, spin)
 
 
-def _stopped(velocity: Vector, supports: list[Near]) -> Vector | None:
+def _stopped(velocity: Vector, supports: list[SurfaceHit]) -> Vector | None:
     """Return the nearest velocity that goes into none of the supports."""
     push = least_push(
         [near.normal for near in supports], [dot(plus(near.velocity, velocity, -1), near.normal) for near in supports]
@@ -196,12 +201,12 @@ def _settle(
     ball: "Ball",
     before: State,
     state: State,
-    near: Near | None,
-    supports: list[Near],
+    near: SurfaceHit | None,
+    supports: list[SurfaceHit],
     skin: float,
     air: Air,
-    world: Surroundings,
-) -> tuple[list[State], list[Near], float] | None:
+    world: CollisionWorld,
+) -> tuple[list[State], list[SurfaceHit], float] | None:
     """Deal with what is `near` after a step. Returns the states to log, what the ball now touches, and the speed
     of any blow against the last of those, which the ball is then taken back to."""
     radius, time, position = ball.radius, state.time, state.position
@@ -238,8 +243,8 @@ def _settle(
 
 
 def _back_to_touch(
-    before: State, state: State, near: Near, radius: float, world: Surroundings
-) -> tuple[State, Near, float] | None:
+    before: State, state: State, near: SurfaceHit, radius: float, world: CollisionWorld
+) -> tuple[State, SurfaceHit, float] | None:
     span, share, at = state.time - before.time, 1.0, state
     for _ in range(4):
         closing = dot(plus(near.velocity, at.velocity, -1), near.normal)
@@ -260,7 +265,7 @@ def _back_to_touch(
 
 
 def _held_back(
-    before: State, state: State, position: Vector, ball: "Ball", air: Air, supports: list[Near]
+    before: State, state: State, position: Vector, ball: "Ball", air: Air, supports: list[SurfaceHit]
 ) -> list[State]:
     """Return the ball arriving at a position pushed clear of the surfaces, then no longer moving into them."""
     if position is state.position:

@@ -11,9 +11,9 @@ from typing import Protocol
 
 import numpy as np
 
-from .. import quaternions as quat
-from ..quaternions import Array
-from .vectors import Vector, triple
+from ..math import vectors as vec
+from ..math.triples import Vector, triple
+from ..math.vectors import Array
 
 _MOST_CORNERS = 64
 
@@ -46,7 +46,7 @@ class Shape(Protocol):
         ...
 
     @property
-    def mobility(self) -> Array:
+    def inverse_inertia(self) -> Array:
         """Its inverse."""
         ...
 
@@ -70,14 +70,14 @@ class Hull:
     probes: Array
     tips: Array
     inertia: Array
-    mobility: Array
+    inverse_inertia: Array
     planes: Array
     centre: Array  # of mass, among the points that the hull was made from
     rounding = 0.0
     is_round = False
 
     def farthest_from(self, point: Vector) -> float:
-        return float(quat.length(self.tips - point).max())
+        return float(vec.length(self.tips - point).max())
 
     def gap_to(self, point: Array) -> tuple[float, Array]:
         heights = self.planes[:, :3] @ point + self.planes[:, 3]
@@ -120,7 +120,7 @@ def hull_of(points: Array) -> Hull:
     planes = np.c_[hull.equations[:, :3], hull.equations[:, 3] + hull.equations[:, :3] @ centre]
 
     corners = hull.points[hull.vertices] - centre
-    radius, depth = float(quat.length(corners).max()), float(-0.4 * planes[:, 3].max())
+    radius, depth = float(vec.length(corners).max()), float(-0.4 * planes[:, 3].max())
     tips, spacing = _spread(corners, faces, radius)
     inertia = np.trace(moments) * np.eye(3) - moments
     return Hull(
@@ -140,11 +140,11 @@ def _spread(corners: Array, faces: Array, radius: float) -> tuple[Array, float]:
     """Return the corners, then more points of the surface until none is far from one of them."""
     shares = np.array([(i, j, 4 - i - j) for i in range(5) for j in range(5 - i)]) / 4
     pool = (shares @ faces).reshape(-1, 3)
-    apart = quat.length(pool[:, None] - corners).min(axis=1)
+    apart = vec.length(pool[:, None] - corners).min(axis=1)
     chosen = list(corners)
     while apart.max() > 0.35 * radius:
         chosen.append(pool[apart.argmax()])
-        apart = np.minimum(apart, quat.length(pool - chosen[-1]))
+        apart = np.minimum(apart, vec.length(pool - chosen[-1]))
     return np.array(chosen), 0.45 * radius
 
 
@@ -164,7 +164,7 @@ class Puck:
     radius: float
     rounding: float  # half the thickness
     inertia: Array
-    mobility: Array
+    inverse_inertia: Array
     probes: Array
     is_round = True
 

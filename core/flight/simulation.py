@@ -3,11 +3,11 @@
 from math import exp, hypot, inf
 from typing import Protocol
 
+from ..math.triples import ZERO, plus, scaled
 from .air import Air
-from .flight import Ending, Flight, Log, State
-from .surroundings import Near, Surroundings
+from .collision_world import CollisionWorld, SurfaceHit
+from .flight import Ending, Flight, FlightLog, State
 from .sweep import first_touch
-from .vectors import ZERO, plus, scaled
 
 # Past this many states a flight is going nowhere, and ends rather than hang.
 MOST_STATES = 200_000
@@ -21,7 +21,7 @@ class Projectile(Protocol):
         ...
 
     @property
-    def core(self) -> float:
+    def inner_radius(self) -> float:
         """The radius of a sphere that it holds."""
         ...
 
@@ -34,7 +34,7 @@ class Projectile(Protocol):
         """Return the state after a time in free flight."""
         ...
 
-    def meet(self, near: Near, air: Air, world: Surroundings, log: Log) -> None:
+    def meet(self, near: SurfaceHit, air: Air, world: CollisionWorld, log: FlightLog) -> None:
         """Carry the log on from a touch, until the projectile is in the air again or the flight ends."""
         ...
 
@@ -43,12 +43,12 @@ def fly(
     projectile: Projectile,
     release: State,
     air: Air,
-    world: Surroundings,
+    world: CollisionWorld,
     duration: float,
     max_bounces: int,
     floor: float = -inf,
 ) -> Flight:
-    log = Log([release], duration, max_bounces)
+    log = FlightLog([release], duration, max_bounces)
     states, radius = log.states, projectile.radius
     while goes_on(log) and states[-1].position[2] > floor:
         state = states[-1]
@@ -68,16 +68,16 @@ def fly(
     return Flight(states, log.contacts, log.ending or Ending.TIME, projectile.tracks_attitude)
 
 
-def goes_on(log: Log) -> bool:
+def goes_on(log: FlightLog) -> bool:
     if len(log.states) > MOST_STATES:
         log.ending = Ending.WEDGED
     return log.ending is None and log.states[-1].time < log.duration - 1e-9
 
 
-def rest(log: Log, radius: float, world: Surroundings) -> None:
+def rest(log: FlightLog, radius: float, world: CollisionWorld) -> None:
     """End the flight at rest, or wait there if something is going to come by."""
     state = log.states[-1]
-    wakes = world.next_stir(state.position, 1.1 * radius, state.time, log.duration)
+    wakes = world.next_motion(state.position, 1.1 * radius, state.time, log.duration)
     if wakes > state.time:
         still = log.states[-1] = state._replace(velocity=ZERO, spin=ZERO)
         if wakes < log.duration:
@@ -86,7 +86,7 @@ def rest(log: Log, radius: float, world: Surroundings) -> None:
             log.ending = Ending.REST
 
 
-def through_foliage(state: State, radius: float, world: Surroundings, log: Log) -> tuple[State, float]:
+def through_foliage(state: State, radius: float, world: CollisionWorld, log: FlightLog) -> tuple[State, float]:
     """Brake the latest state for the time it has just spent among leaves or chains; also limit the next step."""
     speed = hypot(*state.velocity) + 1
     near = world.foliage(state.position, state.time, radius + 0.25 * speed)

@@ -2,15 +2,15 @@
 
 from math import hypot, inf, sqrt
 
+from ..math.triples import Vector
+from .collision_world import CollisionWorld, SurfaceHit
 from .flight import State
-from .surroundings import Near, Surroundings
-from .vectors import Vector
 
 # Nearer than this is touching; BVH trees answer in single precision.
 TOUCHING = 2e-5  # m
 
 
-def stride(distance: float, radius: float) -> float:
+def safe_advance(distance: float, radius: float) -> float:
     """Return how far a sphere may go between two looks at the scene, given its centre's distance from it.
 
     Two spheres, here and at the next look, cover the way between them but for a shallow waist:
@@ -22,7 +22,9 @@ def stride(distance: float, radius: float) -> float:
     return touching + (sqrt(distance * distance - waist) if distance > radius else touching)
 
 
-def first_touch(start: State, end: State, radius: float, world: Surroundings) -> tuple[float, Vector, Near] | None:
+def first_touch(
+    start: State, end: State, radius: float, world: CollisionWorld
+) -> tuple[float, Vector, SurfaceHit] | None:
     """Return the time, the centre and the surface of the first touch between two states."""
     span = end.time - start.time
     (x, y, z), (vx, vy, vz), (ex, ey, ez), (wx, wy, wz) = start.position, start.velocity, end.position, end.velocity
@@ -32,7 +34,7 @@ def first_touch(start: State, end: State, radius: float, world: Surroundings) ->
     bx, by, bz = (mx - vx) / span - cx * span, (my - vy) / span - cy * span, (mz - vz) / span - cz * span
     speed = max(hypot(vx, vy, vz), hypot(wx, wy, wz), hypot(mx, my, mz), 1e-6)
     pull = 2.0 * hypot(bx, by, bz) + 1e-6
-    stirred = world.moves and world.next_stir(start.position, radius + speed * span, start.time, end.time) < inf
+    stirred = world.moves and world.next_motion(start.position, radius + speed * span, start.time, end.time) < inf
 
     now, clear, blocked = 0.0, 0.0, inf
     while True:
@@ -62,7 +64,7 @@ def first_touch(start: State, end: State, radius: float, world: Surroundings) ->
                 return time + late, tuple(p + late * v for p, v in zip(point, velocity, strict=True)), near  # type: ignore[return-value]
             room = gap if gap > 0.0 else 0.0
             # The arc must not bow out of the space that the stride vouches for.
-            step = max(gap / speed, min(stride(near.distance, radius) / speed, sqrt((4.0 * room + 2e-3) / pull)))
+            step = max(gap / speed, min(safe_advance(near.distance, radius) / speed, sqrt((4.0 * room + 2e-3) / pull)))
             # Stop where the arc meets the surface's tangent plane: exact for a face, and safely early for an edge.
             falling = -2.0 * ((bx + 3.0 * now * cx) * nx + (by + 3.0 * now * cy) * ny + (bz + 3.0 * now * cz) * nz)
             landing = closing * closing + 2.0 * falling * room

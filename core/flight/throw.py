@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from math import hypot, inf
 
 from ..errors import Refusal
+from ..math.triples import ZERO, Quaternion, Vector, dot, plus
 from .air import Air
+from .collision_world import CollisionWorld, SurfaceHit
 from .disc import released
 from .flight import Flight, State
 from .impulses import least_push
 from .simulation import Projectile, fly
-from .surroundings import Near, Surroundings
-from .vectors import ZERO, Quaternion, Vector, dot, plus
 
 
 @dataclass(frozen=True)
@@ -42,19 +42,21 @@ class Throw:
         spin = disc.spin + disc.spin_per_speed * hypot(*velocity)
         return released(self.position, velocity, disc.nose, disc.bank, spin, disc.wobble)
 
-    def fly(self, world: Surroundings, floor: float = -inf) -> Flight:
+    def fly(self, world: CollisionWorld, floor: float = -inf) -> Flight:
         """A flight that sinks below the height `floor` is cut short."""
         return fly(self.projectile, self.release(), self.air, world, self.duration, self.max_bounces, floor)
 
-    def clear_of(self, world: Surroundings) -> "Throw":
+    def clear_of(self, world: CollisionWorld) -> "Throw":
         """Return the throw nudged off whatever it touches. Refuse if it starts well inside a surface."""
-        position = pushed_clear(self.position, self.projectile.core, world, 0.0)
-        if isinstance(position, Near):
+        position = pushed_clear(self.position, self.projectile.inner_radius, world, 0.0)
+        if isinstance(position, SurfaceHit):
             raise Refusal(f"the release is inside '{position.surface.name}'; move the launcher clear of it")
         return replace(self, position=position)
 
 
-def pushed_clear(point: Vector, radius: float, world: Surroundings, time: float, deepest: float = 0.5) -> Vector | Near:
+def pushed_clear(
+    point: Vector, radius: float, world: CollisionWorld, time: float, deepest: float = 0.5
+) -> Vector | SurfaceHit:
     """Return the nearest place where a sphere only touches, or the surface that it is too deep in."""
     normals: list[Vector] = []
     needs: list[float] = []

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import quaternions as quat
-from ..quaternions import Array
+from ..math import vectors as vec
+from ..math.triples import Vector, axes, dot, plus, triple
+from ..math.vectors import Array
+from .collision_world import CollisionWorld, SurfaceHit
 from .flight import State
 from .shapes import Shape
-from .surroundings import Near, Surroundings
-from .vectors import Vector, axes, dot, plus, triple
 
 _MANY = 10  # probes awake
 _SPARE = 1e-3  # m
@@ -20,13 +20,13 @@ _SPARE = 1e-3  # m
 class Touch(NamedTuple):
     gap: float
     arm: Vector  # from the centre of mass
-    near: Near  # its normal is the way the surface pushes
+    near: SurfaceHit  # its normal is the way the surface pushes
 
 
 class Feelers:
     """A shape's probes. Each sleeps until the shape has moved far enough for it to matter."""
 
-    def __init__(self, shape: Shape, world: Surroundings) -> None:
+    def __init__(self, shape: Shape, world: CollisionWorld) -> None:
         self.shape, self.world = shape, world
         self.slack = np.zeros(len(shape.probes))
 
@@ -53,7 +53,7 @@ class Feelers:
         (awake,) = (self.slack < ahead).nonzero()
         if len(awake) > _MANY:
             middle, room = self._open_space(state, away)
-            self.slack[awake] = room - quat.length(shape.probes[awake] - middle) - shape.spacing
+            self.slack[awake] = room - vec.length(shape.probes[awake] - middle) - shape.spacing
             awake = awake[self.slack[awake] < ahead]
         spacing, nearest = shape.spacing, self.world.nearest
         limit, within = spacing + ahead + shape.radius, ahead + 0.01 * shape.radius
@@ -79,7 +79,7 @@ class Feelers:
                     touches.append(self._touch(near, probe, probe, rotation))
         return [touch for touch in touches if touch.gap < ahead]
 
-    def _touch(self, near: Near, probe: Vector, tip: Vector, rotation: Array) -> Touch:
+    def _touch(self, near: SurfaceHit, probe: Vector, tip: Vector, rotation: Array) -> Touch:
         shape, normal = self.shape, near.normal
         spot = plus(probe, normal, -near.distance)
         if not near.on_face:
@@ -101,7 +101,7 @@ def fewest(touches: list[Touch], urgency: list[float], size: float, most: int = 
     chosen = [int(favour.argmax())]
     apart = np.full(len(touches), np.inf)
     while len(chosen) < most:
-        apart = np.minimum(apart, quat.length(places - places[chosen[-1]]))
+        apart = np.minimum(apart, vec.length(places - places[chosen[-1]]))
         apart[chosen[-1]] = -np.inf
         chosen.append(int((apart + favour).argmax()))
     return [touches[index] for index in chosen]

@@ -5,15 +5,15 @@ from typing import Protocol
 
 import numpy as np
 
-from ..quaternions import Array
+from ..math.triples import ZERO, Vector, axes, cross, dot, plus, scaled
+from ..math.vectors import Array
 from .air import Air
-from .flight import Ending, Log, State
+from .collision_world import CollisionWorld
+from .flight import Ending, FlightLog, State
 from .materials import BOUNCE_SPEED, Material, cushioned
 from .shapes import Shape
 from .simulation import Projectile, goes_on, rest, through_foliage
-from .surroundings import Surroundings
 from .touches import Feelers, Touch, fewest
-from .vectors import ZERO, Vector, axes, cross, dot, plus, scaled
 
 _STEP = 1 / 150  # s
 _MOST_TURN = 0.12  # rad in a step
@@ -29,7 +29,7 @@ class Body(Projectile, Protocol):
     def material(self) -> Material: ...
 
 
-def tumble(body: Body, air: Air, world: Surroundings, log: Log) -> None:
+def tumble(body: Body, air: Air, world: CollisionWorld, log: FlightLog) -> None:
     shape, states = body.shape, log.states
     feelers, moved, touches = Feelers(shape, world), 0.0, []
     anchor, drift = len(states), 0.0
@@ -52,7 +52,7 @@ def tumble(body: Body, air: Air, world: Surroundings, log: Log) -> None:
             body.longest_step(state, air),
             log.duration - state.time,
         )
-        if world.moves and world.next_stir(state.position, 2 * shape.radius, state.time, state.time + span) < inf:
+        if world.moves and world.next_motion(state.position, 2 * shape.radius, state.time, state.time + span) < inf:
             span = min(span, world.safe_time(state.position, state.velocity, state.time, shape.depth))
             moved = inf
         elif not touches and feelers.stays_clear(state, after := body.advance(state, span, air), centre.normal):
@@ -62,7 +62,7 @@ def tumble(body: Body, air: Air, world: Surroundings, log: Log) -> None:
         touches = feelers.feel(state, moved, speed * span + 2 * _CONTACT, centre.normal)
         if touches:
             rotation = np.array(frame)
-            span = _collide(body, touches, rotation.T @ shape.mobility @ rotation, axis, span, air, log)
+            span = _collide(body, touches, rotation.T @ shape.inverse_inertia @ rotation, axis, span, air, log)
             if log.ending:
                 return
         states.append(body.advance(states[-1], span, air))
@@ -84,7 +84,9 @@ def _progress(before: State, after: State, shape: Shape) -> float:
     return max(hypot(*plus(after.position, before.position, -1)) + turn * shape.radius - 2e-5, 0)
 
 
-def _collide(body: Body, touches: list[Touch], mobility: Array, axis: Vector, span: float, air: Air, log: Log) -> float:
+def _collide(
+    body: Body, touches: list[Touch], inverse_inertia: Array, axis: Vector, span: float, air: Air, log: FlightLog
+) -> float:
     """Give the latest state the impulses that keep it out of the surfaces; return the step to take."""
     state, shape = log.states[-1], body.shape
 
@@ -122,17 +124,17 @@ def _collide(body: Body, touches: list[Touch], mobility: Array, axis: Vector, sp
         friction, bounciness, rolling = body.material.against(touch.near.surface)
         blow = closing(touch)
         parting = bounciness * blow if touch.gap <= _CONTACT and blow > 2 * BOUNCE_SPEED else -max(touch.gap, 0) / span
-        rows.append(_Row(touch, lever(touch), mobility, parting, friction, rolling * shape.radius))
+        rows.append(_Row(touch, lever(touch), inverse_inertia, parting, friction, rolling * shape.radius))
     # Solve for the mean velocity over the step, which gravity will have changed by half.
     fall = scaled(air.gravity, span / 2)
-    velocity, spin = _solve(rows, plus(state.velocity, fall), state.spin, mobility)
+    velocity, spin = _solve(rows, plus(state.velocity, fall), state.spin, inverse_inertia)
     velocity = plus(velocity, fall, -1)
 
     deepest = min(chosen, key=lambda touch: touch.gap)
     position = plus(state.position, deepest.near.normal, 0.5 * max(-deepest.gap - 1e-4, 0))
     if all(touch.near.velocity == ZERO for touch in chosen):
         # Friction and bounce together, or a push out of the surface, must not add energy.
-        inertia = np.linalg.inv(mobility)
+        inertia = np.linalg.inv(inverse_inertia)
         had, has = (
             dot(v, v) + float(w @ inertia @ w)
             for v, w in ((state.velocity, np.array(state.spin)), (velocity, np.array(spin)))
@@ -148,14 +150,14 @@ class _Row:
     """One touch in the solver: its three directions, and the impulse along each so far."""
 
     def __init__(
-        self, touch: Touch, lever: Vector, mobility: Array, parting: float, friction: float, rolling: float
+        self, touch: Touch, lever: Vector, inverse_inertia: Array, parting: float, friction: float, rolling: float
     ) -> None:
         normal = touch.near.normal
         side = cross(normal, (1.0, 0.0, 0.0) if abs(normal[0]) < 0.7 else (0.0, 1.0, 0.0))
         side = scaled(side, 1 / hypot(*side))
         directions = (normal, side, cross(normal, side))
         levers = (lever, cross(touch.arm, side), cross(touch.arm, directions[2]))
-        turns = (np.array(levers) @ mobility).tolist()
+        turns = (np.array(levers) @ inverse_inertia).tolist()
         self.jacobians = [(*direction, *arm) for direction, arm in zip(directions, levers, strict=True)]
         self.responses = [(*direction, *turn) for direction, turn in zip(directions, turns, strict=True)]
         self.goals = [dot(touch.near.velocity, direction) for direction in directions]
@@ -167,7 +169,7 @@ class _Row:
         self.impulses = [0.0, 0.0, 0.0]
 
 
-def _solve(rows: list[_Row], velocity: Vector, spin: Vector, mobility: Array) -> tuple[Vector, Vector]:
+def _solve(rows: list[_Row], velocity: Vector, spin: Vector, inverse_inertia: Array) -> tuple[Vector, Vector]:
     """Projected Gauss-Seidel over the touches, then rolling resistance."""
     (vx, vy, vz), (wx, wy, wz) = velocity, spin
     for _ in range(_ROUNDS):
@@ -196,6 +198,6 @@ def _solve(rows: list[_Row], velocity: Vector, spin: Vector, mobility: Array) ->
             break
     spin = (wx, wy, wz)
     if (rate := hypot(*spin)) and (torque := sum(row.rolling * row.impulses[0] for row in rows)):
-        give = float(np.array(spin) @ mobility @ spin) / rate**2
+        give = float(np.array(spin) @ inverse_inertia @ spin) / rate**2
         spin = scaled(spin, max(1 - torque * give / rate, 0))
     return (vx, vy, vz), spin

@@ -1,0 +1,1 @@
+"""Motion clips: reading them, and finding their cycles, root motion and foot contacts."""

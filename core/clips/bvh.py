@@ -1,0 +1,163 @@
+"""Reads Biovision hierarchy (BVH) text into a motion, in the file's own units and axes."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+
+from ..errors import Refusal
+from ..math import quaternions as quat
+from ..math.vectors import Array
+from ..rig.skeleton import Motion, Skeleton, collapsed
+
+MOST_JOINTS = 2000
+_LONGEST_NAME = 63  # bytes; Blender cuts a bone's name off there
+_CHANNELS = [axis + kind for kind in ("position", "rotation", "scale") for axis in "xyz"]
+_MOTION = re.compile(r"^[ \t]*MOTION[ \t]*$", re.IGNORECASE | re.MULTILINE)
+_TIMING = re.compile(r"\s*Frames\s*:\s*(\S+)\s+Frame\s*Time\s*:[ \t]*(\S+)", re.IGNORECASE)
+
+
+@dataclass
+class _Joint:
+    name: str
+    parent: int
+    offset: list[float] = field(default_factory=lambda: [0.0, 0.0, 0.0])
+    tip: list[float] = field(default_factory=lambda: [0.0, 0.0, 0.0])
+    channels: list[str] = field(default_factory=list)
+
+
+def read(text: str) -> tuple[Motion, list[str]]:
+    """Return the motion, and a remark for each thing that was amiss but could be read past."""
+    if not text.strip():
+        raise Refusal("it is empty")
+    if "\0" in text[:100]:
+        raise Refusal("it is not UTF-8 text; save it again as UTF-8")
+    if not text.lstrip().upper().startswith("HIERARCHY"):
+        raise Refusal("it is not a BVH file, which starts with HIERARCHY")
+    divide = _MOTION.search(text)
+    if not divide:
+        raise Refusal("it has no MOTION section")
+    joints = _joints(text[: divide.start()])
+    timing = _TIMING.match(text, divide.end())
+    if not timing:
+        raise Refusal("its MOTION section does not give Frames and Frame Time")
+    line = text.count("\n", 0, timing.end()) + 1
+    frame_time = _number(timing[2], line)
+    if not 1e-4 <= frame_time <= 1:
+        raise Refusal(f"the frame time on line {line} is {timing[2]}, not between 0.0001 and 1 second")
+    width = sum(len(joint.channels) for joint in joints)
+    rows, remarks = _rows(text[timing.end() :], line, width)
+    if not remarks and timing[1].lstrip("0") != str(len(rows)):
+        remarks.append(f"it declares {timing[1]} frames and has {len(rows)}")
+    scales = rows[:, [channel.endswith("scale") for joint in joints for channel in joint.channels]]
+    if np.abs(scales - 1).max(initial=0) > 0.01:
+        remarks.append("the scaling of its joints was left out")
+    return _motion(joints, rows, _rate(frame_time)), remarks
+
+
+def _rate(frame_time: float) -> float:
+    """Files round the frame time, as in 0.0333; the whole rate was meant."""
+    rate = 1 / frame_time
+    return float(round(rate)) if abs(rate - round(rate)) < 5e-4 * rate else rate
+
+
+def _number(word: str, line: int) -> float:
+    try:
+        value = float(word)
+    except ValueError:
+        value = math.nan
+    if math.isfinite(value):
+        return value
+    if re.fullmatch(r"[-+]?\d*,\d+", word):
+        raise Refusal(f"line {line} has a decimal comma ({word}) where BVH needs a point")
+    raise Refusal(f"line {line} has '{word[:20]}' where a number belongs")
+
+
+def _joints(header: str) -> list[_Joint]:
+    joints: list[_Joint] = []
+    open_joints: list[int | None] = []  # None stands for an End Site
+    pending: int | None = None
+    for line, content in enumerate(header.split("\n"), 1):
+        for statement in re.split(r"([{}])", content):
+            keyword, *words = statement.split() or [""]
+            keyword = keyword.upper()
+            current = next((index for index in reversed(open_joints) if index is not None), -1)
+            if keyword in ("ROOT", "JOINT"):
+                if len(joints) == MOST_JOINTS:
+                    raise Refusal(f"it has more than {MOST_JOINTS} joints")
+                pending = len(joints)
+                joints.append(_Joint(" ".join(words) or "Joint", current))
+            elif keyword == "{":
+                open_joints.append(pending)
+                pending = None
+            elif keyword == "}" and open_joints:
+                open_joints.pop()
+            elif keyword == "OFFSET" and current >= 0 and len(words) == 3:
+                joint = joints[current]
+                (joint.tip if open_joints[-1] is None else joint.offset)[:] = [_number(w, line) for w in words]
+            elif keyword == "CHANNELS" and current >= 0 and {w.lower() for w in words[1:]} <= set(_CHANNELS):
+                joints[current].channels = [word.lower() for word in words[1:]]
+            elif keyword not in ("", "HIERARCHY", "END"):
+                raise Refusal(f"line {line} ('{statement.strip()[:30]}') is not part of a BVH hierarchy")
+    if open_joints:
+        raise Refusal("a brace in its hierarchy is never closed")
+    if not any(joint.channels for joint in joints):
+        raise Refusal("it has no animated joints")
+    return joints
+
+
+def _rows(text: str, first_line: int, width: int) -> tuple[Array, list[str]]:
+    lines = [(number, row) for number, row in enumerate(text.split("\n"), first_line) if row.strip("\x1a \t")]
+    remarks = []
+    if lines and len(lines[-1][1].split()) < width:
+        remarks.append(f"its last row (line {lines.pop()[0]}) is cut short and was left out")
+    if not lines:
+        raise Refusal("it has no frames")
+    try:
+        rows = np.loadtxt([row for _, row in lines], ndmin=2, comments=None)
+        if rows.shape[1] == width and np.isfinite(rows).all():
+            return rows, remarks
+    except ValueError:
+        pass
+    for number, row in lines:
+        if (found := len([_number(word, number) for word in row.split()])) != width:
+            raise Refusal(f"line {number} has {found} values for {width} channels")
+    raise Refusal("its frames are not plain numbers")
+
+
+def _bone_names(names: list[str]) -> tuple[str, ...]:
+    """Return names that Blender can give to bones: short enough, and all different.
+
+    A long name loses its beginning, since that is a namespace, and the end tells the joint and its side.
+    """
+    taken: dict[str, None] = {}
+    for name in names:
+        numbered = (f"{name}.{number:03}" if number else name for number in count())
+        fitting = (option.encode()[-_LONGEST_NAME:].decode(errors="ignore") for option in numbered)
+        taken[next(option for option in fitting if option not in taken)] = None
+    return tuple(taken)
+
+
+def _motion(joints: list[_Joint], rows: Array, rate: float) -> Motion:
+    skeleton = Skeleton(
+        _bone_names([joint.name for joint in joints]),
+        tuple(joint.parent for joint in joints),
+        np.array([joint.offset for joint in joints]),
+        np.tile(quat.IDENTITY, (len(joints), 1)),
+        np.array([joint.tip for joint in joints]),
+    )
+    columns = iter(rows.T)
+    offsets, rotations = [], []
+    for joint in joints:
+        offset, rotation = np.tile(joint.offset, (len(rows), 1)), quat.IDENTITY[None]
+        for channel in joint.channels:
+            axis, values = "xyz".index(channel[0]), next(columns)
+            if channel.endswith("rotation"):
+                rotation = quat.multiply(rotation, quat.about(axis, np.radians(values)))
+            elif channel.endswith("position"):
+                offset[:, axis] = values
+        offsets.append(collapsed(offset))
+        rotations.append(collapsed(rotation))
+    return Motion(skeleton, rate, len(rows), offsets, rotations)

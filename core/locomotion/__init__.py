@@ -1,0 +1,1 @@
+"""From a walk request to a posed body: trajectory, plan, footsteps and pose passes."""

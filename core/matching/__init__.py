@@ -1,0 +1,1 @@
+"""Motion matching: the pose database, and the search that turns a query into a plan."""

@@ -1,0 +1,1 @@
+"""Vectors, quaternions, filters and resampling."""

@@ -1,0 +1,52 @@
+"""Filters for values sampled once a frame, with time on the first axis."""
+
+import numpy as np
+from scipy.linalg import solveh_banded
+from scipy.ndimage import gaussian_filter1d
+
+from .vectors import Array
+
+# Clips are searched and blended at this many frames a second, whatever the scene's rate.
+RATE = 30.0
+
+
+def blur(values: Array, seconds: float) -> Array:
+    return gaussian_filter1d(np.asarray(values, float), seconds * RATE, axis=0, mode="nearest")
+
+
+def trend(values: Array, seconds: float, weights: Array | None = None) -> Array:
+    """Return a blur that fits a line around each frame, so that travel does not slow at the ends."""
+    time = (np.arange(len(values)) / RATE).reshape(-1, *[1] * (values.ndim - 1))
+    mass = np.ones_like(time) if weights is None else weights.reshape(time.shape)
+
+    def mean(of: Array) -> Array:
+        sums = [gaussian_filter1d(x, seconds * RATE, axis=0, mode="constant") for x in (of * mass, mass)]
+        return sums[0] / sums[1]
+
+    centre, level = mean(time), mean(values)
+    slope = (mean(time * values) - centre * level) / (mean(time**2) - centre**2 + (0.02 * seconds) ** 2)
+    return level + slope * (time - centre)
+
+
+def derivative(values: Array) -> Array:
+    return np.gradient(values, axis=0) * RATE
+
+
+def accumulate(steps: Array) -> Array:
+    """Return running totals that start at zero, one more than there are steps."""
+    return np.concatenate([np.zeros((1, *steps.shape[1:])), np.cumsum(steps, axis=0)])
+
+
+def follow(steps: Array, stiffness: Array, targets: Array, pull: Array) -> Array:
+    """Return the least-squares track that takes the given steps and stays near the targets.
+
+    `stiffness` weighs each step and `pull` each target, so the error goes where steps are soft.
+    """
+    free = accumulate(steps)
+    bands = np.stack([np.r_[0, -stiffness], pull + np.r_[0, stiffness] + np.r_[stiffness, 0]])
+    return free + solveh_banded(bands, ((targets - free).T * pull).T)
+
+
+def smoothstep(values: Array) -> Array:
+    clipped = np.clip(values, 0, 1)
+    return clipped**2 * (3 - 2 * clipped)

@@ -1,0 +1,130 @@
+"""Unit quaternions as (..., 4) arrays in Blender's order, w first.
+
+scipy's `Rotation` does the conversions. Products are written out, because they must broadcast
+over frames and bones and keep their sign from frame to frame.
+"""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from .vectors import Array, dot, length, unit
+
+IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
+
+
+def _halves(rotations: Array) -> tuple[Array, Array]:
+    """A quaternion is two complex numbers, a + b j, and numpy multiplies those in a quarter of the calls."""
+    pairs = np.ascontiguousarray(rotations, float).view(complex)
+    return pairs[..., 0], pairs[..., 1]
+
+
+def multiply(first: Array, second: Array) -> Array:
+    (a, b), (c, d) = _halves(first), _halves(second)
+    front = a * c - b * d.conj()
+    result = np.empty((*front.shape, 2), complex)
+    result[..., 0], result[..., 1] = front, a * d + b * c.conj()
+    return result.view(float)
+
+
+def inverse(rotation: Array) -> Array:
+    return rotation * np.array([1, -1, -1, -1], rotation.dtype)
+
+
+def rotate(rotation: Array, vectors: Array) -> Array:
+    (a, b), vectors = _halves(rotation), np.asarray(vectors)
+    x, rest = 1j * vectors[..., 0], vectors[..., 1] + 1j * vectors[..., 2]
+    c, d = a * x - b * rest.conj(), a * rest - b * x
+    result, rest = np.empty((*c.shape, 3)), d * a - c * b
+    result[..., 0], result[..., 1], result[..., 2] = (c * a.conj() + d * b.conj()).imag, rest.real, rest.imag
+    return result
+
+
+def about(axis: int, angles: Array | float) -> Array:
+    """Return turns about x, y or z (0, 1 or 2)."""
+    half = np.asarray(angles, float) / 2
+    result = np.zeros((*half.shape, 4))
+    result[..., 0], result[..., axis + 1] = np.cos(half), np.sin(half)
+    return result
+
+
+def from_rotation_vector(vectors: Array) -> Array:
+    angles = np.maximum(length(vectors), 1e-30)[..., None]
+    return np.concatenate([np.cos(angles / 2), vectors * (np.sin(angles / 2) / angles)], axis=-1)
+
+
+def to_rotation_vector(rotations: Array) -> Array:
+    """Return the shorter way round."""
+    sine, cosine = length(rotations[..., 1:])[..., None], rotations[..., :1]
+    return rotations[..., 1:] * np.copysign(2 * np.arctan2(sine, np.abs(cosine)) / np.maximum(sine, 1e-15), cosine)
+
+
+def mix(one: Array, other: Array, shares: Array) -> Array:
+    """Return rotations part of the shorter way from one to the other."""
+    return unit(one + shares[:, None] * (other * np.copysign(1, dot(one, other))[:, None] - one))
+
+
+def between(start: Array, end: Array) -> Array:
+    """Return the shortest turns from one direction to another."""
+    start, end = np.broadcast_arrays(unit(start), unit(end))
+    cosine, axis = dot(start, end)[..., None], np.cross(start, end)
+    if (opposite := cosine < -1 + 1e-12).any():  # half a turn about any perpendicular
+        axis = np.where(opposite, np.cross(start, np.eye(3)[np.abs(start).argmin(axis=-1)]), axis)
+    return unit(np.concatenate([1 + cosine, axis], axis=-1))
+
+
+def from_euler(angles: Array, order: str) -> Array:
+    """Return rotations for x, y and z angles, applied in Blender's `order` about the fixed axes."""
+    first, second, third = (about(axis, angles[..., axis]) for axis in map("XYZ".index, order))
+    return multiply(third, multiply(second, first))
+
+
+def to_euler(rotations: Array, order: str) -> Array:
+    """Return x, y and z angles for a sequence of rotations, free of flips and wraps."""
+    i, j, k = map("XYZ".index, order)
+    matrices = to_matrix(rotations)
+    sign = 1 if (j - i) % 3 == 1 else -1
+    middle = np.arctan2(-sign * matrices[:, k, i], np.hypot(matrices[:, i, i], matrices[:, j, i]))
+    last = np.arctan2(sign * matrices[:, j, i], matrices[:, i, i])
+    # Taking the first angle from what remains keeps the triple exact even in gimbal lock.
+    remainder = multiply(inverse(multiply(about(k, last), about(j, middle))), rotations)
+    angles = np.stack([2 * np.arctan2(remainder[:, i + 1], remainder[:, 0]), middle, last], axis=1)
+    # Each rotation has a twin triple; cross over to it wherever that is the shorter step.
+    twins = angles * [1, -1, 1] + np.pi
+    crosses = np.cos(twins[1:] - angles[:-1]).sum(axis=1) > np.cos(np.diff(angles, axis=0)).sum(axis=1)
+    on_twin = np.r_[0, np.cumsum(crosses)] % 2 == 1
+    return np.unwrap(np.where(on_twin[:, None], twins, angles), axis=0)[:, np.argsort([i, j, k])]
+
+
+def from_matrix(matrices: Array) -> Array:
+    flat = Rotation.from_matrix(np.reshape(matrices, (-1, 3, 3))).as_quat()
+    return np.roll(flat, 1, axis=-1).reshape(*np.shape(matrices)[:-2], 4)
+
+
+def to_matrix(rotations: Array) -> Array:
+    flat = Rotation.from_quat(np.roll(rotations, -1, axis=-1).reshape(-1, 4)).as_matrix()
+    return flat.reshape(*rotations.shape[:-1], 3, 3)
+
+
+def continuous(rotations: Array) -> Array:
+    """Return the same rotations with no change of sign along the first axis."""
+    flips = dot(rotations[1:], rotations[:-1]) < 0
+    if not flips.any():
+        return rotations
+    result = rotations.copy()
+    result[1:][np.logical_xor.accumulate(flips, axis=0)] *= -1
+    return result
+
+
+def best_fit(sources: Array, targets: Array, prior: Array) -> Array:
+    """Return the orthogonal matrix that best turns source vectors into targets.
+
+    What the vectors leave open, such as the twist about a single bone, comes from the matrix
+    `prior`, which also says whether the result reflects.
+    """
+    scale = max(float((length(sources) * length(targets)).sum()), 1e-6)
+    # The second pass takes the prior's pull out of whatever the vectors do settle.
+    for _ in range(2):
+        left, _, right = np.linalg.svd(targets.T @ sources / scale + 0.01 * prior)
+        left[:, 2] *= np.sign(np.linalg.det(left @ right) * np.linalg.det(prior))
+        prior = left @ right
+    return prior

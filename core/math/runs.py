@@ -1,0 +1,26 @@
+"""Run-length helpers for masks and rows that change seldom from frame to frame."""
+
+import numpy as np
+
+from .vectors import Array
+
+
+def runs(mask: Array) -> Array:
+    """Return (start, stop) for each unbroken run of true values."""
+    return np.flatnonzero(np.diff(np.r_[False, mask, False])).reshape(-1, 2)
+
+
+def without_short_runs(mask: Array, frames: int) -> Array:
+    """Clear runs of fewer frames, except those cut short by either end."""
+    result = mask.copy()
+    for start, stop in runs(mask).tolist():
+        if stop - start < frames and start > 0 and stop < len(mask):
+            result[start:stop] = False
+    return result
+
+
+def distinct_rows(rows: Array) -> tuple[Array, Array]:
+    """Return the distinct rows, and which each is. Most repeat the one before, which makes this quick."""
+    changes = np.r_[True, np.diff(rows, axis=0).any(axis=1)]
+    distinct, which = np.unique(rows[changes], axis=0, return_inverse=True)
+    return distinct, which.ravel()[np.cumsum(changes) - 1]

@@ -1,0 +1,45 @@
+"""Arrays of 2D and 3D vectors, with the components on the last axis."""
+
+import numpy as np
+
+Array = np.ndarray
+
+
+def dot(one: Array, other: Array) -> Array:
+    """A sum along a short last axis would take four times as long."""
+    return np.einsum("...i,...i->...", one, other)
+
+
+def squared_length(vectors: Array) -> Array:
+    return dot(vectors, vectors)
+
+
+def length(vectors: Array) -> Array:
+    return np.sqrt(squared_length(vectors))
+
+
+def unit(vectors: Array) -> Array:
+    """Return the vectors at length one; a zero vector stays zero."""
+    return vectors / np.maximum(length(vectors), 1e-12)[..., None]
+
+
+def nearest_on_segments(starts: Array, steps: Array) -> tuple[Array, Array]:
+    """Return how far along each segment it comes nearest to the origin, as a share, and how near."""
+    shares = np.clip(-dot(starts, steps) / np.maximum(squared_length(steps), 1e-30), 0, 1)
+    return shares, length(starts + shares[:, None] * steps)
+
+
+def rotate_z(vectors: Array, angles: Array | float) -> Array:
+    """Return 2D or 3D vectors turned about z."""
+    cosine, sine = np.cos(angles), np.sin(angles)
+    x, y = vectors[..., 0], vectors[..., 1]
+    ahead: Array = cosine * x - sine * y
+    result = np.empty((*np.shape(ahead), vectors.shape[-1]))
+    result[..., 0], result[..., 1] = ahead, sine * x + cosine * y
+    result[..., 2:] = vectors[..., 2:]
+    return result
+
+
+def to_complex(points: Array) -> Array:
+    """Return x and y as complex numbers, which turn about z in one product."""
+    return points[..., 0] + 1j * points[..., 1]

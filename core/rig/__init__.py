@@ -1,0 +1,1 @@
+"""Skeletons, body plans, retargeting and inverse kinematics."""

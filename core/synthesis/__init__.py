@@ -1,0 +1,1 @@
+"""Synthesizes the starts, stops, turns and cycles that a library lacks."""

@@ -1,1 +1,0 @@
-"""From clips and a path to a planted walk."""
