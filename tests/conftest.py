@@ -4,17 +4,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+import seeded  # noqa: F401
 
 sys.path[:0] = [str(Path(__file__).parent.parent / "tools")]
 import checkout
 
 SHARED = checkout.SHARED
-
-settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck)
-)
-settings.load_profile("seeded")
 
 
 def pytest_configure():
