@@ -4,7 +4,7 @@ import bpy
 
 from . import Refusal
 
-FORMAT = 1
+FORMAT = 2
 
 
 def require_known(item: bpy.types.Object, *formats: int) -> None:

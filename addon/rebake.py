@@ -8,7 +8,7 @@ import bpy
 
 from . import Refusal, caches, copies, drift, finish, ownership, rollback, scene, subjects, unhiding, workspace
 from .flight import aim, bake
-from .walk import databases, matches, walks
+from .walk import databases, walks
 
 Objects = list[bpy.types.Object]
 
@@ -109,9 +109,8 @@ class _Baking:
             if self._has_lost_its_spline(rig):
                 result.skipped, result.remarks = True, ["Its spline is gone; Match Crowd takes it out of the crowd"]
                 continue
-            match = finish(matches.match(self.context, rig, self.afresh, self.shared))
             with ownership.kept([rig]):
-                baked = walks.play(self.context, walks.keyed(self.context, rig, match))
+                baked = finish(walks.match_path(self.context, rig, self.afresh, self.shared))
             result.frames, result.remarks = baked.frames, baked.remarks
             if baked.replaces and baked.replaces_work:
                 result.remarks.append(f"It replaces '{baked.replaces.name}', which is kept in the file")

@@ -87,7 +87,7 @@ class BlockClip(_WithPlan):
     def run(self, context: bpy.types.Context) -> str:
         from ..addon.walk import walks
 
-        return self.outcome(walks.retake(context, self.rig(context), block=True))
+        return self.outcome(walks.block_clip(context, self.rig(context)))
 
 
 class AnotherTake(_WithPlan):
@@ -98,7 +98,7 @@ class AnotherTake(_WithPlan):
     def run(self, context: bpy.types.Context) -> str:
         from ..addon.walk import walks
 
-        return self.outcome(walks.retake(context, self.rig(context), block=False))
+        return self.outcome(walks.another_take(context, self.rig(context)))
 
 
 class EnterFromPose(CharacterButton):

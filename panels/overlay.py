@@ -84,15 +84,17 @@ def _draw_walk() -> None:
     if review:
         from ..addon.walk import overlay_geometry  # needs numpy
 
-        shown = overlay_geometry.of(review, character.colour_by == "COST")
+        shown = overlay_geometry.of(review.walk, character.colour_by == "COST")
         gpu.state.blend_set("ALPHA")
         _segments(shown.line, shown.colours, 5)
         _segments(shown.transitions, _TICK, 2)
-        for prints, colour in zip(shown.prints, (_APEX, _LINE), strict=True):
-            _segments(prints, colour, 1.5)
+        for side, outlines in shown.footprints:
+            _segments(outlines, _APEX if side > 0 else _LINE, 1.5)
         if subjects.is_previewed(character.id_data):
             _segments(
-                overlay_geometry.figure(review, scene.present_frame(bpy.context.scene) - character.first_frame),
+                overlay_geometry.stick_figure(
+                    review.walk, scene.present_frame(bpy.context.scene) - character.first_frame
+                ),
                 _FIGURE,
                 4,
             )
@@ -105,10 +107,10 @@ def _labels() -> list[tuple[Any, str]]:
     character, review = _shown_walk()
     if not review:
         return []
-    return [
-        (review.trajectory.path.place(along) * review.database.scale, f"\N{BLACK DIAMOND} {point.name}")
-        for point, along in zip(character.waypoints, review.trajectory.waypoints, strict=False)
-    ]
+    from ..addon.walk import overlay_geometry  # needs numpy
+
+    waypoints = zip(character.waypoints, overlay_geometry.waypoint_positions(review.walk), strict=False)
+    return [(position, f"\N{BLACK DIAMOND} {waypoint.name}") for waypoint, position in waypoints]
 
 
 def _draw_labels() -> None:

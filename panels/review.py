@@ -19,14 +19,17 @@ class ARCSTRIDE_PT_review(WalkSection):
     def draw_settings(self, context: bpy.types.Context, layout: Any, character: Any) -> None:
         fields(layout, character, "live", "colour_by")
         if review := caches.store.reviews.get(character.id_data.session_uid):
-            metres, column = review.database.scale * scene.metres_per_unit(context.scene), layout.column(align=True)
+            metres, column = (
+                review.walk.plan.database.scale * scene.metres_per_unit(context.scene),
+                layout.column(align=True),
+            )
             readout(column, "Path Error", distance(context, review.path_error * metres))
             readout(column, "Before Warp", distance(context, review.unwarped_error * metres))
             readout(column, "Slide", f"{review.slide * metres * 100:.2f} cm/s")
             readout(
                 column,
                 "Cuts",
-                f"{len(review.transitions) / (review.trajectory.times[-1] - review.trajectory.times[0]):.2f} a second",
+                f"{review.transition_rate:.2f} a second",
             )
             _this_frame(context, layout, character, review)
         column = layout.column(align=True)
@@ -43,11 +46,9 @@ def _reasons(review: Any, frame: int) -> tuple[list[tuple[str, float]], list[Any
 
 
 def _this_frame(context: bpy.types.Context, layout: Any, character: Any, review: Any) -> None:
-    from ..addon.walk import matches  # needs numpy
-
-    if (frame := matches.route_frame(context, character.id_data, review.trajectory)) is None:
+    if (frame := review.walk.trajectory.frame_at(scene.present_frame(context.scene))) is None:
         return
-    playing, column = review.choice(review.rows[frame]), layout.box().column(align=True)
+    playing, column = review.choice(review.walk.plan.rows[frame]), layout.box().column(align=True)
     clip = next(
         (
             clip
@@ -63,7 +64,7 @@ def _this_frame(context: bpy.types.Context, layout: Any, character: Any, review:
             text=f"{playing.synthesized.title()} made from frame {at}" if playing.synthesized else f"Frame {at}",
             icon="BLANK1",
         )
-    channels, others = _reasons(review, frame - frame % review.costs.step)
+    channels, others = _reasons(review, frame - frame % review.walk.plan.costs.step)
     for title, entries in (("Cost", channels), ("Runners-up", [(other.clip, other.cost) for other in others])):
         column.separator()
         column.label(text=title)
@@ -95,7 +96,7 @@ def _plot(database: Any, review: Any) -> tuple[int, float]:
     if not _pictures:
         _pictures.append(bpy.utils.previews.new())
     _pictures[0].clear()
-    pixels, fastest = overlay_geometry.coverage_pixels(database, review, _PLOT_PIXELS)
+    pixels, fastest = overlay_geometry.coverage_pixels(database, review.walk if review else None, _PLOT_PIXELS)
     picture = _pictures[0].new("coverage")
     picture.image_size = _PLOT_PIXELS, _PLOT_PIXELS
     picture.image_pixels_float = pixels.ravel()

@@ -70,11 +70,9 @@ class ARCSTRIDE_PT_walk(Sidebar):
         if problem := live.problems.get(rig.session_uid):
             paragraph(context, layout.box(), sentence(problem), "ERROR")
         elif review := caches.store.reviews.get(rig.session_uid):
-            from ..addon.walk import walks  # needs numpy
-
             if subjects.is_previewed(rig):
                 paragraph(context, layout, "This is a preview; Match Path keys it.", "INFO")
-            for remark in walks.remarks_on(review)[:3]:
+            for remark in review.remarks[:3]:
                 paragraph(context, layout.box(), remark, "ERROR")
 
 

@@ -156,7 +156,7 @@ def test_facing_another_way_picks_backward_and_side_steps(shared, angle, kind):
     match(rig, straight(6), facing="DIRECTION", facing_angle=angle, speed=0.8)
     poses, seen = joints(rig, score.BONES["accad"]), review(rig)
     assert np.cos(facing(poses) - angle).mean() > 0.95
-    assert np.mean([kind in seen.choice(row).clip for row in seen.rows[40:-50]]) > 0.7
+    assert np.mean([kind in seen.choice(row).clip for row in seen.walk.plan.rows[40:-50]]) > 0.7
     assert slide(poses[:, TOES]) < 0.005
 
 

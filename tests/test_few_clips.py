@@ -18,6 +18,7 @@ from walking import (
     mannequin,
     match,
     only,
+    plan_of,
     remarks,
     review,
     slide,
@@ -49,7 +50,7 @@ def test_one_cycle_sets_off_waits_and_stops(names):
         match(rig, points[:200], speed=speed)
         poses = joints(rig)
         is_sound(poses, running=speed > 2)
-        arrives = round(review(rig).trajectory.arrivals[0] * 30)
+        arrives = round(review(rig).walk.trajectory.arrivals[0] * 30)
         for stand in (poses[:10], poses[arrives + 20 : arrives + 75], poses[-5:]):
             assert np.ptp(stand[:, TOES], axis=0).max() < 0.002, "no marching on the spot"
             assert np.linalg.norm(stand[0, 5] - stand[0, 6]) < 0.3, "no splits"
@@ -64,7 +65,7 @@ def test_a_made_stand_breathes_and_so_does_a_held_pose():
             for key in channel.keyframe_points:
                 key.co.y = channel.keyframe_points[0].co.y
         match(rig, straight(6))
-        arrives = round(review(rig).trajectory.arrivals[0] * 30)
+        arrives = round(review(rig).walk.trajectory.arrivals[0] * 30)
         moves = np.linalg.norm(np.ptp(joints(rig, CHEST, range(arrives + 30, arrives + 160)), axis=0), axis=1)
         assert moves.min() > 0.004
         assert moves.max() < 0.04
@@ -152,7 +153,7 @@ def test_excluded_frames_are_not_made_into_clips():
     rig = only(mannequin(), "Walk")
     clip(rig, "Walk").excluded = "1-100"
     match(rig, straight(5), speed=0.8)
-    assert review(rig).database.frame[review(rig).database.sources(review(rig).rows)].min() >= 100
+    assert plan_of(rig).database.frame[plan_of(rig).database.sources(plan_of(rig).rows)].min() >= 100
 
 
 def test_an_edit_to_the_stride_that_clips_were_made_from_is_not_missed():
@@ -241,5 +242,5 @@ def test_a_cycle_on_the_spot_loops_whether_or_not_it_ends_on_its_first_pose(miss
     lap = cycles.closed(lap.posed(body.hips, hips * [1, 0, 1]), body)
     assert cycles.is_loop(lap, body)
     assert lap.frames == pytest.approx(33, abs=1)
-    hips = cycles.with_travel(cycles.repeated(lap, body), body).world(body.hips)[0]
+    hips = cycles.with_root_motion(cycles.repeated(lap, body), body).world(body.hips)[0]
     assert np.linalg.norm(hips[-1] - hips[0]) * 30 / (len(hips) - 1) == pytest.approx(1.25, rel=0.05)

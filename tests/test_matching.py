@@ -18,6 +18,7 @@ from walking import (
     joints,
     mannequin,
     match,
+    plan_of,
     review,
     slide,
     straight,
@@ -34,7 +35,7 @@ def test_planning_beats_reacting_before_any_warp(shared, clips):
     for points, speed in (paths.SMOOTH | paths.CORNERS).values():
         for method, rows in results.items():
             match(rig, points, speed=speed, method=method, warp=False)
-            rows.append((review(rig).path_error, len(review(rig).transitions)))
+            rows.append((review(rig).path_error, len(plan_of(rig).transitions)))
     planned, reactive = (np.mean(rows, axis=0) for rows in results.values())
     # One cut chosen differently changes all that follow, so leave room; tools/quality.py has the figures.
     assert planned[0] <= 0.5 * reactive[0]
@@ -53,16 +54,19 @@ def test_clips_can_be_off_biased_excluded_protected_or_unmirrored():
     settings.bias, settings.excluded, settings.no_entry, settings.mirror = -3, "40-60", "1-20, 100-400", False
     match(rig)
     seen = review(rig)
-    choices = [seen.choice(row) for row in seen.rows]
+    choices = [seen.choice(row) for row in seen.walk.plan.rows]
     frames = {
         index: 1 + each.seconds * 30 for index, each in enumerate(choices) if each.clip.startswith(favourite + " (")
     }
     assert frames
     assert not any(40 <= frame <= 60 or choices[index].mirrored for index, frame in frames.items())
-    assert all(20 < frames[cut] < 100 for cut in seen.transitions if cut in frames)
-    assert np.abs(seen.rows[seen.transitions] - seen.rows[seen.transitions - 1] - 1).min() > 6, (
-        "no cut lands within 0.2 s"
-    )
+    assert all(20 < frames[cut] < 100 for cut in seen.walk.plan.transitions if cut in frames)
+    assert (
+        np.abs(
+            seen.walk.plan.rows[seen.walk.plan.transitions] - seen.walk.plan.rows[seen.walk.plan.transitions - 1] - 1
+        ).min()
+        > 6
+    ), "no cut lands within 0.2 s"
     settings.excluded = "forty"
     refused(bpy.ops.arcstride.match_path, "has 'forty' where frames")
 
@@ -73,7 +77,7 @@ def test_a_waypoint_asks_for_a_tag():
     waypoint(rig, place=0.4, use_tag=True, tag="hurry")
     waypoint(rig, place=0.7, use_tag=True, tag="")
     match(rig, straight(20))
-    shares, played = review(rig).trajectory.distance / 20, np.array(clips_played(rig))
+    shares, played = review(rig).walk.trajectory.distance / 20, np.array(clips_played(rig))
     assert set(played[(shares > 0.42) & (shares < 0.7)]) == {"Brisk Walk"}
     assert "Brisk Walk" not in played[(shares < 0.3) | (shares > 0.8)]
     rig.arcstride_character.waypoints[0].tag = "limp"
@@ -110,11 +114,11 @@ def test_the_chooser_picks_among_databases(by):
 def test_the_schema_is_editable_and_the_default_written_out_is_the_default():
     rig = mannequin()
     match(rig, BEND)
-    rows, schema = review(rig).rows, rig.arcstride_character.schema
+    rows, schema = plan_of(rig).rows, rig.arcstride_character.schema
     bpy.ops.arcstride.add_row(to="schema")
     rig.arcstride_character.plan = ""
     match(rig)
-    assert np.array_equal(review(rig).rows, rows)
+    assert np.array_equal(plan_of(rig).rows, rows)
     for kind, settings in (
         ("PATH_VELOCITY", {"offsets": "-0.3, 0, 0.5"}),
         ("PATH_ACCELERATION", {}),
@@ -127,11 +131,11 @@ def test_the_schema_is_editable_and_the_default_written_out_is_the_default():
             setattr(channel, name, value)
     match(rig, sample_rate=10)
     seen = review(rig)
-    assert not np.array_equal(seen.rows, rows)
+    assert not np.array_equal(seen.walk.plan.rows, rows)
     assert {"Path Velocity", "Path Acceleration", "Head Heading", "forearm.R Velocity", "Gait Phase"} < set(
         seen.by_channel(100)
     )
-    assert not (seen.database.frame[seen.rows[seen.transitions]] % 3).any()
+    assert not (seen.walk.plan.database.frame[seen.walk.plan.rows[seen.walk.plan.transitions]] % 3).any()
     schema[-1].bone = "tail"
     refused(bpy.ops.arcstride.match_path, "bone named 'tail'")
 
@@ -140,22 +144,24 @@ def test_the_review_reports_what_blender_plays():
     rig = mannequin()
     match(rig, straight(8))
     seen = review(rig)
-    assert seen.path_error * seen.database.scale == pytest.approx(np.abs(joints(rig)[:, 0, 1]).mean(), abs=2e-3)
+    assert seen.path_error * seen.walk.plan.database.scale == pytest.approx(
+        np.abs(joints(rig)[:, 0, 1]).mean(), abs=2e-3
+    )
     assert seen.slide < 0.005
     costs = [other.cost for other in seen.runners_up(100)]
     assert costs == sorted(costs)
-    assert len({seen.choice(seen.rows[100]).clip, *(other.clip for other in seen.runners_up(100))}) == 4
+    assert len({seen.choice(seen.walk.plan.rows[100]).clip, *(other.clip for other in seen.runners_up(100))}) == 4
 
 
 @pytest.mark.parametrize("operator", ["block_clip", "another_take"])
 def test_a_retake_changes_its_stretch_alone_and_is_kept(operator, tmp_path):
     rig = mannequin()
     match(rig, BEND * [4, 2, 1])
-    before, played, rows = joints(rig), clips_played(rig), review(rig).rows
+    before, played, rows = joints(rig), clips_played(rig), plan_of(rig).rows
     go(430)
     getattr(bpy.ops.arcstride, operator)()
-    after, now = joints(rig), round(np.interp(429 / 30, review(rig).trajectory.times, np.arange(len(rows))))
-    assert review(rig).rows[now] != rows[now]
+    after, now = joints(rig), round(np.interp(429 / 30, review(rig).walk.trajectory.times, np.arange(len(rows))))
+    assert plan_of(rig).rows[now] != rows[now]
     assert operator == "another_take" or clips_played(rig)[now] != played[now]
     assert np.abs(np.delete(after - before, slice(200, 660), axis=0)).max() < 1e-3
 
@@ -182,10 +188,10 @@ def test_a_stored_take_bakes_unchanged_after_clips_are_added_and_settings_change
 def test_editing_one_clip_indexes_only_that_clip_again():
     rig = mannequin()
     match(rig, BEND)
-    before = review(rig).database.indexed
+    before = plan_of(rig).database.indexed
     clip(rig, "Jog").fps = 33
     match(rig)
-    assert sum(old is not new for old, new in zip(before, review(rig).database.indexed, strict=True)) == 1
+    assert sum(old is not new for old, new in zip(before, plan_of(rig).database.indexed, strict=True)) == 1
 
 
 @pytest.mark.parametrize("move", [(0, 1.5, 0), (0.3, -1, 0), (0, 0.02, 0)])
@@ -194,14 +200,14 @@ def test_after_moving_a_point_the_rest_of_the_take_stays(move, tmp_path):
     points = a_long_walk(rig)
     go(150)
     bpy.ops.arcstride.another_take()
-    before, was = review(rig).rows, joints(rig)
+    before, was = plan_of(rig).rows, joints(rig)
     points[9].co += Vector(move)
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
     match(rig)
     seen, poses = review(rig), joints(rig)
-    assert np.array_equal(seen.rows[:400], before[:400])
+    assert np.array_equal(seen.walk.plan.rows[:400], before[:400])
     assert poses[:400] == pytest.approx(was[:400], abs=3e-3), "so polish before the edit still fits"
-    assert np.array_equal(seen.rows[-100:], before[-100:])
+    assert np.array_equal(seen.walk.plan.rows[-100:], before[-100:])
     assert np.linalg.norm(poses[:, 0, :2] - points[9].co[:2], axis=1).min() < 0.08
     assert slide(poses[:, TOES]) < 0.005
 
@@ -209,7 +215,7 @@ def test_after_moving_a_point_the_rest_of_the_take_stays(move, tmp_path):
     match(rig := bpy.data.objects["Mannequin"])
     assert joints(rig) == pytest.approx(poses, abs=1e-5), "no cache has a say"
     bpy.ops.arcstride.match_path(afresh=True)
-    assert not np.array_equal(review(rig).rows[:400], before[:400])
+    assert not np.array_equal(plan_of(rig).rows[:400], before[:400])
 
 
 def test_a_clip_that_was_edited_along_with_the_path_is_read_again():
@@ -233,7 +239,7 @@ def test_so_is_one_in_which_a_single_key_or_curve_that_plays_was_edited(edit, lo
     points = a_long_walk(rig)
     for _ in range(4):
         seen = review(rig)
-        row = seen.rows[chance.integers(100, 400)]
+        row = seen.walk.plan.rows[chance.integers(100, 400)]
         action = bpy.data.actions[seen.choice(row).clip]
         curves = checkout.module("addon.versions").action_curves(action)
         curve = chance.choice([c for c in curves if len(c.keyframe_points) > 9 and not (c.mute or c.modifiers)])
@@ -248,7 +254,7 @@ def test_so_is_one_in_which_a_single_key_or_curve_that_plays_was_edited(edit, lo
             curve.mute = edit == "mute"
         points[9].co.y += 0.2
         match(rig)
-        assert review(rig).database is not seen.database
+        assert plan_of(rig).database is not seen.walk.plan.database
 
 
 def test_a_preview_is_what_is_then_baked_and_changes_nothing():
@@ -263,7 +269,7 @@ def test_a_preview_is_what_is_then_baked_and_changes_nothing():
     assert snapshot() == before
     shown = review(rig)
     match(rig)
-    assert np.array_equal(shown.rows, review(rig).rows)
+    assert np.array_equal(shown.walk.plan.rows, plan_of(rig).rows)
     assert not is_previewed(rig)
 
 
@@ -271,9 +277,13 @@ def test_a_pose_query_finds_what_a_scan_of_every_pose_finds(shared):
     rig = captured(shared / "mocap" / "accad")
     match(rig, *wander(2)[:1], method="REACTIVE")
     seen = review(rig)
-    database, costs, same = seen.database, seen.costs, []
-    for frame in range(1, len(seen.rows)):
-        source, wanted, bias = seen.rows[frame - 1] + 1, costs.wanted.features[[frame]], costs.bias(frame).entering
+    database, costs, same = seen.walk.plan.database, seen.walk.plan.costs, []
+    for frame in range(1, len(seen.walk.plan.rows)):
+        source, wanted, bias = (
+            seen.walk.plan.rows[frame - 1] + 1,
+            costs.wanted.features[[frame]],
+            costs.bias(frame).entering,
+        )
         scan = bias + costs.travel_weight[frame] * ((database.trajectory_features - wanted) ** 2).sum(axis=1)
         scan += costs.pose_weight * ((database.pose_features - database.pose_features[source]) ** 2).sum(axis=1)
         scan[max(source - 6, 0) : source + 7] = np.inf
@@ -286,18 +296,24 @@ def test_a_pose_query_finds_what_a_scan_of_every_pose_finds(shared):
 def test_a_block_and_its_retake_keep_their_spot_when_the_path_grows(end):
     def near_the_spot():
         seen = review(rig)
-        return np.abs(seen.trajectory.path.place(seen.trajectory.distance)[:, 0] * seen.database.scale - spot) < 0.3
+        return (
+            np.abs(
+                seen.walk.trajectory.path.position(seen.walk.trajectory.distance)[:, 0] * seen.walk.plan.database.scale
+                - spot
+            )
+            < 0.3
+        )
 
     rig = mannequin()
     match(rig, path=curve([(x, 0, 0) for x in (0, 4, 10, 20, 26, 30)]))
     go(380)
     spot, blocked = joints(rig, frames=[380])[0, 0, 0], clips_played(rig)[379]
     bpy.ops.arcstride.block_clip()
-    approved = review(rig).rows[379 - 45 : 379 + 45]
+    approved = plan_of(rig).rows[379 - 45 : 379 + 45]
     for _ in range(4):
         rig.arcstride_character.path.data.splines[0].points[end].co.x += 2.3 if end else -2.3
         match(rig)
-        assert (sliding_window_view(review(rig).rows, len(approved)) == approved).all(axis=1).any()
+        assert (sliding_window_view(plan_of(rig).rows, len(approved)) == approved).all(axis=1).any()
     bpy.ops.arcstride.match_path(afresh=True)
     played = np.array(clips_played(rig))
     assert blocked in played
@@ -310,10 +326,10 @@ def test_moving_one_end_of_a_straight_leaves_the_steps_at_the_other(end, grown):
     rig = mannequin()
     match(rig, path=curve([(0, 0, 0), (20, 0, 0)]))
     kept = slice(330) if end else slice(-330, None)
-    toes, played = joints(rig)[kept, TOES], review(rig).rows[kept]
+    toes, played = joints(rig)[kept, TOES], plan_of(rig).rows[kept]
     rig.arcstride_character.path.data.splines[0].points[end].co.x += grown if end else -grown
     match(rig)
-    assert np.array_equal(review(rig).rows[kept], played)
+    assert np.array_equal(plan_of(rig).rows[kept], played)
     for before, after in zip(toes.swapaxes(0, 1), joints(rig)[:, TOES].swapaxes(0, 1), strict=True):
         prints, now = (toe[1:][np.linalg.norm(np.diff(toe, axis=0), axis=1) < 1e-3] for toe in (before, after))
         assert np.linalg.norm(prints[:, None] - now, axis=2).min(axis=1).max() < (0.001 if end else 0.1)

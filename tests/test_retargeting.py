@@ -17,6 +17,7 @@ from walking import (
     joints,
     mannequin,
     match,
+    plan_of,
     remarks,
     review,
     slide,
@@ -100,7 +101,7 @@ def test_two_sets_work_together_in_one_database(shared):
         clip.tags = "theirs" if clip.source else ""
     waypoint(rig, place=0.5, use_tag=True, tag="theirs")
     within_limits(rig, "accad", ["straight"])
-    assert {review(rig).choice(row).clip.startswith("Male1") for row in review(rig).rows} == {True, False}
+    assert {review(rig).choice(row).clip.startswith("Male1") for row in plan_of(rig).rows} == {True, False}
 
 
 ODD = {
@@ -201,7 +202,7 @@ def test_rigify_is_keyed_on_its_controls_and_joins_hand_animation():
     assert poses[0] == pytest.approx(crouched, abs=0.01)
     skeleton = planned.walk.motion.skeleton
     meant = planned.walk.motion.positions([skeleton.names.index(name.replace("DEF", "ORG")) for name in RIGIFY])
-    assert poses[30:] == pytest.approx(meant[30:] * planned.database.scale, abs=0.03)
+    assert poses[30:] == pytest.approx(meant[30:] * planned.walk.plan.database.scale, abs=0.03)
 
 
 def test_a_library_is_appended_from_another_file(tmp_path):
@@ -274,7 +275,7 @@ def test_a_crowd_walks_the_splines_of_one_curve_with_one_database():
         results.append([member.animation_data.action.frame_range[:] for member in crowd])
     assert results[0] == results[1]
     assert len(set(results[0])) == len(crowd) == 4
-    assert len({id(review(member).database) for member in crowd}) == 1
+    assert len({id(plan_of(member).database) for member in crowd}) == 1
     for lane, member in enumerate(crowd):
         poses = joints(member, MANNEQUIN)
         assert poses[-1, 0, :2] == pytest.approx((6, 2 * lane), abs=0.01)

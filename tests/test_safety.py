@@ -368,5 +368,5 @@ def test_overrides_are_baked_again_and_keep_it_through_reopening(tmp_path):
 
 
 def test_what_a_newer_version_stored_is_left_alone():
-    launcher().arcstride_throw.format = 2
+    launcher().arcstride_throw.format = checkout.module("addon.formats").FORMAT + 1
     refused(bpy.ops.arcstride.bake_throw, "newer Arcstride")

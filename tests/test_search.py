@@ -6,7 +6,7 @@ import pytest
 from mathutils import Vector
 from scipy.ndimage import uniform_filter1d
 from stage import link
-from walking import a_long_walk, clips_played, facing, joints, mannequin, match, review, straight, wander
+from walking import a_long_walk, clips_played, facing, joints, mannequin, match, plan_of, review, straight, wander
 
 
 def test_idle_poses_do_not_crowd_a_start_out_of_the_search():
@@ -37,17 +37,17 @@ def test_the_controls_pull_the_way_that_they_say():
         eager = review(rig)
         match(rig, continuing=5, responsiveness=0.1, search_interval=0.3)
         calm = review(rig)
-        cuts.append(len(calm.transitions) / len(eager.transitions))
-        misfits.append(calm.misfits.mean() / eager.misfits.mean())
-        assert not (calm.transitions % 9).any()
+        cuts.append(len(calm.walk.plan.transitions) / len(eager.walk.plan.transitions))
+        misfits.append(calm.walk.plan.misfits.mean() / eager.walk.plan.misfits.mean())
+        assert not (calm.walk.plan.transitions % 9).any()
     assert max(cuts) < 1
     assert np.median(misfits) > 1.1
 
 
 def misfit_against_a_fresh_take(rig):
-    revised = review(rig).frame_costs.mean()
+    revised = plan_of(rig).frame_costs.mean()
     bpy.ops.arcstride.match_path(afresh=True)
-    return revised, review(rig).frame_costs.mean()
+    return revised, plan_of(rig).frame_costs.mean()
 
 
 def test_a_take_made_at_another_speed_is_no_worse_than_a_fresh_one():

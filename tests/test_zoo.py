@@ -96,7 +96,10 @@ def test_styles_change_along_one_path(trials):
     for index, style in enumerate(styles):
         waypoint(rig, place=(index + 1) / 4, use_tag=True, tag=style)
     match(rig, straight(20), speed=1.0)
-    played, shares = np.array(clips_played(rig)), review(rig).trajectory.path.share(review(rig).trajectory.distance)
+    played, shares = (
+        np.array(clips_played(rig)),
+        review(rig).walk.trajectory.path.share(review(rig).walk.trajectory.distance),
+    )
     for index, style in enumerate(("normal", *styles)):
         assert set(played[np.abs(shares - (index + 0.5) / 4) < 0.11]) == {f"walk_{style}"}
     along, _, stoop = carriage(rig)
@@ -111,7 +114,7 @@ def test_a_wait_looks_around_only_when_asked_to(trials, asked):
     waypoint(rig, place=0.5, wait=8, use_tag=asked, tag="look")
     waypoint(rig, place=0.51, use_tag=True, tag="")
     match(rig, straight(8))
-    arrives, turns = round(review(rig).trajectory.arrivals[0] * 30), []
+    arrives, turns = round(review(rig).walk.trajectory.arrivals[0] * 30), []
     for frame in range(arrives + 15, arrives + 225, 5):
         bpy.context.scene.frame_set(frame)
         turns.append((rig.matrix_world @ rig.pose.bones[HIPS_AND_HEAD[1]].matrix).to_quaternion())

@@ -134,7 +134,7 @@ def only(rig, *names):
 
 
 def made_played(rig):
-    return np.array([review(rig).choice(row).synthesized for row in review(rig).rows])
+    return np.array([review(rig).choice(row).synthesized for row in plan_of(rig).rows])
 
 
 def steps_taken(poses):
@@ -147,12 +147,16 @@ def review(rig):
     return checkout.module("addon.caches").store.reviews[rig.session_uid]
 
 
+def plan_of(rig):
+    return review(rig).walk.plan
+
+
 def remarks(rig):
-    return checkout.module("addon.walk.walks").remarks_on(review(rig))
+    return review(rig).remarks
 
 
 def clips_played(rig):
-    return [review(rig).choice(row).clip.removesuffix(" (procedural)") for row in review(rig).rows]
+    return [review(rig).choice(row).clip.removesuffix(" (procedural)") for row in plan_of(rig).rows]
 
 
 def speeds(poses, fps=30):

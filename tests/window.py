@@ -112,7 +112,9 @@ def a_walk():
         yield 0.1
     yield 0.3
     assert window.modal_operators
-    assert np.linalg.norm(walking.review(rig).walk.places[-1] - stroke[-1]) > 0.5, "the preview follows the drag"
+    assert np.linalg.norm(walking.review(rig).walk.root_positions[-1] - stroke[-1]) > 0.5, (
+        "the preview follows the drag"
+    )
     yield from shot("walk_preview")
     yield from key("ESC", end)
     yield 0.5

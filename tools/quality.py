@@ -35,11 +35,15 @@ def walks(names: tuple[str, ...] = ("accad", "o3de")) -> None:
             for method in unwarped if label in fixed else ():
                 walking.match(rig, points, speed=speed, method=method, warp=False)
                 seen = walking.review(rig)
-                unwarped[method].append((100 * seen.path_error, len(seen.transitions) / seen.trajectory.duration))
+                unwarped[method].append(
+                    (100 * seen.path_error, len(seen.walk.plan.transitions) / seen.walk.trajectory.duration)
+                )
             walking.match(rig, points, speed=speed, method="PLANNED", warp=True)
             if label in fixed:
                 seen = walking.review(rig)
-                before_warp.append((100 * seen.unwarped_error, len(seen.transitions) / seen.trajectory.duration))
+                before_warp.append(
+                    (100 * seen.unwarped_error, len(seen.walk.plan.transitions) / seen.walk.trajectory.duration)
+                )
             measured = score.measure(rig, score.BONES[name], points, speed)
             figures.append([measured[figure] for figure in _FIGURES])
             misses += [

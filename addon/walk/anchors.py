@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.locomotion.path import GroundPath, lengths_along
+from ...core.locomotion.path import length_shares
 from ...core.math import vectors as vec
 from ...core.math.resampling import interpolated
 from ...core.math.vectors import Array
@@ -43,7 +43,7 @@ def store(character: Any, anchors: Sequence[Anchor]) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Drawn:
+class DrawnPath:
     """A character's path as it now is."""
 
     name: str
@@ -51,13 +51,12 @@ class Drawn:
     points: Array
 
     @staticmethod
-    def of(character: Any, points: Array) -> "Drawn":
-        return Drawn(character.path.name, character.spline, points)
+    def of(character: Any, points: Array) -> "DrawnPath":
+        return DrawnPath(character.path.name, character.spline, points)
 
     @cached_property
     def _shares(self) -> Array:
-        lengths = lengths_along(self.points)
-        return lengths / max(lengths[-1], 1e-9)
+        return length_shares(self.points)
 
     def anchors(self, character: Any, size: float) -> list[Anchor]:
         """Return where each waypoint now lies, and then the start and end of each block."""
@@ -72,13 +71,6 @@ class Drawn:
         """Return where each segment comes nearest to a spot, as a share of the whole, and how near."""
         parts, distances = vec.nearest_on_segments(self.points[:-1] - spot, np.diff(self.points, axis=0))
         return self._shares[:-1] + parts * np.diff(self._shares), distances
-
-    def along(self, line: GroundPath, anchors: Sequence[Anchor]) -> Array:
-        """Smoothing, and a walk over from the entry, make the line's lengths other than the path's."""
-        return np.interp([anchor.place for anchor in anchors], self._shares, line.drawn[-len(self.points) :])
-
-    def anchor_along(self, line: GroundPath, along: float) -> Anchor:
-        return self.anchor(float(np.interp(along, line.drawn[-len(self.points) :], self._shares)))
 
     def _place(self, owner: Any, field: str, size: float) -> float:
         """It keeps its spot if the path still passes there. Otherwise it goes with the stretch that it was on."""

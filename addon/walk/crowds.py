@@ -6,15 +6,22 @@ from itertools import compress
 import bpy
 
 from ...core.errors import Refusal
+from ...core.locomotion import solver
+from ...core.locomotion.trajectory import plan_trajectory
+from ...core.locomotion.walk import Walk
+from ...core.matching.database import Database
+from ...core.synthesis.recipes import Recipe
 from .. import Job, copies, finish, ownership, rollback, stack
 from ..subjects import holder
-from . import matches, paths, succession, walks
+from . import bake, databases, paths, succession, walks
+from .requests import WalkInput
 
 # What copies from the last time take from their leader again.
 _DIRECTION = (
     *("path", "start_frame", "pace", "speed", "arrival_frame", "starts_standing", "stops_standing", "loop"),
     *("smoothing", "facing", "facing_object", "facing_angle", "use_ground", "ground", "entry", "exit", "travel"),
 )
+_MATCHING_SHARE = 0.6  # of a crowd's time; the rest goes on keys
 
 
 def match_crowd(context: bpy.types.Context, leader: bpy.types.Object) -> Job[list[str]]:
@@ -38,22 +45,35 @@ def match_crowd(context: bpy.types.Context, leader: bpy.types.Object) -> Job[lis
         own.pace_factor = 1 + chance.uniform(-1, 1) * settings.crowd_pace
         own.delay, own.variety = chance.randint(0, settings.crowd_delay), chance.randint(1, 1_000_000)
         own.library = own.library or (holder(leader) if rig != leader and not own.clips else None)
-    # New keys make Blender rebuild its dependency graph before the next look at the scene, so they come last.
-    matched, bakes = [], []
-    searches = matches.searches_together(context, crowd)
-    for rig in crowd:
-        yield 0.6 * len(matched) / len(crowd), f"Matching {rig.name}"
-        try:
-            matched.append(finish(searches.pop(0).run()))
-        except Refusal as cause:
-            raise Refusal(f"'{rig.name}' was not matched: {cause}") from cause
-    for rig, match in zip(crowd, matched, strict=True):
-        yield 0.6 + 0.4 * len(bakes) / len(crowd), f"Keying {rig.name}"
-        bakes.append(walks.keyed(context, rig, match))
+    # New keys make Blender rebuild its dependency graph before the scene is next read, so they come last.
+    solved, bakes = (yield from _solved(context, crowd)), []
+    for rig, (inputs, walk) in zip(crowd, solved, strict=True):
+        yield _MATCHING_SHARE + (1 - _MATCHING_SHARE) * len(bakes) / len(crowd), f"Keying {rig.name}"
+        bakes.append(bake.key(context, rig, inputs, walk))
     members = [rig for rig in crowd if rig.arcstride_character.crowd_of == leader]
     with ownership.kept(members):
-        walks.play(context, *bakes)
+        bake.play(context, bakes)
     return [*remarks, *(f"{baked.rig.name}: {remark}" for baked in bakes for remark in baked.remarks)][:5]
+
+
+def _solved(context: bpy.types.Context, crowd: list[bpy.types.Object]) -> Job[list[tuple[WalkInput, Walk]]]:
+    """Plan every trajectory first, so that characters with the same clips can search one and the same database."""
+    shared = databases.Shared()
+    all_inputs = [finish(walks.read(context, rig, shared)) for rig in crowd]
+    trajectories = [plan_trajectory(inputs.request, inputs.database, inputs.ground) for inputs in all_inputs]
+    recipes: dict[Database, set[Recipe]] = {}
+    for inputs, trajectory in zip(all_inputs, trajectories, strict=True):
+        recipes.setdefault(inputs.database, set()).update(solver.needed_recipes(trajectory, inputs.stored_plan))
+
+    solved = []
+    for rig, inputs, trajectory in zip(crowd, all_inputs, trajectories, strict=True):
+        yield _MATCHING_SHARE * len(solved) / len(crowd), f"Matching {rig.name}"
+        try:
+            walk = finish(solver.solve(trajectory, inputs.database, inputs.stored_plan, recipes[inputs.database]))
+        except Refusal as cause:
+            raise Refusal(f"'{rig.name}' was not matched: {cause}") from cause
+        solved.append((inputs, walk))
+    return solved
 
 
 def _dismiss(leader: bpy.types.Object, surplus: list[bpy.types.Object]) -> list[str]:

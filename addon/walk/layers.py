@@ -14,7 +14,7 @@ from ...core.math.key_fitting import closest_keys
 from .. import keys, ownership, rollback, scene, stack, versions
 from ..stack import Layer
 from . import succession
-from .output import Written
+from .output import KeyedWalk
 from .succession import STRIP, TRACK, IsBody
 
 # What an artist may have set on the walk's strip, in the order in which it can be set again.
@@ -66,14 +66,14 @@ class Placed:
             keys.write_table(curve, keys.read_table(old.fcurves.find(curve.data_path) or curve))
 
 
-def place(rig: bpy.types.Object, written: Written) -> Placed:
-    action, is_body, span, old = written.action, written.is_body, written.span, written.before.replaced
+def place(rig: bpy.types.Object, keyed_walk: KeyedWalk) -> Placed:
+    action, is_body, span, old = keyed_walk.action, keyed_walk.is_body, keyed_walk.span, keyed_walk.succession.replaced
     old_strip = old if old and old.track else None
-    remarks = _make_way(rig, written)
+    remarks = _make_way(rig, keyed_walk)
     playing = stack.layers(rig)
-    polish = _polish(playing, old_strip, written)
+    polish = _polish(playing, old_strip, keyed_walk)
     under = [layer for layer in playing if layer not in polish and layer != old_strip]
-    until, extrapolation = _reach(under, written)
+    until, extrapolation = _reach(under, keyed_walk)
     if until == span[1]:
         remarks.append(stack.handing_back(rig, until))
     data, is_bounded = rig.animation_data, extrapolation != "HOLD"
@@ -97,10 +97,10 @@ def place(rig: bpy.types.Object, written: Written) -> Placed:
     return Placed(rig, Layer(strip, track), old_strip and old_strip.player, remarks)
 
 
-def _make_way(rig: bpy.types.Object, written: Written) -> list[str]:
+def _make_way(rig: bpy.types.Object, keyed_walk: KeyedWalk) -> list[str]:
     """Unassign the action that the walk replaces, and lift a solo that would keep it from playing. Return remarks."""
-    old = written.before.replaced
-    if old and written.before.is_work:
+    old = keyed_walk.succession.replaced
+    if old and keyed_walk.succession.is_work:
         _set_aside(rig, old.action)
     elif old and not old.track:
         stack.assign(rig, None, blending=None)
@@ -110,15 +110,15 @@ def _make_way(rig: bpy.types.Object, written: Written) -> list[str]:
     return remarks
 
 
-def _reach(under: list[Layer], written: Written) -> tuple[float, str]:
+def _reach(under: list[Layer], keyed_walk: KeyedWalk) -> tuple[float, str]:
     """Return the frame on which the layers under a walk take over again, and the extrapolation that lets them."""
-    spans = [(layer, keyed) for layer in under if (keyed := layer.span(written.is_body))]
+    spans = [(layer, keyed) for layer in under if (keyed := layer.span(keyed_walk.is_body))]
     # A walk that the new one cuts into does not come back.
     later = [
-        keyed for layer, keyed in spans if not succession.is_walk(layer.action) or keyed[0] > sum(written.span) / 2
+        keyed for layer, keyed in spans if not succession.is_walk(layer.action) or keyed[0] > sum(keyed_walk.span) / 2
     ]
-    until = stack.resumes(later, written.span[1])
-    return until, "NOTHING" if until < inf else "HOLD_FORWARD" if spans or written.is_held else "HOLD"
+    until = stack.resumes(later, keyed_walk.span[1])
+    return until, "NOTHING" if until < inf else "HOLD_FORWARD" if spans or keyed_walk.is_held else "HOLD"
 
 
 def _set_aside(rig: bpy.types.Object, action: Any) -> None:
@@ -142,27 +142,27 @@ def _push_down_other(rig: bpy.types.Object) -> list[str]:
     return [] if is_ours else [f"'{action.name}' now plays as an NLA strip under the walk"]
 
 
-def _polish(playing: list[Layer], old: Layer | None, written: Written) -> list[Layer]:
+def _polish(playing: list[Layer], old: Layer | None, keyed_walk: KeyedWalk) -> list[Layer]:
     """Return the top layers that are to stay above the new walk: those that the artist laid over an earlier one."""
-    if old and old in playing and not any(_hides(layer, written) for layer in playing[playing.index(old) + 1 :]):
+    if old and old in playing and not any(_hides(layer, keyed_walk) for layer in playing[playing.index(old) + 1 :]):
         return [layer for layer in playing[playing.index(old) + 1 :] if layer.track != old.track]
     lowest = len(playing)
     for index, layer in reversed(list(enumerate(playing))):
-        keyed, is_walk = layer.span(written.is_body), succession.is_walk(layer.action)
-        if index and is_walk and keyed and keyed[0] > sum(written.span) / 2 and layer.extrapolation != "HOLD":
+        keyed, is_walk = layer.span(keyed_walk.is_body), succession.is_walk(layer.action)
+        if index and is_walk and keyed and keyed[0] > sum(keyed_walk.span) / 2 and layer.extrapolation != "HOLD":
             lowest = index  # a later walk keeps its frames
         elif layer.blend == "REPLACE" and keyed:
             return playing[index + 1 if is_walk else lowest :]
     return playing[lowest:]
 
 
-def _hides(layer: Layer, written: Written) -> bool:
+def _hides(layer: Layer, keyed_walk: KeyedWalk) -> bool:
     """Return whether a layer would carry the character off for most of a walk."""
-    travel = layer.span(written.travel_paths.__contains__)
+    travel = layer.span(keyed_walk.travel_paths.__contains__)
     if layer.blend != "REPLACE" or not travel:
         return False
     first, last = travel
-    middle = sum(written.span) / 2
+    middle = sum(keyed_walk.span) / 2
     return (first <= middle or layer.extrapolation == "HOLD") and (last >= middle or layer.extrapolation != "NOTHING")
 
 

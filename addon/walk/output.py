@@ -1,7 +1,6 @@
 """Writes a walk as a new action, with its travel on the hips, a root bone or the object."""
 
 import json
-import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,7 @@ import bpy
 import numpy as np
 
 from ...core.errors import Refusal
+from ...core.locomotion.animation import Animation
 from ...core.math import quaternions as quat
 from ...core.math import vectors as vec
 from ...core.math.vectors import Array, rotate_z
@@ -17,7 +17,6 @@ from ...core.rig.skeleton import Motion
 from .. import keys, ownership, playback, scene, spaces, stack, tracks, versions
 from ..colliders.meshes import moved
 from . import actions, rigify, rigs, succession
-from .requests import Brief
 from .succession import IsBody, Succession
 
 _PLAYED_TOLERANCE = 1e-3  # of the legs' length
@@ -27,9 +26,9 @@ _STILL = 1e-4  # channels that change by less are only rounding
 
 
 @dataclass(frozen=True)
-class Written:
+class KeyedWalk:
     action: bpy.types.Action
-    before: Succession
+    succession: Succession
     is_body: IsBody
     check: playback.Check
     is_held: bool  # whether a parent or a driver has the object until the walk starts
@@ -41,21 +40,16 @@ class Written:
 
 
 def write(
-    context: bpy.types.Context,
-    rig: bpy.types.Object,
-    motion: Motion,
-    body: BodyPlan,
-    root: tuple[Array, Array],
-    first: int,
-    brief: Brief,
-) -> Written:
-    """`motion`, and its root's places and headings, are in the scene's world."""
+    context: bpy.types.Context, rig: bpy.types.Object, animation: Animation, animated: dict[int, bool]
+) -> KeyedWalk:
     stack.leave_tweak_mode(rig)
-    loops, animated = bool(brief.trajectory.lap), brief.animated
-    trajectory = str(
-        zlib.crc32((brief.trajectory.path.points * 100).round().astype("<i8").tobytes())
-    )  # tells paths apart
-    (places, headings), travel = root, rig.arcstride_character.travel
+    motion, body, first, loops = animation.motion, animation.body, animation.first_frame, animation.repeats
+    places, headings, travel, trajectory = (
+        animation.root_positions,
+        animation.root_headings,
+        rig.arcstride_character.travel,
+        str(animation.path_checksum),
+    )
     frames, turns = first + np.arange(motion.frames), headings - heading(motion.skeleton.rest, body.legs)[0]
     on_the_rig = _relative(rig, motion, body, places, turns)
     action = actions.write_motion(rig, on_the_rig, f"{rig.name} Walk", frames, complete=body.hips)
@@ -96,7 +90,7 @@ def write(
         else [motion.skeleton.names[bone] for bone in motion.skeleton.chain(body.hips)]
     )
     travel_paths = {"location", *(actions.prefix(name) + "location" for name in trunk)}
-    return Written(action, before, is_body, _check(rig, motion, body, first, carriage), is_held, travel_paths)
+    return KeyedWalk(action, before, is_body, _check(rig, motion, body, first, carriage), is_held, travel_paths)
 
 
 def _relative(rig: bpy.types.Object, motion: Motion, body: BodyPlan, places: Array, turns: Array) -> Motion:

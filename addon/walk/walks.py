@@ -1,123 +1,106 @@
-"""Bakes a character's matches, and previews them."""
+"""What the walk buttons do. Each reads a request, has the core solve it, and bakes or shows the result."""
 
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Generator
 
 import bpy
-import numpy as np
 
-from ...core.locomotion.joins import joined_up
+from ...core.errors import Refusal
+from ...core.locomotion import solver
+from ...core.locomotion.fingerprint import is_same_trajectory
 from ...core.locomotion.review import Review
+from ...core.locomotion.stored_plan import StoredPlan
+from ...core.locomotion.trajectory import Trajectory, plan_trajectory
+from ...core.locomotion.walk import Walk
 from ...core.math.filters import RATE
-from .. import Job, caches, finish, playback, timeline
-from ..formats import FORMAT
-from . import anchors, databases, layers, matches, output, plans, requests
-from .anchors import Anchor
-from .matches import Match
-from .remarks import remarks_on
+from .. import Job, caches, finish, scene
+from . import bake, databases, requests
+from .bake import Baked
+from .requests import WalkInput
 
-_LONGEST_PREVIEW = 180 * RATE  # frames of a route that may be searched afresh between two redraws
+_LONGEST_PREVIEW = 180 * RATE  # frames of a trajectory that may be searched afresh between two redraws
 
 
-@dataclass(frozen=True)
-class Baked:
-    """A walk in an action of its own, which does not touch the character until it is played."""
-
-    rig: bpy.types.Object
-    written: output.Written
-    plan: str
-    anchors: list[Anchor]
-    review: Review
-    remarks: list[str]
-    replaces: bpy.types.Action | None
-
-    @property
-    def action(self) -> bpy.types.Action:
-        return self.written.action
-
-    @property
-    def frames(self) -> tuple[float, float]:
-        return self.written.span
-
-    @property
-    def replaces_work(self) -> bool:
-        """Whether it replaces anything but an untouched walk."""
-        return self.written.before.is_work
-
-    def tidy(self) -> None:
-        if self.replaces and not self.replaces_work:
-            layers.drop_if_unused(self.replaces, self.action, held=bool(self.written.before.replaced.track))  # type: ignore[union-attr]
-
-
-def play(context: bpy.types.Context, *bakes: Baked) -> Baked:
-    """Put walks on their characters, and check that they play. Return the first."""
-    for each in bakes:
-        timeline.keep_values(context, each.rig, each.action)
-    placed = [layers.place(each.rig, each.written) for each in bakes]
-    with ExitStack() as silenced:
-        for baked, each in zip(bakes, placed, strict=True):
-            silenced.enter_context(each.alone(baked.written.is_body))
-            each.rig.update_tag(refresh={"OBJECT", "TIME"})
-        playback.verify(context, [each.written.check for each in bakes])
-    for baked, own in zip(bakes, placed, strict=True):
-        own.take_over()
-        rig, character = baked.rig, baked.rig.arcstride_character
-        baked.remarks.extend(own.remarks)
-        character.format, character.plan = FORMAT, baked.plan
-        anchors.store(character, baked.anchors)
-        caches.store.reviews[rig.session_uid] = baked.review
-        caches.store.previews.discard(rig.session_uid)
-    return bakes[0]
-
-
-def match_path(context: bpy.types.Context, rig: bpy.types.Object, afresh: bool = False) -> Job[Baked]:
-    return play(context, keyed(context, rig, (yield from matches.match(context, rig, afresh))))
+def match_path(
+    context: bpy.types.Context, rig: bpy.types.Object, afresh: bool = False, shared: databases.Shared | None = None
+) -> Job[Baked]:
+    inputs = yield from read(context, rig, shared or databases.Shared())
+    trajectory = plan_trajectory(inputs.request, inputs.database, inputs.ground)
+    solving = solver.solve(trajectory, inputs.database, None if afresh else inputs.stored_plan)
+    walk = yield from _with_progress(solving, trajectory)
+    return _baked(context, rig, inputs, walk)
 
 
 def bake_again(context: bpy.types.Context, rig: bpy.types.Object) -> Baked:
-    return play(context, keyed(context, rig, matches.stored_take(context, rig)))
+    inputs, trajectory, stored = _stored_take(context, rig)
+    return _baked(context, rig, inputs, solver.replay(trajectory, inputs.database, stored))
 
 
-def retake(context: bpy.types.Context, rig: bpy.types.Object, block: bool) -> Baked:
-    match, (key, start, end) = matches.retake(context, rig, block)
-    baked = play(context, keyed(context, rig, match))
-    if block:
-        added = rig.arcstride_character.blocks.add()
-        added.name = next(clip.name for clip in match.brief.database.clips if clip.key == key)
-        added.clip = key
-        start.store(added, "start")
-        end.store(added, "end")
+def another_take(context: bpy.types.Context, rig: bpy.types.Object) -> Baked:
+    inputs, trajectory, stored = _stored_take(context, rig)
+    frame, seed = scene.present_frame(context.scene), rig.arcstride_character.seed
+    return _baked(context, rig, inputs, finish(solver.another_take(trajectory, inputs.database, stored, frame, seed)))
+
+
+def block_clip(context: bpy.types.Context, rig: bpy.types.Object) -> Baked:
+    inputs, trajectory, stored = _stored_take(context, rig)
+    walk = finish(solver.block_clip(trajectory, inputs.database, stored, scene.present_frame(context.scene)))
+    baked = _baked(context, rig, inputs, walk)
+    block, row = walk.trajectory.request.blocks[-1], rig.arcstride_character.blocks.add()
+    row.clip = block.clip_key
+    row.name = next(clip.name for clip in inputs.database.clips if clip.key == block.clip_key)
+    inputs.drawn.anchor(block.start).store(row, "start")
+    inputs.drawn.anchor(block.end).store(row, "end")
     return baked
-
-
-def keyed(context: bpy.types.Context, rig: bpy.types.Object, match: Match) -> Baked:
-    character, brief, review = rig.arcstride_character, match.brief, match.review
-    database, trajectory, joins, walk = brief.database, brief.trajectory, brief.joins, review.walk
-    motion = joined_up(walk.motion, database.body, joins, trajectory.arrivals, walk.places[:, 2], brief.standing)
-    held = np.clip(np.arange(motion.frames) - joins.entry_frames, 0, walk.motion.frames - 1)
-    places = (walk.places[held] - [0, 0, brief.lift]) * database.scale
-    first = character.first_frame - joins.entry_frames
-    motion, root = motion.transformed(scale=database.scale), (places, walk.headings[held])
-    written = output.write(context, rig, motion, database.body, root, first, brief)
-    plan = plans.written(character, brief, review.database, review.rows, match.course, match.retakes)
-    remarks, replaced = [*brief.remarks, *match.remarks, *remarks_on(review)], written.before.replaced
-    return Baked(rig, written, plan, brief.anchors, review, remarks, replaced and replaced.action)
 
 
 def preview(context: bpy.types.Context, rig: bpy.types.Object) -> None:
     """Show what Match Path would now give, from the database as it was last built. Nothing is keyed."""
-    path = rig.arcstride_character.path
-    drawn = path and (path.type != "CURVE" or len(path.data.splines))
-    if not drawn or not (database := databases.last_built(rig)):
-        caches.store.reviews.pop(rig.session_uid, None)
+    path, uid, store = rig.arcstride_character.path, rig.session_uid, caches.store
+    is_drawn = path and (path.type != "CURVE" or len(path.data.splines))
+    database = databases.last_built(rig) if is_drawn else None
+    if not database:
+        store.reviews.pop(uid, None)
         return
-    uid, search = rig.session_uid, matches.Search.of(rig, requests.read(context, rig, database))
-    caches.store.previews.discard(uid)
-    if not search.is_baked:
-        caches.store.previews.add(uid)
-    if (shown := caches.store.reviews.get(uid)) and shown.costs.equals(search.costs):
-        return
-    if len(search.brief.trajectory.times) > _LONGEST_PREVIEW:
-        caches.store.reviews.pop(uid, None)
+    inputs = requests.read(context, rig, database)
+    trajectory = plan_trajectory(inputs.request, database, inputs.ground)
+    shown = store.reviews.get(uid)
+    if not (
+        shown and shown.walk.plan.database.own is database and is_same_trajectory(shown.walk.trajectory, trajectory)
+    ):
+        if len(trajectory.times) > _LONGEST_PREVIEW:
+            store.reviews.pop(uid, None)
+            return
+        shown = Review(finish(solver.solve(trajectory, database, inputs.stored_plan)))
+    store.reviews[uid] = shown
+    if inputs.stored_plan and inputs.stored_plan.is_same_walk(trajectory, shown.walk.plan):
+        store.previews.discard(uid)
     else:
-        caches.store.reviews[uid] = finish(search.run()).review
+        store.previews.add(uid)
+
+
+def read(context: bpy.types.Context, rig: bpy.types.Object, shared: databases.Shared) -> Job[WalkInput]:
+    """Bring a character's database up to date, and read its request."""
+    requests.check(rig)  # before the wait for a database
+    database = yield from databases.refreshing(rig, shared)
+    return requests.read(context, rig, database, shared)
+
+
+def _stored_take(context: bpy.types.Context, rig: bpy.types.Object) -> tuple[WalkInput, Trajectory, StoredPlan]:
+    inputs = finish(read(context, rig, databases.Shared()))
+    if not (stored := inputs.stored_plan):
+        raise Refusal(f"'{rig.name}' has no stored plan yet; match a path first")
+    return inputs, plan_trajectory(inputs.request, inputs.database, inputs.ground, stored.clip_speeds), stored
+
+
+def _with_progress(solving: Generator[int, None, Walk], trajectory: Trajectory) -> Job[Walk]:
+    try:
+        while True:
+            yield next(solving) / len(trajectory.times), "Matching"
+    except StopIteration as done:
+        return done.value
+
+
+def _baked(context: bpy.types.Context, rig: bpy.types.Object, inputs: WalkInput, walk: Walk) -> Baked:
+    baked = bake.key(context, rig, inputs, walk)
+    bake.play(context, [baked])
+    return baked

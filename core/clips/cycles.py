@@ -85,7 +85,7 @@ def with_root_motion(motion: Motion, body: BodyPlan) -> Motion:
     hips = motion.world(body.hips)[0]
     if motion.frames < _SHORTEST_CYCLE or not _stays_put(hips):
         return motion
-    balls = np.stack([leg.track(motion) for leg in body.legs], axis=1)
+    balls = np.stack([leg.ball_positions(motion) for leg in body.legs], axis=1)
     heights = np.maximum(balls[1:, :, 2], balls[:-1, :, 2]) - np.percentile(balls[..., 2], 5)
     lower, frames = heights.argmin(axis=1), np.arange(motion.frames - 1)
     slips, down = np.diff(balls, axis=0)[frames, lower] * [1, 1, 0], heights[frames, lower] < 0.02

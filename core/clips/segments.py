@@ -13,6 +13,7 @@ from ..math.vectors import Array, rotate_z
 from ..rig.body import ADULT_LEG, BodyPlan, heading
 from ..rig.skeleton import Motion
 from ..rig.symmetry import REFLECT
+from .key_joints import KeyJoints
 
 # Long enough to take the sway of single steps out of the hips' track, short enough to keep turns.
 ROOT_SMOOTHING = 0.2
@@ -21,7 +22,6 @@ SHORTEST_SEGMENT = 8  # frames
 _GLITCH = 0.3  # m
 _MOST_FIDGETING = 30.0
 _OTHER_SIDE = [0, 2, 1, 4, 3, 6, 5, 7]
-HIPS, TOES, ANKLES, HANDS, HEAD = 0, slice(1, 3), slice(3, 5), slice(5, 7), 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class ClipSegment:
     mirrored: bool
     root: Array  # x, y and heading
     floor: Array  # the height of a planted ball of the foot, in the clip
-    joints: Array  # relative to the root; heights are above a planted ball of the foot
+    joints: KeyJoints  # relative to the root; heights are above a planted ball of the foot
     contacts: Array  # (frames, 2)
     gait_penalty: Array
     posture_penalty: Array  # the part that a made clip would keep
@@ -47,7 +47,7 @@ class ClipSegment:
             self,
             mirrored=not self.mirrored,
             root=self.root * [1, -1, -1],
-            joints=self.joints[:, _OTHER_SIDE] * REFLECT,
+            joints=replace(self.joints, positions=self.joints.positions[:, _OTHER_SIDE] * REFLECT),
             contacts=self.contacts[:, ::-1],
         )
 
@@ -57,28 +57,26 @@ def segments_of(motion: Motion, body: BodyPlan, turn: float = 0.0, level: bool =
 
     `turn` is added to the way that the pelvis faces; `level` takes the floor as one height throughout.
     """
-    balls = [leg.track(motion) for leg in body.legs]
-    others = motion.positions([body.hips, *(leg.ankle for leg in body.legs), *body.hands, body.head])
-    joints = np.concatenate([others[:, :1], np.stack(balls, axis=1), others[:, 1:]], axis=1)
+    joints = KeyJoints.of(motion, body)
     facing = heading(motion, body.legs) + turn
     # Each hand from its shoulder, in arm lengths, says what the arms are up to on any build of body.
     arms = np.tile([0.0, 0.0, -1.0], (motion.frames, 2, 1))
     for side, arm in enumerate(body.arms):
         shoulder, elbow, hand = (motion.world(bone)[0] for bone in (arm.upper, arm.elbow, arm.hand))
         arms[:, side] = (hand - shoulder) / (vec.length(elbow - shoulder) + vec.length(hand - elbow))[:, None]
-    hang = (motion.positions([leg.thigh for leg in body.legs]) - joints[:, ANKLES])[..., 2].max(axis=1)
+    hang = (motion.positions([leg.thigh for leg in body.legs]) - joints.ankles)[..., 2].max(axis=1)
     rest = motion.skeleton.rest
     ahead = quat.rotate(
         quat.inverse(rest.world(body.head)[1]), rotate_z(np.array([1.0, 0, 0]), heading(rest, body.legs))
     )
     # The way that the face points goes with the arms, as a third direction.
     arms = np.concatenate([arms, quat.rotate(motion.world(body.head)[1], ahead)[:, None]], axis=1)
-    straight = vec.length(motion.positions([leg.thigh for leg in body.legs]) - joints[:, ANKLES]).max(axis=1)
+    straight = vec.length(motion.positions([leg.thigh for leg in body.legs]) - joints.ankles).max(axis=1)
     legs = np.c_[hang, straight]
     sound = np.ones(motion.frames, bool)
     if motion.frames > 2:
         jumps = (
-            vec.length(np.diff(np.concatenate([joints[:, : ANKLES.stop], 0.55 * arms[:, :2]], axis=1), 2, axis=0)).max(
+            vec.length(np.diff(np.concatenate([joints.hips_and_feet, 0.55 * arms[:, :2]], axis=1), 2, axis=0)).max(
                 axis=1
             )
             > _GLITCH
@@ -91,18 +89,18 @@ def segments_of(motion: Motion, body: BodyPlan, turn: float = 0.0, level: bool =
     ]
 
 
-def _segment(start: int, joints: Array, facing: Array, arms: Array, legs: Array, level: bool) -> ClipSegment:
+def _segment(start: int, joints: KeyJoints, facing: Array, arms: Array, legs: Array, level: bool) -> ClipSegment:
     """`legs` has how far the lower ankle hangs below its hip, and the length of the straighter leg."""
-    root = np.c_[trend(joints[:, HIPS, :2], ROOT_SMOOTHING), trend(facing, 1.25 * ROOT_SMOOTHING)]
+    root = np.c_[trend(joints.hips[:, :2], ROOT_SMOOTHING), trend(facing, 1.25 * ROOT_SMOOTHING)]
     speed = vec.length(derivative(root[:, :2]))
-    toe_speeds = vec.length(derivative(joints[:, TOES, :2]))
-    floor = _floor(joints[:, TOES, 2], toe_speeds)
+    toe_speeds = vec.length(derivative(joints.balls[..., :2]))
+    floor = _floor(joints.balls[..., 2], toe_speeds)
     origins = np.c_[root[:, :2], np.full(len(floor), np.percentile(floor, 10)) if level else floor]
-    local = rotate_z(joints - origins[:, None], -root[:, 2:])
-    contacts = _contacts(local[:, TOES, 2], toe_speeds, speed)
+    local = replace(joints, positions=rotate_z(joints.positions - origins[:, None], -root[:, 2:]))
+    contacts = _contacts(local.balls[..., 2], toe_speeds, speed)
     pointing = rotate_z(arms, -root[:, 2:])
     posture = _odd_posture(local, pointing[:, :2], legs[:, 0], speed)
-    gait_penalty, posture = _lasting(posture + _odd_footwork(contacts, local[:, HIPS, 2], speed)), _lasting(posture)
+    gait_penalty, posture = _lasting(posture + _odd_footwork(contacts, local.hips[:, 2], speed)), _lasting(posture)
     return ClipSegment(
         start,
         False,
@@ -140,10 +138,10 @@ def _contacts(heights: Array, toe_speeds: Array, speed: Array) -> Array:
     return np.stack([without_short_runs(~without_short_runs(~foot, 3), 2) for foot in down.T], axis=1)
 
 
-def _odd_posture(joints: Array, arms: Array, hang: Array, speed: Array) -> Array:
+def _odd_posture(joints: KeyJoints, arms: Array, hang: Array, speed: Array) -> Array:
     """Zero for walking, running and standing; one and more for crouches, stoops and gestures."""
-    hips, running = joints[:, HIPS], _running(speed)
-    spine = blur(vec.unit(joints[:, HEAD] - hips), 0.25)
+    hips, running = joints.hips, _running(speed)
+    spine = blur(vec.unit(joints.head - hips), 0.25)
     hands = blur(arms, 0.25)
     return _squared_excess(
         (0.785 - 0.07 * running - blur(hang, 0.25)) / 0.04,

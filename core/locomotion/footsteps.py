@@ -1,206 +1,172 @@
-"""Plans where each foot goes: still while planted, making up the difference while it swings."""
+"""Plans where each foot goes: still while it is planted, and making up the warp's difference while it swings."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import distance_transform_cdt, maximum_filter1d
+from scipy.ndimage import distance_transform_cdt
 
 from ..math import vectors as vec
-from ..math.filters import RATE, accumulate, blur, follow, smoothstep
+from ..math.filters import RATE, accumulate, blur, follow
 from ..math.runs import runs
 from ..math.vectors import Array, rotate_z, to_complex
-from ..rig.ik import raised_by_heel
-from .ground import HEEL, TIP, Ground, footholds, heights
+from ..rig.body import BodyPlan, Leg
+from ..rig.gait_profile import GaitProfile
+from . import swing
+from .blend import BlendedPlan
+from .contacts import FootContacts, foot_contacts
+from .ground import Ground, footholds
+from .trajectory import Trajectory
+from .warp import RootTrack
 
-_CLEARANCE, _RUNNING_CLEARANCE = 0.03, 0.05  # m
-_ANKLE_GAP = 0.1  # m; between their middles, as they pass
-_BRAKING = (36.0, 54.0)  # m/s², walking and running
-SOFTENING = 0.024  # s
-_LONGEST_HANDOVER = 7  # frames; any longer is a hop
-_SEEN_STANDING = 5  # frames
-_UNSEEN_SLIDE = 0.15  # m/s, for a frame or two
-_UNFELT = 0.005  # m; a foot is not lifted for less
-_STRETCH = 90  # frames; where nothing rises under so many, none of them is looked under
+
+class _Weights(NamedTuple):
+    """Of a least-squares term, on the frames that a foot is down and on the others."""
+
+    down: float
+    free: float
+
+    def by(self, is_down: Array) -> Array:
+        return np.where(is_down, self.down, self.free)
+
+
+# A foot's every track is a least-squares fit (`follow`) to its steps, with a stiffness, and to targets, with a pull.
+_HELD_STIFFNESS = 1e7  # a held foot must not move
+_SWING_STIFFNESS = 0.02  # m; divided by the length of a step, so that the error goes where the foot is fastest
+_POSITION_PULL = _Weights(1.0, 0.004)
+_HEIGHT_STIFFNESS = _Weights(1.0, 3.0)
+_HEIGHT_PULL = _Weights(1e3, 0.1)
+_FOOTHOLD_STIFFNESS = 1e3  # at most; a foothold outweighs the stiffness, and a swing only blends between two
+_FOOTHOLD_PULL = _Weights(1e6, 1e-6)
+
+_BRAKING_SPEEDS = 1.2, 3.0  # m/s between which a walker's braking of the foot changes into a runner's
+_PUSH_OFF_FRAMES, _PUSH_OFF_GAIN = 4, 1.5  # for so long after a contact, a foot may accelerate so much harder
+_BRAKING_LEAD = 0.4  # frames before a contact by which the foot is at rest
+_DIRECTION_BLUR = 0.2  # s over which the direction of movement is taken
+_SLOWEST_REACHING = 0.3  # m/s; below this, scaling the stride moves the feet less and less
+_BODY_HEIGHT_BLUR = 0.13  # s
 
 
 @dataclass(frozen=True, eq=False)
-class Root:
-    """The root's steps in the clips, and where the warp has put it."""
-
-    steps: Array
-    stride: Array
-    places: Array
-    heading: Array
-    rise: Array  # the ground's expected gradient, as (x, y)
-    running: Array  # from 0 to 1
+class FootTrack:
+    ball: Array  # in the world
+    to_ball: Array  # from the ankle
+    rotation: Array  # a correction: a rotation vector's x and y to lie on the ground, and a twist about z
+    ground_height: Array  # under it, or between its footprints
+    footprints: Array  # x, y, z and heading of each contact
 
 
 @dataclass(frozen=True, eq=False)
-class Foot:
-    track: Array  # of the ball
-    turn: Array  # rotation vectors: about z to stop it twisting, about x and y to lie on the ground
-    level: Array  # the height of the ground that it is between
-    prints: Array  # x, y, z and heading
-    toward: Array  # from the ankle to the ball
+class FootstepPlan:
+    """Arrays have a row for each frame of the trajectory, and a column for each foot."""
+
+    feet: list[FootTrack]
+    locked: Array
+    on_ground: Array
+    ground_heights: Array
+    root: RootTrack
+    body_positions: Array  # the root's, at the height of the ground that the feet are on
 
 
-@dataclass(frozen=True, eq=False)
-class Contact:
-    """How a foot meets the ground in the spliced clips."""
-
-    ball: Array  # relative to the root, on each frame
-    ankle: Array
-    raised: Array  # the ball's height while the foot is on its heel
-    planted: Array  # where it is on the ground, if only brushing it
-    fixed: Array
-    own: Array  # the ball's move to each next frame, in the root's axes
-    moves: Array  # the same over the ground, at the route's stride
-    held: Array  # the moves that it must not make
-
-
-def contact_of(ball: Array, ankle: Array, fixed: Array, planted: Array, root: Root, flat: float) -> Contact:
-    """`ball` and `ankle` are relative to the root, and `flat` is the ankle's height over the ball in a flat foot."""
-    own = rotate_z(ball[1:], root.steps[:, 2]) + root.steps * [1, 1, 0] - ball[:-1]
-    moves = rotate_z(own[:, :2], root.heading[:-1]) * root.stride[1:, None]
-    raised = raised_by_heel((ankle - ball)[:, 2], flat)
-    # A runner's heel takes the whole weight at once, so it cannot roll in as a walker's may.
-    down = fixed & ((raised < 0.01) | (root.running > 0.5))
-    held = down[1:] & down[:-1]
-    # A runner's foot is already on its way in the last moment that it is down.
-    leaving = planted[1:] & ~np.r_[planted[2:], True] & np.r_[False, held[:-1]] & (vec.length(moves) * RATE > 0.6)
-    gone = np.r_[False, leaving]
-    # It may as well be in the air by then, once it has been seen to stand.
-    stood = np.convolve(planted, np.ones(_SEEN_STANDING + 1))[: len(planted)] > _SEEN_STANDING
-    planted = planted & ~(gone & stood & (root.running > 0.5))
-    return Contact(ball, ankle, raised, planted, fixed & ~gone, own, moves, held & ~leaving)
-
-
-def always_supported(feet: list[Contact], walking: Array) -> list[Contact]:
-    """Hold a walker's stiller foot wherever captured contacts leave a moment between one foot and the next."""
-    speeds = np.stack([vec.length(foot.moves) * RATE for foot in feet])
-    unheld, bridged = ~np.any([foot.held for foot in feet], axis=0), np.zeros(speeds.shape, bool)
-    for start, stop in runs(unheld).tolist():
-        is_brief = stop - start <= _LONGEST_HANDOVER and start > 0 and stop < len(unheld)
-        if is_brief and walking[start] and speeds[:, start:stop].min(axis=0).max() > _UNSEEN_SLIDE:
-            before, after = (int(np.argmax([foot.held[step] for foot in feet])) for step in (start - 1, stop))
-            handover = start + int(np.cumsum(np.r_[0, (speeds[before] - speeds[after])[start:stop]]).argmin())
-            bridged[before, start:handover] = bridged[after, handover:stop] = True
-    frames = np.pad(bridged, [(0, 0), (1, 0)]) | np.pad(bridged, [(0, 0), (0, 1)])
-    return [
-        replace(foot, planted=foot.planted | down, fixed=foot.fixed | down, held=foot.held | held)
-        for foot, held, down in zip(feet, bridged, frames, strict=True)
+def plan_footsteps(
+    trajectory: Trajectory, blended: BlendedPlan, root: RootTrack, body: BodyPlan, ankle_height: float
+) -> FootstepPlan:
+    contacts = foot_contacts(blended, root, body, ankle_height, ~trajectory.running)
+    feet = [
+        _foot_track(leg, foot, root, body.gait, ankle_height, trajectory.path.ground)
+        for leg, foot in zip(body.legs, contacts, strict=True)
     ]
+    on_ground = np.stack([foot.on_ground for foot in contacts], axis=1)
+    for left, right in body.leg_pairs:
+        ankles = [feet[index].ball - feet[index].to_ball for index in (left, right)]
+        clips_gap = (contacts[left].ankle - contacts[right].ankle)[:, 1]
+        detours = swing.detours(ankles, clips_gap, root.headings, on_ground[:, [left, right]], body.gait)
+        for index, detour in zip((left, right), detours, strict=True):
+            feet[index] = replace(feet[index], ball=feet[index].ball + detour)
 
-
-def footsteps(contact: Contact, root: Root, flat: float, ground: Ground | None) -> Foot:
-    ball, ankle, raised, planted, fixed, own, moves, held = vars(contact).values()
-    steps, heading = root.steps, root.heading
-    moves = _braked(moves, held, steps)
-    stiffness = np.where(held, 1e7, 0.02 / (vec.length(moves) + 1e-4))
-    pull = np.where(fixed, 1.0, 0.004)
-    track = follow(moves, stiffness, root.places[:, :2] + rotate_z(_reaching(ball, root), heading), pull)
-    height = follow(
-        own[:, 2] * ~held, np.where(held, 1.0, 3.0), np.where(planted, raised, ball[:, 2]), np.where(planted, 1e3, 0.1)
+    # The body follows its feet's heights and not the ground's below it, which on stairs is a sawtooth.
+    ground_heights = np.stack([foot.ground_height for foot in feet], axis=1)
+    body_height = blur(ground_heights.mean(axis=1), _BODY_HEIGHT_BLUR)
+    return FootstepPlan(
+        feet=feet,
+        locked=blended.locked | np.stack([foot.locked for foot in contacts], axis=1),
+        on_ground=on_ground,
+        ground_heights=ground_heights,
+        root=root,
+        body_positions=np.c_[root.positions[:, :2], body_height],
     )
-    track, height = _swung(track, height, raised, planted, root.running)
-    added_turn = heading - accumulate(steps[:, 2])
-    twist = follow(np.zeros(len(own)), stiffness, added_turn, pull) - added_turn
-
-    toward = rotate_z(ball - ankle, heading + twist)
-    stands, prints = _stands(ground, root, track, toward, planted, flat)
-    stands = follow(np.zeros((len(own), 5)), np.minimum(stiffness, 1e3), stands, np.where(planted, 1e6, 1e-6))
-    track, level, tilts = track + stands[:, :2], stands[:, 2], stands[:, 3:]
-    height += _over_edges(ground, np.c_[track, level], height, height - toward[:, 2] - flat, toward, planted, tilts)
-    return Foot(np.c_[track, level + height], np.c_[tilts, twist], level, prints, toward)
 
 
-def _braked(moves: Array, held: Array, steps: Array) -> Array:
-    """A foot comes to rest and sets off at a pace that a leg can manage, even where a cut says otherwise."""
-    braking = np.interp(vec.length(steps[:, :2]) * RATE, (1.2, 3.0), _BRAKING)
-    braking *= np.where(np.convolve(held, np.ones(4))[: len(held)] > 0, 1.5, 1)  # setting off is quicker
-    most = np.maximum(np.asarray(distance_transform_cdt(~held)) - 0.4, 0) * braking / RATE**2 if held.any() else np.inf
-    moves = blur(moves, SOFTENING)
-    return moves * np.minimum(most / (vec.length(moves) + 1e-9), 1)[:, None]
+def _foot_track(
+    leg: Leg, foot: FootContacts, root: RootTrack, profile: GaitProfile, ankle_height: float, ground: Ground | None
+) -> FootTrack:
+    # First as if on level ground.
+    moves = _braked(foot, root, profile)
+    stiffness = np.where(foot.held, _HELD_STIFFNESS, _SWING_STIFFNESS / (vec.length(moves) + 1e-4))
+    pull = _POSITION_PULL.by(foot.locked)
+    targets = root.positions[:, :2] + rotate_z(_stride_scaled(foot.ball, root), root.headings)
+    position = follow(moves, stiffness, targets, pull)
+    target_heights = np.where(foot.on_ground, foot.heel_lift, foot.ball[:, 2])
+    rises = foot.steps[:, 2] * ~foot.held
+    height = follow(rises, _HEIGHT_STIFFNESS.by(foot.held), target_heights, _HEIGHT_PULL.by(foot.on_ground))
+    position, height = swing.lifted(position, height, foot, root.running, profile)
+
+    # A planted foot does not take part in the turn that the warp adds.
+    warp_turn = root.headings - accumulate(root.steps[:, 2])
+    twist = follow(np.zeros(len(moves)), stiffness, warp_turn, pull) - warp_turn
+    to_ball = rotate_z(foot.ball - foot.ankle, root.headings + twist)
+
+    # Then onto the real ground: a shift (x, y), a height and a tilt (x, y), blended through each swing.
+    holds, footprints = _footholds(ground, leg, root, position, to_ball, foot.on_ground, ankle_height)
+    blending = np.minimum(stiffness, _FOOTHOLD_STIFFNESS)
+    holds = follow(np.zeros((len(moves), holds.shape[1])), blending, holds, _FOOTHOLD_PULL.by(foot.on_ground))
+    position, ground_height, tilt = position + holds[:, :2], holds[:, 2], holds[:, 3:]
+    if ground is not None:
+        heel_height = height - to_ball[:, 2] - ankle_height
+        under_ball = np.c_[position, ground_height]
+        height += swing.step_over(ground, leg.sole, under_ball, height, heel_height, to_ball, tilt, ~foot.on_ground)
+    return FootTrack(np.c_[position, ground_height + height], to_ball, np.c_[tilt, twist], ground_height, footprints)
 
 
-def _reaching(ball: Array, root: Root) -> Array:
-    """With shorter or longer strides, the feet reach less or more far along the way that the root goes."""
-    way = blur(np.r_[root.steps, root.steps[-1:]][:, :2], 0.2) * RATE
-    way /= np.maximum(vec.length(way), 0.3)[:, None]
-    return ball[:, :2] + way * ((root.stride - 1) * vec.dot(ball[:, :2], way))[:, None]
+def _braked(foot: FootContacts, root: RootTrack, profile: GaitProfile) -> Array:
+    """Return a foot's moves, limited to what a leg can brake and accelerate, whatever a transition has made of them."""
+    moves = blur(foot.moves, swing.FOOT_SMOOTHING)
+    if not foot.held.any():
+        return moves
+    braking = np.interp(vec.length(root.steps[:, :2]) * RATE, _BRAKING_SPEEDS, profile.foot_braking)
+    pushing_off = np.convolve(foot.held, np.ones(_PUSH_OFF_FRAMES))[: len(foot.held)] > 0
+    braking *= np.where(pushing_off, _PUSH_OFF_GAIN, 1)
+    frames_from_contact = np.asarray(distance_transform_cdt(~foot.held))
+    longest = np.maximum(frames_from_contact - _BRAKING_LEAD, 0) * braking / RATE**2
+    return moves * np.minimum(longest / (vec.length(moves) + 1e-9), 1)[:, None]
 
 
-def _swung(track: Array, height: Array, raised: Array, planted: Array, running: Array) -> tuple[Array, Array]:
-    """Lift a moving foot clear, where captured ones often scuff the ground, and take the edge off a toe's flick."""
-    speed = vec.length(np.diff(track, axis=0)) * RATE
-    before, after = np.r_[speed[0], speed], np.r_[speed, speed[-1]]
-    lift = np.maximum(_CLEARANCE * smoothstep(np.minimum(before, after) / 1.2), raised)
-    # With no other foot to carry a runner, one that skims the ground is seen to slide, heel and all.
-    leaping = running * (raised + _RUNNING_CLEARANCE * smoothstep((before + after) / 2))
-    free = np.c_[track, np.where(planted, height, np.maximum(height, np.maximum(lift, leaping)))]
-    free += (blur(free, SOFTENING) - free) * ~planted[:, None]
-    return free[:, :2], free[:, 2]
+def _stride_scaled(ball: Array, root: RootTrack) -> Array:
+    """Return a ball's x and y from the root, scaled with the stride along the direction of movement."""
+    direction = blur(np.r_[root.steps, root.steps[-1:]][:, :2], _DIRECTION_BLUR) * RATE
+    direction /= np.maximum(vec.length(direction), _SLOWEST_REACHING)[:, None]
+    return ball[:, :2] + direction * ((root.stride_scale - 1) * vec.dot(ball[:, :2], direction))[:, None]
 
 
-def _stands(
-    ground: Ground | None, root: Root, track: Array, toward: Array, planted: Array, flat: float
+def _footholds(
+    ground: Ground | None,
+    leg: Leg,
+    root: RootTrack,
+    position: Array,
+    to_ball: Array,
+    on_ground: Array,
+    ankle_height: float,
 ) -> tuple[Array, Array]:
-    """Return how the foot stands on each frame, as `footholds` has it, and its prints."""
-    spans, flatness = runs(planted), np.abs(toward[:, 2] + flat)
-    frames = np.array([start + flatness[start:stop].argmin() for start, stop in spans.tolist()], int)
-    angles, spots, rise = np.angle(to_complex(toward[frames])), track[spans.sum(axis=1) // 2], root.rise[frames]
-    expected = root.places[frames, 2] + vec.dot(spots - root.places[frames, :2], rise)
-    axes = (np.c_[axis, vec.dot(axis, rise)] for axis in rotate_z(np.eye(2)[:, None], angles))
-    holds = footholds(ground, np.c_[spots, expected], *axes)
-    stands = root.places[:, 2:] * [0, 0, 1, 0, 0]
-    stands[planted] = holds.repeat(spans[:, 1] - spans[:, 0], axis=0)
-    return stands, np.c_[spots + holds[:, :2], holds[:, 2], angles]
+    """Return a foot's foothold on each frame, as `footholds` has them, and its footprints."""
+    spans = runs(on_ground)
+    pitch = np.abs(to_ball[:, 2] + ankle_height)
+    flattest = np.array([start + pitch[start:stop].argmin() for start, stop in spans.tolist()], int)
+    headings, gradient = np.angle(to_complex(to_ball[flattest])), root.gradient[flattest]
+    balls = position[spans.sum(axis=1) // 2]
+    expected_heights = root.positions[flattest, 2] + vec.dot(balls - root.positions[flattest, :2], gradient)
+    forward, left = (np.c_[axis, vec.dot(axis, gradient)] for axis in rotate_z(np.eye(2)[:, None], headings))
+    holds = footholds(ground, leg.sole, np.c_[balls, expected_heights], forward, left)
 
-
-def passing_clear(feet: list[Foot], own_gap: Array, heading: Array, planted: Array) -> list[Array]:
-    """Return the feet's tracks, with a swinging one taken round the other where the warp has brought them close.
-
-    `own_gap` is how far the first ankle is to the left of the second in the clips.
-    """
-    first, second = (to_complex(foot.track - foot.toward) for foot in feet)
-    forward, side = np.exp(1j * heading), np.sign(own_gap)
-    gap = (first - second) / forward
-    lacking = np.maximum(np.minimum(np.abs(own_gap), _ANKLE_GAP) - side * gap.imag, 0)
-    # Feet that cross over on purpose are left to it.
-    lacking *= smoothstep(2 - np.abs(gap.real) / 0.12) * smoothstep(np.abs(own_gap) / 0.05)
-    push = 1j * forward * blur(side * maximum_filter1d(lacking, 5), 0.07)
-    free = _mid_swing(~planted)
-    pushes = push[:, None] * [1, -1] * free / np.maximum(free.sum(axis=1, keepdims=True), 1)
-    return [
-        foot.track + np.c_[own.real, own.imag, np.zeros(len(own))] for foot, own in zip(feet, pushes.T, strict=True)
-    ]
-
-
-def _mid_swing(swinging: Array) -> Array:
-    """Return a weight that eases in after a foot has left the ground, and out before it lands."""
-    return smoothstep(2.2 * blur(swinging, 0.04) - 1.0) * swinging
-
-
-def _over_edges(
-    ground: Ground | None, track: Array, height: Array, heel_height: Array, toward: Array, planted: Array, tilts: Array
-) -> Array:
-    """Return how much higher a swinging foot must go to clear whatever lies between its prints."""
-    needed = np.zeros(len(track))
-    if ground is None or planted.all():
-        return needed
-    swinging = ~planted
-    # A foot that points down is shorter from above.
-    forward = (toward * [1, 1, 0] / vec.length(toward)[:, None])[swinging] * 1.1
-    forward[:, 2] = tilts[swinging, 0] * forward[:, 1] - tilts[swinging, 1] * forward[:, 0]
-    probes = track[swinging, None] + np.array([[TIP + 0.02], [0], [HEEL]]) * forward[:, None]
-    # Keys fall between these frames, so the tip looks ahead to where it is going and the heel back.
-    way = np.gradient(track, axis=0)[swinging] * [0.6, 0.6, 0]
-    probes += np.array([[1], [0], [-1]]) * way[:, None]
-    above = np.zeros(probes.shape[:2])
-    for part in (slice(start, start + _STRETCH) for start in range(0, len(probes), _STRETCH)):
-        if ground.extent(probes[part].reshape(-1, 3))[1] > probes[part, :, 2].min() + _UNFELT:
-            above[part] = heights(ground, probes[part]) - probes[part, :, 2]
-    clear = np.c_[height, height, np.maximum(heel_height, 0)][swinging]
-    needed[swinging] = np.where(above > _UNFELT, above + 0.015 - clear, 0).max(axis=1, initial=0)
-    smooth = blur(maximum_filter1d(needed, 3), 0.035) * _mid_swing(swinging)
-    return np.maximum(smooth, needed - 0.015)
+    by_frame = root.positions[:, 2:] * [0, 0, 1, 0, 0]
+    by_frame[on_ground] = holds.repeat(spans[:, 1] - spans[:, 0], axis=0)
+    return by_frame, np.c_[balls + holds[:, :2], holds[:, 2], headings]

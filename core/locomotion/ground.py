@@ -6,13 +6,26 @@ from typing import Protocol
 import numpy as np
 
 from ..math.vectors import Array
+from ..rig.body import Sole
 
-_HIGHEST_STEP = 0.45  # m; anything more is overhead, or a wall
-HEEL, TIP = -0.18, 0.08  # m ahead of the ball of the foot
+_HIGHEST_STEP = 0.45  # m; anything higher is overhead, or a wall
+_DEEPEST_DROP = 2 * _HIGHEST_STEP  # m; a path crosses a deeper gap at its own level
+_DEEPEST_FOOTHOLD = 1.5 * _HIGHEST_STEP  # m; likewise for a foot
+_LEVEL = 1e-5  # m; ground that varies by less is one level sheet
+_DRAPE_EVERY = 5  # points; the feet cast their own rays, so the path need only be near the ground
+
+_UNEVEN = 0.01  # m by which the ground under a sole may depart from a straight line; more is an edge
+_STEEPEST_PLAIN_SLOPE = 0.55  # rise per metre; a steeper one may be two treads
+_STEEPEST_FOOT = 0.6  # rise per metre that a foot can lie on
+_HALF_WIDTH = 0.04  # m from the middle of a foot to its sides
+_MOST_CAMBER = 0.045  # m across a foot; more is an edge beside it, and the foot stays level
+
+# Finding a place on one tread:
 _PROBE_SPACING = 0.02  # m
-_MOST_SHIFT = 0.16  # m
-_LEVEL = 1e-5  # m
-_DRAPE_EVERY = 5  # points; the feet look for themselves, so the line need only be near the ground
+_MOST_SHIFT = 0.16  # m along the foot
+_PENETRATION_WEIGHT = 4.0  # per metre that the ground sticks up into the sole, against the mean overhang
+_MOST_OVERHANG = 0.04  # m; a deeper gap under part of the sole is no worse
+_SHIFT_WEIGHT = 0.12  # per metre
 
 
 class Ground(Protocol):
@@ -25,67 +38,73 @@ class Ground(Protocol):
         ...
 
 
-def _are_level(*heights: Array | tuple[float, float]) -> bool:
-    """Where the ground is one level sheet, as most floors are, a look finds only what is expected."""
-    return all(np.ptp(each) < _LEVEL for each in heights)
-
-
 def drape(points: Array, ground: Ground) -> Array:
-    """Return a path on the ground. Each look starts a step above the last height, so a bridge is passed under."""
-    looks, offset, offsets = np.unique(np.r_[: len(points) : _DRAPE_EVERY, len(points) - 1]), 0.0, []
-    for x, y, z in points[looks].tolist():
+    """Return a path laid on the ground. Each ray starts a step above the last height, so a bridge is passed under."""
+    probed = np.unique(np.r_[: len(points) : _DRAPE_EVERY, len(points) - 1])
+    offset, offsets = 0.0, []
+    for x, y, z in points[probed].tolist():
+        is_first = not offsets
         height = ground.height_under(x, y, z + offset + _HIGHEST_STEP)
-        if height is None and not offsets:
+        if height is None and is_first:
             height = ground.height_under(x, y, inf)  # the path was drawn under a hill
-        # Where the drawn line itself goes on at its level, a gap in the ground is crossed and not fallen into.
-        if height is not None and (not offsets or height > z + offset - 2 * _HIGHEST_STEP):
+        if height is not None and (is_first or height > z + offset - _DEEPEST_DROP):
             offset = height - z
         offsets.append(offset)
-        if len(offsets) == 1 and height is not None and _are_level(points[:, 2], ground.extent(points)):
-            break
-    return points + np.interp(np.arange(len(points)), looks[: len(offsets)], offsets)[:, None] * [0, 0, 1]
+        if is_first and height is not None and _is_level(points[:, 2]) and _is_level(ground.extent(points)):
+            break  # most floors are one sheet, and every other ray would find the same
+    return points + np.interp(np.arange(len(points)), probed[: len(offsets)], offsets)[:, None] * [0, 0, 1]
 
 
 def heights(ground: Ground | None, points: Array) -> Array:
-    """Return the ground's height at points that are about on it; with no ground there, their own."""
+    """Return the ground's height at points that are roughly on it. Where there is none, return their own."""
     flat = points.reshape(-1, 3)
-    if not ground or not len(flat) or _are_level(np.append(flat[:, 2], ground.extent(flat))):
+    if not ground or not len(flat) or _is_level(np.append(flat[:, 2], ground.extent(flat))):
         return points[..., 2].copy()
     found = np.array([ground.height_under(x, y, z + _HIGHEST_STEP) for x, y, z in flat.tolist()], float)
-    return np.where(found > flat[:, 2] - 1.5 * _HIGHEST_STEP, found, flat[:, 2]).reshape(points.shape[:-1])
+    return np.where(found > flat[:, 2] - _DEEPEST_FOOTHOLD, found, flat[:, 2]).reshape(points.shape[:-1])
 
 
-def footholds(ground: Ground | None, balls: Array, forward: Array, sideways: Array) -> Array:
-    """Return how to stand near each ball's place: a shift (x, y), the height there, and a tilt (about x and y).
+def footholds(ground: Ground | None, sole: Sole, balls: Array, forward: Array, left: Array) -> Array:
+    """Return how to stand near each ball's position: a shift (x, y), the height there, and a tilt (about x and y).
 
-    `forward` and `sideways` are the feet's level directions, with the expected rise per metre as their z.
+    `forward` and `left` are the feet's horizontal unit directions, with the expected rise per metre as their z.
     """
-    heel, middle, here, tip = heights(ground, balls + np.array([HEEL, HEEL / 2, 0, TIP])[:, None, None] * forward)
-    rise, shift = (here - heel) / -HEEL, np.zeros(len(balls))
-    uneven = np.maximum(np.abs(middle - (heel + here) / 2), np.abs(tip - here - rise * TIP) / 2) > 0.01
-    for step in np.flatnonzero(uneven | (np.abs(rise) > 0.55)):
-        shift[step], here[step], rise[step] = _on_one_tread(ground, balls[step], forward[step])
+    probes = np.array([sole.heel, sole.heel / 2, 0, sole.tip])[:, None, None]
+    heel, arch, height, tip = heights(ground, balls + probes * forward)
+    slope, shift = (height - heel) / -sole.heel, np.zeros(len(balls))
+    departure = np.maximum(np.abs(arch - (heel + height) / 2), np.abs(tip - height - slope * sole.tip) / 2)
+    for index in np.flatnonzero((departure > _UNEVEN) | (np.abs(slope) > _STEEPEST_PLAIN_SLOPE)):
+        shift[index], height[index], slope[index] = _on_one_tread(ground, sole, balls[index], forward[index])
+
     shifts = shift[:, None] * forward[:, :2]
-    centres = np.c_[balls[:, :2] + shifts, here]
-    right, left = heights(ground, centres + np.array([-0.04, 0.04])[:, None, None] * sideways)
-    camber = np.where(np.abs(left - right) < 0.045, (left - right) / 0.08, 0)
-    return np.c_[shifts, here, np.arctan(camber)[:, None] * forward[:, :2] - np.arctan(rise)[:, None] * sideways[:, :2]]
+    sides = np.array([-_HALF_WIDTH, _HALF_WIDTH])[:, None, None]
+    right_height, left_height = heights(ground, np.c_[balls[:, :2] + shifts, height] + sides * left)
+    across = left_height - right_height
+    camber = np.where(np.abs(across) < _MOST_CAMBER, across / (2 * _HALF_WIDTH), 0)
+    tilts = np.arctan(camber)[:, None] * forward[:, :2] - np.arctan(slope)[:, None] * left[:, :2]
+    return np.c_[shifts, height, tilts]
 
 
-def _on_one_tread(ground: Ground | None, ball: Array, forward: Array) -> tuple[float, float, float]:
-    """Slide the foot along its length to where nothing sticks up into it and most of it is borne."""
-    sole = np.arange(HEEL, TIP + 1e-6, _PROBE_SPACING)
+def _is_level(heights: Array | tuple[float, float]) -> bool:
+    return bool(np.ptp(heights) < _LEVEL)
+
+
+def _on_one_tread(ground: Ground | None, sole: Sole, ball: Array, forward: Array) -> tuple[float, float, float]:
+    """Return the shift along a foot, the height and the slope that keep its sole clear and best supported."""
+    along_sole = np.arange(sole.heel, sole.tip + 1e-6, _PROBE_SPACING)
     shifts = np.arange(-_MOST_SHIFT, _MOST_SHIFT + 1e-6, _PROBE_SPACING)
-    probes = sole[0] + shifts[0] + _PROBE_SPACING * np.arange(len(sole) + len(shifts) - 1)
-    under = np.lib.stride_tricks.sliding_window_view(heights(ground, ball + probes[:, None] * forward), len(sole))
-    at = int(np.abs(sole).argmin())
-    rises = (under[:, at + 1] - under[:, at - 1]) / (2 * _PROBE_SPACING)
-    gaps = under[:, at, None] + rises[:, None] * sole - under
+    probes = along_sole[0] + shifts[0] + _PROBE_SPACING * np.arange(len(along_sole) + len(shifts) - 1)
+    profile = heights(ground, ball + probes[:, None] * forward)
+    under = np.lib.stride_tricks.sliding_window_view(profile, len(along_sole))  # (shifts, points of the sole)
+    at_ball = int(np.abs(along_sole).argmin())
+    slopes = (under[:, at_ball + 1] - under[:, at_ball - 1]) / (2 * _PROBE_SPACING)
+    gaps = under[:, at_ball, None] + slopes[:, None] * along_sole - under
     costs = (
-        4 * np.maximum(-gaps, 0).max(axis=1)
-        + np.clip(gaps, 0, 0.04).mean(axis=1)
-        + 0.12 * np.abs(shifts)
-        + (np.abs(rises) > 0.6)
+        _PENETRATION_WEIGHT * np.maximum(-gaps, 0).max(axis=1)
+        + np.clip(gaps, 0, _MOST_OVERHANG).mean(axis=1)
+        + _SHIFT_WEIGHT * np.abs(shifts)
+        + (np.abs(slopes) > _STEEPEST_FOOT)
     )
     best = int(costs.argmin())
-    return float(shifts[best]), float(under[best, at]), float(np.clip(rises[best], -0.6, 0.6))
+    slope = np.clip(slopes[best], -_STEEPEST_FOOT, _STEEPEST_FOOT)
+    return float(shifts[best]), float(under[best, at_ball]), float(slope)

@@ -1,16 +1,17 @@
 """Finds, before a walk is keyed, the stretches that an animator would send back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
+from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
-from ..matching.database import Database
 from ..math.runs import runs
 from ..math.vectors import Array
-from .measures import SPRINT, Measures
-from .trajectory import Trajectory
-from .walker import Walk
+from .measures import Measures
+from .walk import Walk
 
 
 class Flaw(Enum):
@@ -31,63 +32,68 @@ class Flaw(Enum):
     STIFF = "hold its arms stiff"
 
 
-# Where a flaw begins to show, walking and running; and where the walk is broken, likewise.
-_LIMITS = {
-    Flaw.FLOATS: ((0.012, 0.27), (0.2, 0.6)),  # m under the lower sole
-    Flaw.SINKS: ((0.058, 0.085), (0.25, 0.3)),  # m of the hips below their usual height
-    Flaw.GLIDES: ((2.2, 3.6), (3.5, 8.0)),  # m from a foot's lifting to its landing
-    Flaw.SKIMS: ((np.inf, 3.5), (np.inf, np.inf)),  # m between footfalls that last long enough to be seen
-    Flaw.LEANS: ((0.35, 0.5), (0.7, 1.0)),  # m that the body goes with both feet planted
-    Flaw.SPLITS: ((1.0, 1.1), (1.5, 1.5)),  # m between planted ankles
-    Flaw.MARCHES: ((0.9, 0.9), (2.5, 2.5)),  # s into a stand at which a foot is still in the air
-    Flaw.SLIDES: ((0.025, 0.05), (np.inf, np.inf)),  # m/s of the stillest point on the ground, over two seconds
-    Flaw.JOLTS: ((72.0, 145.0), (np.inf, np.inf)),  # m/s² of the hips, ankles and hands
-    Flaw.SNAPS: ((0.28, 0.28), (np.inf, np.inf)),  # rad by which a straight knee's bending changes in a frame
-    Flaw.CROSSES: ((1.0, 1.0), (np.inf, np.inf)),  # a shin's width, over the gap between their middles
-    Flaw.DRAGS: ((1.0, 1.0), (np.inf, np.inf)),  # what the clips leave out of a small move, over what they may
-    Flaw.STIFF: ((1.0, 1.0), (np.inf, np.inf)),  # the least swing that shows, over the hands' own
+class _Check(NamedTuple):
+    """Limits are for walking, then for running, in the measure's own unit."""
+
+    measure: Callable[[Measures], Array]
+    shows: tuple[float, float]  # above this, the stretch is searched again
+    breaks: tuple[float, float] = (inf, inf)  # above this, the walk is refused
+    level_only: bool = False  # whether it is excused on stairs and slopes, short of breaking
+    grows_in_sprint: bool = False
+
+
+_CHECKS = {
+    Flaw.FLOATS: _Check(Measures.floating, (0.012, 0.27), (0.2, 0.6), level_only=True),
+    Flaw.SINKS: _Check(Measures.sinking, (0.058, 0.085), (0.25, 0.3), level_only=True, grows_in_sprint=True),
+    Flaw.GLIDES: _Check(Measures.gliding, (2.2, 3.6), (3.5, 8.0), grows_in_sprint=True),
+    Flaw.SKIMS: _Check(Measures.skimming, (inf, 3.5)),
+    Flaw.LEANS: _Check(Measures.leaning, (0.35, 0.5), (0.7, 1.0)),
+    Flaw.SPLITS: _Check(Measures.splitting, (1.0, 1.1), (1.5, 1.5)),
+    Flaw.MARCHES: _Check(Measures.marching, (0.9, 0.9), (2.5, 2.5)),
+    Flaw.SLIDES: _Check(Measures.sliding, (0.025, 0.05), level_only=True),
+    Flaw.JOLTS: _Check(Measures.jolts, (72.0, 145.0), grows_in_sprint=True),
+    Flaw.SNAPS: _Check(Measures.snapping, (0.28, 0.28), grows_in_sprint=True),
+    Flaw.CROSSES: _Check(Measures.crossing, (1.0, 1.0)),
+    Flaw.DRAGS: _Check(Measures.dragging, (1.0, 1.0)),
+    Flaw.STIFF: _Check(Measures.stiffness, (1.0, 1.0)),
 }
-_OWN_DIP = 0.015  # m by which the hips may dip further than in the gait's own stride
+_SPRINT_EXPONENT = 1.5  # limits grow with this power of the speed, beyond the profile's sprint speed
+_EXTRA_DIP = 0.015  # m by which the hips may dip further than in the gait's own stride
+_NOT_A_NUMBER = 1e9  # a measure that fails counts as broken
 
 
 @dataclass(frozen=True)
 class Fault:
     flaw: Flaw
-    start: int  # frames of the route
+    start: int  # frames of the trajectory
     stop: int
-    excess: float  # shares of the limit, summed over its frames
+    excess: float  # over the limit, as shares of it, summed over the frames
     is_broken: bool
 
 
-def inspect(database: Database, trajectory: Trajectory, rows: Array, walk: Walk) -> list[Fault]:
-    seen, faults = Measures(database, trajectory, rows, walk), []
-    measures = {
-        Flaw.FLOATS: seen.floating,
-        Flaw.SINKS: seen.sinking,
-        Flaw.GLIDES: seen.gliding,
-        Flaw.SKIMS: seen.skimming,
-        Flaw.LEANS: seen.leaning,
-        Flaw.SPLITS: seen.splitting,
-        Flaw.MARCHES: seen.marching,
-        Flaw.SLIDES: seen.sliding,
-        Flaw.JOLTS: seen.jolts,
-        Flaw.SNAPS: seen.snapping,
-        Flaw.CROSSES: seen.crossing,
-        Flaw.DRAGS: seen.dragging,
-        Flaw.STIFF: seen.stiffness,
-    }
-    for flaw, measure in measures.items():
-        shows, breaks = np.array(_LIMITS[flaw])[:, seen.running.astype(int)]
-        if flaw in (Flaw.FLOATS, Flaw.SINKS, Flaw.SLIDES):
-            shows = np.where(seen.level, shows, breaks)
-        if flaw in (Flaw.GLIDES, Flaw.JOLTS, Flaw.SINKS, Flaw.SNAPS):
-            shows = shows * np.maximum(trajectory.cruise[seen.frames] / SPRINT, 1) ** 1.5
-        if flaw is Flaw.SINKS:
-            shows = np.maximum(shows, seen.of_gait("dip") + _OWN_DIP)
-        shows = np.minimum(shows, breaks)
-        values = np.nan_to_num(measure() * (~seen.performing | (flaw is Flaw.SPLITS)), nan=1e9)
+def inspect(walk: Walk) -> list[Fault]:
+    measures, faults = Measures(walk), []
+    for flaw, check in _CHECKS.items():
+        shows, breaks = _limits(measures, flaw, check)
+        is_judged = ~measures.performing | (flaw is Flaw.SPLITS)
+        values = np.nan_to_num(check.measure(measures) * is_judged, nan=_NOT_A_NUMBER)
         for start, stop in runs(values > shows).tolist():
             part = slice(start, stop)
-            excess, is_broken = float((values[part] / shows[part] - 1).sum()), bool((values > breaks)[part].any())
-            faults.append(Fault(flaw, int(seen.frames[start]), int(seen.frames[stop - 1]) + 1, excess, is_broken))
+            excess = float((values[part] / shows[part] - 1).sum())
+            is_broken = bool((values[part] > breaks[part]).any())
+            faults.append(
+                Fault(flaw, int(measures.frames[start]), int(measures.frames[stop - 1]) + 1, excess, is_broken)
+            )
     return faults
+
+
+def _limits(measures: Measures, flaw: Flaw, check: _Check) -> tuple[Array, Array]:
+    """Return, for each sample, the values above which a flaw shows and breaks the walk."""
+    shows, breaks = np.array([check.shows, check.breaks])[:, measures.running.astype(int)]
+    if check.level_only:
+        shows = np.where(measures.level, shows, breaks)
+    if check.grows_in_sprint:
+        shows = shows * np.maximum(measures.cruise / measures.body.gait.sprint_speed, 1) ** _SPRINT_EXPONENT
+    if flaw is Flaw.SINKS:
+        shows = np.maximum(shows, measures.of_gait("dip") + _EXTRA_DIP)
+    return np.minimum(shows, breaks), breaks

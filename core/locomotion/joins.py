@@ -1,6 +1,7 @@
-"""Joins a walk to hand animation: into it, out of it, and actions played along the way."""
+"""Joins a walk to the artist's own animation: an entry, an exit, and actions played along the way."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,117 +13,123 @@ from ..rig.body import BodyPlan, heading
 from ..rig.ik import knee_hinge, stand_on
 from ..rig.skeleton import Motion
 from ..synthesis.posing import breathing
+from .request import Gesture
+from .walk import Walk
 
-JOIN_TIME = 0.5  # s
-_MASK_TIME = 0.25  # s
-
-
-@dataclass(frozen=True, eq=False)
-class Joins:
-    """Motions at the walk's own rate and size."""
-
-    entry: Motion | None = None  # in the world, where the artist put it
-    entry_frames: int = 0  # that come before the walk starts; with no entry, it stands and waits
-    exit: Motion | None = None
-    gestures: tuple[
-        tuple[int, Motion, int | None], ...
-    ] = ()  # a waypoint's index, what plays there, and a mask's top bone
+JOIN_TIME = 0.5  # s of cross-fade into or out of a whole-body action
+_MASK_TIME = 0.25  # s, for an action on part of the body
+_SETTLING_TIME = 0.3  # s of standing beyond a whole-body action and its cross-fades
+_STEP_HEIGHT = 0.04  # m, of a foot that steps across from one motion's stance to the other's
+_IK_FADE = 12  # the leg solver fades in and out within a twelfth of a cross-fade
+_LEFT = np.array([0.0, 1.0, 0.0])  # of a body at heading zero
 
 
-def joined_up(
-    walk: Motion, body: BodyPlan, joins: Joins, arrivals: list[float], floors: Array, standing: tuple[bool, bool]
-) -> Motion:
-    """Return the walk with the entry's frames before it, and the exit's after. `floors` are the ground's heights."""
+def wait_for(seconds: float) -> float:
+    """Return how long the character must stand to play a whole-body action of this length."""
+    return seconds + 2 * JOIN_TIME + _SETTLING_TIME
+
+
+def joined_up(walk: Walk) -> Motion:
+    """Return a walk's motion with its gestures, its entry's frames before it, and its exit's after."""
+    request, body, rate = walk.trajectory.request, walk.body, walk.motion.rate
+    joins, fade = request.joins, round(JOIN_TIME * rate)
     if not (joins.entry or joins.entry_frames or joins.exit or joins.gestures):
-        return walk
-    rate, walked = walk.rate, walk.frames
-    ending = walked - 1 - (0 if standing[1] else round(JOIN_TIME * rate))
-    ends = [walked]
+        return walk.motion
+    stops = request.stops_standing and walk.trajectory.topology.has_ends
+    # A character that has stopped fades into the exit afterwards, and one in stride during the walk's last frames.
+    last = walk.motion.frames - 1
+    fade_start, exit_start = (last, last + fade) if stops else (last - fade, last - fade)
+
+    ends = [walk.motion.frames]
     if joins.exit:
-        ends.append(ending + joins.exit.frames + round(JOIN_TIME * rate) * standing[1])
-    if standing[1]:
-        # Whoever has stopped can finish a gesture.
-        ends += [round(arrivals[at] * rate) + played.frames for at, played, mask in joins.gestures if mask is not None]
+        ends.append(exit_start + joins.exit.frames)
+    if stops:  # it can then finish a gesture
+        ends += [_arrival(walk, each) + each.motion.frames for each in joins.gestures if each.mask is not None]
     frames = np.arange(-joins.entry_frames, max(ends))
-    result = _played(walk, frames)
+    result = _held(walk.motion, frames)
+
     if joins.entry_frames and not joins.entry:
-        left = rotate_z(np.array([0.0, 1.0, 0.0]), heading(walk, body.legs)[0])
+        left = rotate_z(_LEFT, heading(walk.motion, body.legs)[0])
         result = breathing(result, body, frames / rate, smoothstep(-frames / (JOIN_TIME * rate)), left)
-    for waypoint, gesture, mask in joins.gestures:
-        start = min(round(arrivals[waypoint] * rate), walked - 1)
-        fade = (JOIN_TIME if mask is None else _MASK_TIME) * rate
-        # A whole-body action is eased into before its first frame and out of after its last, so none of it is lost.
-        lead = round(fade) if mask is None else 0
-        weight = np.minimum(frames - start, start + gesture.frames - 1 + 2 * lead - frames) / fade
-        if mask is None:
-            result = _stepped(
-                result, _played(_placed(gesture, walk, body, start, floors), frames - start - lead), body, weight
-            )
-        else:
-            within = np.array([mask in walk.skeleton.chain(bone) for bone in range(len(walk.offsets))])
-            result = _mixed(result, _played(gesture, frames - start), smoothstep(weight), within)
+    for gesture in joins.gestures:
+        result = _with_gesture(result, frames, walk, gesture)
     if joins.entry:
-        result = _stepped(
-            _played(joins.entry, frames + joins.entry_frames), result, body, frames / (JOIN_TIME * rate), standing[0]
-        )
+        entry = _held(joins.entry, frames + joins.entry_frames)
+        result = _cross_faded(entry, result, body, frames / (JOIN_TIME * rate), request.starts_standing)
     if joins.exit:
-        begins = ending + round(JOIN_TIME * rate) * standing[1]
-        leaving = _played(_placed(joins.exit, walk, body, ending, floors), frames - begins)
-        result = _stepped(result, leaving, body, (frames - ending) / round(JOIN_TIME * rate), standing[1])
+        leaving = _held(_aligned(joins.exit, walk, fade_start), frames - exit_start)
+        result = _cross_faded(result, leaving, body, (frames - fade_start) / fade, stops)
     return result
 
 
-def _played(motion: Motion, frames: Array) -> Motion:
+def _arrival(walk: Walk, gesture: Gesture) -> int:
+    return round(walk.trajectory.arrivals[gesture.waypoint] * walk.motion.rate)
+
+
+def _with_gesture(motion: Motion, frames: Array, walk: Walk, gesture: Gesture) -> Motion:
+    """`frames` are those of the motion, counted from the start of the walk."""
+    start = min(_arrival(walk, gesture), walk.motion.frames - 1)
+    since, last = frames - start, gesture.motion.frames - 1
+    if gesture.mask is not None:
+        weight = smoothstep(np.minimum(since, last - since) / (_MASK_TIME * motion.rate))
+        masked = [gesture.mask in motion.skeleton.chain(bone) for bone in range(len(motion.offsets))]
+        return _mixed(motion, _held(gesture.motion, since), weight, masked)
+    # A whole-body action is faded into before its first frame and out of after its last, so that none of it is lost.
+    fade = JOIN_TIME * motion.rate
+    progress = np.minimum(since, last + 2 * round(fade) - since) / fade
+    played = _held(_aligned(gesture.motion, walk, start), since - round(fade))
+    return _cross_faded(motion, played, walk.body, progress, standing=True)
+
+
+def _held(motion: Motion, frames: Array) -> Motion:
+    """Return a motion's frames, holding its first and last pose beyond its ends."""
     return motion.pick(np.clip(frames, 0, motion.frames - 1))
 
 
-def _placed(motion: Motion, walk: Motion, body: BodyPlan, frame: int, floors: Array) -> Motion:
+def _aligned(motion: Motion, walk: Walk, frame: int) -> Motion:
     """Return a motion moved so that it begins where the walk is on a frame, facing the same way."""
-    there, (places, rotations) = walk.pick(np.array([frame])), motion.world(body.hips)
-    turn = heading(there, body.legs)[0] - heading(motion, body.legs)[0]
-    origin = np.r_[there.world(body.hips)[0][0, :2], floors[frame]]
-    return motion.posed(
-        body.hips,
-        origin + rotate_z(places - places[0] * [1, 1, 0], turn),
-        quat.multiply(quat.about(2, turn), rotations),
-    )
+    body, pose = walk.body, walk.motion.pick(np.array([frame]))
+    positions, rotations = motion.world(body.hips)
+    turn = heading(pose, body.legs)[0] - heading(motion, body.legs)[0]
+    origin = np.r_[pose.world(body.hips)[0][0, :2], walk.root_positions[frame, 2]]
+    positions = origin + rotate_z(positions - positions[0] * [1, 1, 0], turn)
+    return motion.posed(body.hips, positions, quat.multiply(quat.about(2, turn), rotations))
 
 
 def _between(one: Array, other: Array, weight: Array) -> Array:
+    """Interpolate two tracks of positions, or two of rotations."""
     return one + weight[:, None] * (other - one) if one.shape[1] == 3 else quat.mix(one, other, weight)
 
 
-def _mixed(one: Motion, other: Motion, weight: Array, within: Array | None = None) -> Motion:
-    def tracks(ours: list[Array], theirs: list[Array]) -> list[Array]:
-        return [
-            a
-            if (within is not None and not within[bone]) or (len(a) == len(b) == 1 and np.allclose(a, b))
-            else _between(a, b, weight)
-            for bone, (a, b) in enumerate(zip(ours, theirs, strict=True))
-        ]
+def _mixed(one: Motion, other: Motion, weight: Array, masked: list[bool] | None = None) -> Motion:
+    """Interpolate each bone relative to its parent: all of them, or those that are `masked`."""
 
-    return replace(
-        one,
-        offsets=tracks(list(one.offsets), list(other.offsets)),
-        rotations=tracks(list(one.rotations), list(other.rotations)),
-    )
+    def tracks(ours: Sequence[Array], theirs: Sequence[Array]) -> list[Array]:
+        result = list(ours)
+        for bone, (a, b) in enumerate(zip(ours, theirs, strict=True)):
+            is_constant = len(a) == len(b) == 1 and np.allclose(a, b)
+            if (masked is None or masked[bone]) and not is_constant:
+                result[bone] = _between(a, b, weight)
+        return result
+
+    return replace(one, offsets=tracks(one.offsets, other.offsets), rotations=tracks(one.rotations, other.rotations))
 
 
-def _stepped(one: Motion, other: Motion, body: BodyPlan, progress: Array, standing: bool = True) -> Motion:
-    """Fade from one motion to the other as progress goes from 0 to 1. Standing feet step across in turn."""
+def _cross_faded(one: Motion, other: Motion, body: BodyPlan, progress: Array, standing: bool) -> Motion:
+    """Fade from one motion to the other as `progress` goes from 0 to 1. Standing feet step across, one at a time."""
     weight = smoothstep(progress)
     hips = [_between(a, b, weight) for a, b in zip(one.world(body.hips), other.world(body.hips), strict=True)]
     faded = _mixed(one, other, weight).posed(body.hips, *hips)
     if not standing:
         return faded
     balls, soles = [], []
-    for leg, share in zip(body.legs, (smoothstep(2 * progress), smoothstep(2 * progress - 1)), strict=True):
-        start, end = (leg.track(motion) for motion in (one, other))
-        lift = np.minimum(vec.length(end - start), 0.04) * np.sqrt(4 * share * (1 - share))
+    for index, leg in enumerate(body.legs):
+        share = smoothstep(len(body.legs) * progress - index)
+        start, end = leg.ball_positions(one), leg.ball_positions(other)
+        lift = np.minimum(vec.length(end - start), _STEP_HEIGHT) * np.sqrt(4 * share * (1 - share))
         balls.append(_between(start, end, share) + lift[:, None] * [0, 0, 1])
         soles.append(_between(one.world(leg.ankle)[1], other.world(leg.ankle)[1], share))
-    left = rotate_z(np.array([0.0, 1, 0]), heading(faded, body.legs))
-    planted = stand_on(
-        faded, body.legs, balls, soles, [knee_hinge(faded, leg, left) for leg in body.legs], np.ones((one.frames, 2))
-    )
-    return _mixed(faded, planted, np.clip(12 * np.minimum(progress, 1 - progress), 0, 1))
+    left = rotate_z(_LEFT, heading(faded, body.legs))
+    hinges = [knee_hinge(faded, leg, left) for leg in body.legs]
+    planted = stand_on(faded, body.legs, balls, soles, hinges, np.ones((one.frames, len(body.legs))))
+    return _mixed(faded, planted, np.clip(_IK_FADE * np.minimum(progress, 1 - progress), 0, 1))

@@ -1,11 +1,11 @@
-"""Measures, frame by frame, what the eye would catch in a performed walk."""
+"""Measures, frame by frame, what the eye would catch in a posed walk."""
 
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 
-from ..matching.database import Database
 from ..matching.strides import LEAST_ARM_SWING
 from ..math import quaternions as quat
 from ..math import vectors as vec
@@ -13,182 +13,216 @@ from ..math.filters import RATE, accumulate, blur, derivative
 from ..math.resampling import cubic_resampling
 from ..math.runs import runs, without_short_runs
 from ..math.vectors import Array, rotate_z
-from ..rig.body import Leg
 from .missing_clips import cues
-from .trajectory import Trajectory
-from .walker import Walk
+from .path import lengths_along
+from .walk import Walk
 
-_CREEPING = 0.025  # m/s; a slower foot is not where the slide is
-_TOUCHING = 0.015  # m; twice that for a runner, whose shoes swing far below the joints
-_STRAIGHT_KNEE = 0.22  # rad
-_SHIN_WIDTH = 0.084  # m
-_UNMADE_TURN, _UNMADE_WAY = 0.3, 0.35  # rad; share of the distance
-SPRINT = 4.5  # m/s; beyond this, longer and harder steps are to be expected
-_DOWN, _SEEN_DOWN = 0.009, 4  # m under the ball; frames
-_HEEL = 0.04  # m behind the ankle
+_ONE_SECOND = int(RATE)  # frames; about one stride
+_GAIT_CHANGE = int(2.4 * RATE)  # frames round a change of gait in which either gait's limits and hip height apply
 _LEVEL = 0.02  # m; ground that varies more within a stride bends the legs for a reason
-_STYLE_CHANGE = 1.2  # s either side of a change of gait, in which the hips may be at either's height
+_HEEL = 0.04  # m behind the ankle
+_LOWER_THAN_STRIDE = 0.05  # m; other clips than the gait's own stride may carry the hips this much lower
+
+_SEEN_DOWN_HEIGHT, _SEEN_DOWN_FRAMES = 0.009, 4  # m under the ball; frames
+_TOUCHING = 0.015  # m; twice that for a runner, whose shoes swing far below the joints
+_CREEPING = 0.025  # m/s; slide is not reported on the frames where the foot is slower
+_SLIDE_WINDOW = int(2 * RATE)  # frames over which slide is averaged
+_STRAIGHT_KNEE = 0.22  # rad
+_SHIN_SAMPLES = 0, 0.33, 0.67, 1  # shares of one shin, whose distance from the other is measured
+
+_CUE_MARGIN = int(0.4 * RATE)  # frames either side of a small move in which its steps may fall
+_MISSED_TURN, _MISSED_DISTANCE = 0.3, 0.35  # what the clips may leave out of it: rad, and a share of its length
+
+_ARM_SWING_BLUR = 0.6  # s; about half a stride
+_ARM_SWING_WINDOW = int(1.5 * RATE)  # frames of cruising, in the middle of which the arms should swing
+_VISIBLE_ARM_SWING = 0.75 * LEAST_ARM_SWING  # m, as a standard deviation
 
 
 class Measures:
-    """A walk `RATE` times a second, so that the scene's own rate has no say in what is found."""
+    """Samples a walk `RATE` times a second, so that the scene's frame rate has no say in what is found.
 
-    def __init__(self, database: Database, trajectory: Trajectory, rows: Array, walk: Walk) -> None:
-        self.database, self.trajectory, self.rows, self.walk = database, trajectory, rows, walk
-        own = np.arange(walk.motion.frames) / walk.motion.rate
-        times = np.arange(max(int(own[-1] * RATE + 1e-6), 2) + 1) / RATE
-        self._nearest = np.round(times * walk.motion.rate).astype(int).clip(0, len(own) - 1)
-        is_resampled = walk.motion.rate != RATE and len(own) > 3
-        self._evenly = cubic_resampling(times, own).dot if is_resampled else lambda track: track[self._nearest]
-        self.frames = np.round(np.interp(times, trajectory.times, np.arange(len(rows)))).astype(int)
-        self.gait_index, self.travelling = trajectory.gait_index[self.frames], trajectory.travelling[self.frames]
-        self.running = np.asarray(
-            maximum_filter1d(trajectory.running[self.frames], int(2 * _STYLE_CHANGE * RATE)), bool
-        )
-        self.cruising = vec.length(derivative(self._evenly(walk.places)[:, :2])) > trajectory.cruise[self.frames] / 2
+    Each public method returns one value for each sample.
+    """
+
+    def __init__(self, walk: Walk) -> None:
+        self.walk, self.body, trajectory = walk, walk.body, walk.trajectory
+        scene_times = np.arange(walk.motion.frames) / walk.motion.rate
+        times = np.arange(max(int(scene_times[-1] * RATE + 1e-6), 2) + 1) / RATE
+        self._nearest = np.round(times * walk.motion.rate).astype(int).clip(0, len(scene_times) - 1)
+        is_resampled = walk.motion.rate != RATE and len(scene_times) > 3
+        self._resampling = cubic_resampling(times, scene_times) if is_resampled else None
+
+        # The trajectory's frame at each sample.
+        self.frames = np.round(np.interp(times, trajectory.times, np.arange(len(trajectory.times)))).astype(int)
+        self.cruise = trajectory.cruise[self.frames]
+        self.running = _near_gait_change(trajectory.running[self.frames])
         # What a tag asks for on the spot, such as sitting down, is not judged as a walk.
-        performing = self.of_gait("performs") & ~self.travelling
-        self.performing = np.asarray(maximum_filter1d(performing, int(2 * _STYLE_CHANGE * RATE)), bool)
-        self.levels = self._evenly(walk.levels)
-        highest, lowest = self.levels.max(axis=1), self.levels.min(axis=1)
-        self.level = maximum_filter1d(highest, int(RATE)) - minimum_filter1d(lowest, int(RATE)) < _LEVEL
+        self.performing = _near_gait_change(self.of_gait("performs") & ~trajectory.moving[self.frames])
+
+        self._root = self._sampled(walk.root_positions)[:, :2]
+        self._cruising = vec.length(derivative(self._root)) > self.cruise / 2
+        self._planted = walk.planted[self._nearest]
+        self._ground = self._sampled(walk.frames.smooth(walk.footsteps.ground_heights)[walk.frames.keyed])
+        highest = maximum_filter1d(self._ground.max(axis=1), _ONE_SECOND)
+        self.level = highest - minimum_filter1d(self._ground.min(axis=1), _ONE_SECOND) < _LEVEL
 
     def of_gait(self, name: str) -> Array:
-        return np.array([getattr(gait, name) for gait in self.trajectory.gaits])[self.gait_index]
-
-    def _track(self, bone: int) -> Array:
-        return self._evenly(self.walk.motion.world(bone)[0])
-
-    @cached_property
-    def soles(self) -> Array:
-        """The ball and the heel of each foot, over its ground, as (frames, feet, points, 3)."""
-        legs, motion = self.database.body.legs, self.walk.motion
-        feet = [[leg.track(motion), motion.point(leg.ankle, self._heel(leg))] for leg in legs]
-        soles = np.stack([np.stack([self._evenly(point) for point in foot], axis=1) for foot in feet], axis=1)
-        soles[..., 2] -= self.levels[..., None]
-        return soles
-
-    def _heel(self, leg: Leg) -> Array:
-        """Return the heel in the ankle's axes, from the frame on which the foot lies flattest."""
-        ankle, rotation = self.walk.motion.world(leg.ankle)
-        back, planted = ankle - leg.track(self.walk.motion), self.walk.planted[:, self.database.body.legs.index(leg)]
-        frame = int((np.abs(back[:, 2] - self.database.ankle_height) + ~planted).argmin())
-        heel = _HEEL * vec.unit(back[frame] * [1, 1, 0]) - [0, 0, self.database.ankle_height]
-        return quat.rotate(quat.inverse(rotation[frame]), heel)
+        """Return a field of the gait that applies."""
+        trajectory = self.walk.trajectory
+        return np.array([getattr(gait, name) for gait in trajectory.gaits])[trajectory.gait_index[self.frames]]
 
     def floating(self) -> Array:
-        # A single frame is not seen.
-        return minimum_filter1d(self.soles[..., 2].min(axis=(1, 2)), 2)
+        """The height of the lowest sole, in m. A single frame in the air is not seen."""
+        return minimum_filter1d(self._soles[..., 2].min(axis=(1, 2)), 2)
 
     def sinking(self) -> Array:
-        body = self.database.body
-        heights = self._track(body.hips)[:, 2] - (self.soles[..., 2].min(axis=2) + self.levels).min(axis=1)
+        """How far the hips are below their usual height over the lowest sole, in m."""
+        lowest_sole = (self._soles[..., 2].min(axis=2) + self._ground).min(axis=1)
+        heights = self._joint(self.body.hips)[:, 2] - lowest_sole
         usual = self.of_gait("height")
-        for own in (usual == height for height in np.unique(usual)):
-            if (own & self.cruising & self.level).sum() > RATE:
-                # Other clips than the gait's own stride may carry the hips a little higher or lower.
-                usual[own] = max(np.median(heights[own & self.cruising & self.level]), usual[own][0] - 0.05)
-        return minimum_filter1d(usual, int(2 * _STYLE_CHANGE * RATE)) - heights
+        for stride_height in np.unique(usual):
+            in_gait = usual == stride_height
+            cruising = in_gait & self._cruising & self.level
+            if cruising.sum() > _ONE_SECOND:
+                usual[in_gait] = max(np.median(heights[cruising]), stride_height - _LOWER_THAN_STRIDE)
+        return minimum_filter1d(usual, _GAIT_CHANGE) - heights
 
     def gliding(self) -> Array:
-        return self._swing_lengths(self.walk.planted[self._nearest])
+        """How far the body moves from a foot's lift-off to its landing, in m."""
+        return self._swing_lengths(self._planted)
 
     def skimming(self) -> Array:
-        down = self.soles[:, :, 0, 2] < _DOWN
-        seen = np.stack([without_short_runs(foot, _SEEN_DOWN) for foot in down.T], axis=1)
-        return self._swing_lengths(seen) * self.level * (self.trajectory.cruise[self.frames] < SPRINT)
-
-    def _swing_lengths(self, down: Array) -> Array:
-        """How far the body goes from one planting of a foot to the next."""
-        travelled = accumulate(vec.length(np.diff(self._evenly(self.walk.places)[:, :2], axis=0)))
-        lengths = np.zeros(len(travelled))
-        for planted in down.T:
-            for start, stop in runs(~planted).tolist():
-                length = travelled[min(stop, len(travelled) - 1)] - travelled[max(start - 1, 0)]
-                lengths[start:stop] = np.maximum(lengths[start:stop], length)
-        return lengths
+        """The same, between footfalls that last long enough to be seen."""
+        down = self._soles[:, :, 0, 2] < _SEEN_DOWN_HEIGHT
+        seen = np.stack([without_short_runs(foot, _SEEN_DOWN_FRAMES) for foot in down.T], axis=1)
+        return self._swing_lengths(seen) * self.level * (self.cruise < self.body.gait.sprint_speed)
 
     def leaning(self) -> Array:
-        """How far the body has gone since a foot last lifted."""
-        places, leans = self._evenly(self.walk.places)[:, :2], np.zeros(len(self.frames))
-        for start, stop in runs(self.walk.planted[self._nearest].all(axis=1)).tolist():
-            leans[start:stop] = vec.length(places[start:stop] - places[start])
-        return leans
+        """How far the body has moved with all feet planted, in m."""
+        distances = np.zeros(len(self.frames))
+        for start, stop in runs(self._planted.all(axis=1)).tolist():
+            distances[start:stop] = vec.length(self._root[start:stop] - self._root[start])
+        return distances
 
     def splitting(self) -> Array:
-        """How far apart the feet are while both are down."""
-        return vec.length(np.diff(self.legs[2], axis=0)[0]) * self.walk.planted[self._nearest].all(axis=1)
+        """How far apart the ankles of a pair of legs are while both are planted, in m."""
+        ankles, planted = self._legs[2], self._planted.T
+        gaps = [vec.length(ankles[a] - ankles[b]) * (planted[a] & planted[b]) for a, b in self.body.leg_pairs]
+        return np.max(gaps, axis=0)
 
     def marching(self) -> Array:
-        busy = self.trajectory.travelling.copy()
-        for start, stop in self.trajectory.turns.tolist():
+        """How long the character should have been standing, in s, where a foot is in the air."""
+        busy = self.walk.trajectory.moving.copy()
+        for start, stop in self.walk.trajectory.turns.tolist():
             busy[start:stop] = True
         busy, seconds = busy[self.frames], np.zeros(len(self.frames))
         for start, stop in runs(~busy).tolist():
+            # At either end of the walk there is no stop or start to excuse a step.
             since = np.arange(stop - start) + (0 if start else len(busy))
             until = np.arange(stop - start)[::-1] + (0 if stop < len(busy) else len(busy))
             seconds[start:stop] = np.minimum(since, 2 * until) / RATE
-        return seconds * ~self.walk.planted[self._nearest].all(axis=1)
+        return seconds * ~self._planted.all(axis=1)
 
     def sliding(self) -> Array:
-        """A foot that rolls without sliding always has a point that keeps still."""
-        heights = self.soles[..., 2]
+        """The mean speed of the slowest point on the ground, in m/s. A foot that rolls always has one that is still."""
+        heights = self._soles[..., 2]
         touching = np.maximum(heights[1:], heights[:-1]) < np.where(self.running[1:], 2, 1)[:, None, None] * _TOUCHING
-        speeds = np.where(touching, vec.length(np.diff(self.soles[..., :2], axis=0)) * RATE, np.inf).min(axis=(1, 2))
+        speeds = vec.length(np.diff(self._soles[..., :2], axis=0)) * RATE
+        speeds = np.where(touching, speeds, np.inf).min(axis=(1, 2))
         # The frames on which a runner lands and leaves are partly in the air.
-        speeds = np.where(np.isfinite(maximum_filter1d(speeds, 3)) & self.level[1:], speeds, 0)
-        speeds = np.r_[speeds, 0]
-        return uniform_filter1d(speeds, int(2 * RATE), mode="constant") * (speeds > _CREEPING)
+        speeds = np.r_[np.where(np.isfinite(maximum_filter1d(speeds, 3)) & self.level[1:], speeds, 0), 0]
+        return uniform_filter1d(speeds, _SLIDE_WINDOW, mode="constant") * (speeds > _CREEPING)
 
     def jolts(self) -> Array:
-        body = self.database.body
-        bones = [body.hips, *body.hands, *(leg.ankle for leg in body.legs)]
-        jolts = vec.length(np.diff(np.stack([self._track(bone) for bone in bones]), 2, axis=1)).max(axis=0)
-        return np.pad(jolts * RATE**2, 1)
-
-    @cached_property
-    def legs(self) -> Array:
-        """Thigh, knee and ankle, as (joints, legs, frames, 3)."""
-        legs = self.database.body.legs
-        return np.array([[self._track(bone) for bone in (leg.thigh, leg.knee, leg.ankle)] for leg in legs]).swapaxes(
-            0, 1
-        )
+        """The greatest acceleration of the hips, hands and ankles, in m/s²."""
+        bones = [self.body.hips, *self.body.hands, *(leg.ankle for leg in self.body.legs)]
+        second_differences = np.diff(np.stack([self._joint(bone) for bone in bones]), 2, axis=1)
+        return np.pad(vec.length(second_differences).max(axis=0) * RATE**2, 1)
 
     def snapping(self) -> Array:
-        upper, lower = vec.unit(np.diff(self.legs, axis=0))
-        bends = np.arccos(np.clip(vec.dot(upper, lower), -1, 1))
+        """How much a straight knee's rate of bending changes in a frame, in rad."""
+        thighs, shins = vec.unit(np.diff(self._legs, axis=0))
+        bends = np.arccos(np.clip(vec.dot(thighs, shins), -1, 1))
         return np.pad((np.diff(bends, 2) * (bends[:, 1:-1] < _STRAIGHT_KNEE)).max(axis=0), 1)
 
     def crossing(self) -> Array:
-        (knee, other_knee), (shin, other_shin) = self.legs[1], self.legs[2] - self.legs[1]
+        """A shin's width over the least gap between the middles of two shins."""
+        knees, shins = self._legs[1], self._legs[2] - self._legs[1]
         gaps = [
-            vec.nearest_on_segments(other_knee - knee - share * shin, other_shin)[1] for share in (0, 0.33, 0.67, 1)
+            vec.nearest_on_segments(knees[other] - knees[one] - share * shins[one], shins[other])[1]
+            for one, other in combinations(range(len(knees)), 2)
+            for share in _SHIN_SAMPLES
         ]
-        return _SHIN_WIDTH / (np.min(gaps, axis=0) + 1e-6)
+        return self.body.gait.shin_width / (np.min(gaps, axis=0) + 1e-6)
 
     def dragging(self) -> Array:
-        """A move between two stands is too small for the search to feel, if its clips leave it out."""
-        lacking, margin = np.zeros(len(self.rows)), int(0.4 * RATE)
-        steps = self.database.root_motion[self.rows]
-        turned, travelled = accumulate(steps[:, 2]), accumulate(vec.length(steps[:, :2]))
-        for recipe, start, stop in cues(self.trajectory):
-            first, last = max(start - margin, 0), min(stop + margin, len(self.rows) - 1)
+        """What the clips leave out of a small move between two stands, over what they may.
+
+        Such a move changes the trajectory features too little for the search to notice.
+        """
+        trajectory, database, rows = self.walk.trajectory, self.walk.plan.database, self.walk.plan.rows
+        steps = database.root_motion[rows]
+        angle, distance = accumulate(steps[:, 2]), accumulate(vec.length(steps[:, :2]))
+        missed = np.zeros(len(rows))
+        for recipe, start, stop in cues(trajectory):
+            first, last = max(start - _CUE_MARGIN, 0), min(stop + _CUE_MARGIN, len(rows) - 1)
             if recipe.kind == "turn":
-                asked = self.trajectory.headings[last] - self.trajectory.headings[first]
-                lacking[start:stop] = abs(turned[last] - turned[first] - asked) / _UNMADE_TURN
+                wanted = trajectory.headings[last] - trajectory.headings[first]
+                missed[start:stop] = abs(angle[last] - angle[first] - wanted) / _MISSED_TURN
             else:
-                stepped = not self.database.contacts[self.rows[first:last]].all()
-                lacking[start:stop] = (
-                    abs((travelled[last] - travelled[first]) * stepped / recipe.shape[0] - 1) / _UNMADE_WAY
-                )
-        return lacking[self.frames]
+                stepped = 0.0 if database.contacts[rows[first:last]].all() else distance[last] - distance[first]
+                missed[start:stop] = abs(stepped / recipe.shape[0] - 1) / _MISSED_DISTANCE
+        return missed[self.frames]
 
     def stiffness(self) -> Array:
-        """Only where the gait's own stride swings its arms."""
-        body, headings = self.database.body, self._evenly(self.walk.headings)
-        hands = np.stack(
-            [rotate_z(self._track(hand) - self._track(body.hips), -headings)[:, 0] for hand in body.hands], 1
-        )
-        swing = np.sqrt(blur((hands - blur(hands, 0.6)) ** 2, 0.6).min(axis=1))
-        judged = minimum_filter1d(self.cruising, int(1.5 * RATE)) * self.of_gait("swings_arms")
-        return judged * 0.75 * LEAST_ARM_SWING / (swing + 1e-3)
+        """The least arm swing that shows, over the hands' own; only where the gait's stride swings its arms."""
+        hips, headings = self._joint(self.body.hips), self._sampled(self.walk.root_headings)
+        ahead = np.stack([rotate_z(self._joint(hand) - hips, -headings)[:, 0] for hand in self.body.hands], axis=1)
+        variance = blur((ahead - blur(ahead, _ARM_SWING_BLUR)) ** 2, _ARM_SWING_BLUR)
+        is_judged = minimum_filter1d(self._cruising, _ARM_SWING_WINDOW) * self.of_gait("swings_arms")
+        return is_judged * _VISIBLE_ARM_SWING / (np.sqrt(variance.min(axis=1)) + 1e-3)
+
+    def _sampled(self, track: Array) -> Array:
+        return track[self._nearest] if self._resampling is None else self._resampling.dot(track)
+
+    def _joint(self, bone: int) -> Array:
+        return self._sampled(self.walk.motion.world(bone)[0])
+
+    @cached_property
+    def _legs(self) -> Array:
+        """The thigh, knee and ankle joints, as (joints, legs, samples, 3)."""
+        joints = [[self._joint(bone) for bone in (leg.thigh, leg.knee, leg.ankle)] for leg in self.body.legs]
+        return np.array(joints).swapaxes(0, 1)
+
+    @cached_property
+    def _soles(self) -> Array:
+        """The ball and the heel of each foot, with heights over its ground, as (samples, feet, points, 3)."""
+        feet = []
+        for index, leg in enumerate(self.body.legs):
+            points = leg.ball_positions(self.walk.motion), self.walk.motion.point(leg.ankle, self._heel(index))
+            feet.append(np.stack([self._sampled(point) for point in points], axis=1))
+        soles = np.stack(feet, axis=1)
+        soles[..., 2] -= self._ground[..., None]
+        return soles
+
+    def _heel(self, index: int) -> Array:
+        """Return a leg's heel in its ankle's axes, from the frame on which the foot lies flattest."""
+        leg, ankle_height = self.body.legs[index], self.walk.plan.database.ankle_height
+        ankle, rotation = self.walk.motion.world(leg.ankle)
+        from_ball = ankle - leg.ball_positions(self.walk.motion)
+        frame = int((np.abs(from_ball[:, 2] - ankle_height) + ~self.walk.planted[:, index]).argmin())
+        heel = _HEEL * vec.unit(from_ball[frame] * [1, 1, 0]) - [0, 0, ankle_height]
+        return quat.rotate(quat.inverse(rotation[frame]), heel)
+
+    def _swing_lengths(self, down: Array) -> Array:
+        distance = lengths_along(self._root)
+        lengths = np.zeros(len(distance))
+        for foot in down.T:
+            for start, stop in runs(~foot).tolist():
+                length = distance[min(stop, len(distance) - 1)] - distance[max(start - 1, 0)]
+                lengths[start:stop] = np.maximum(lengths[start:stop], length)
+        return lengths
+
+
+def _near_gait_change(mask: Array) -> Array:
+    return np.asarray(maximum_filter1d(mask, _GAIT_CHANGE), bool)

@@ -1,4 +1,4 @@
-"""The line that a character walks: the drawn one, steadied, measured, and laid on the ground."""
+"""The path that a character walks: the drawn one, smoothed, measured and laid on the ground."""
 
 from dataclasses import dataclass
 
@@ -8,80 +8,120 @@ from scipy.ndimage import gaussian_filter1d
 from ..errors import Refusal
 from ..math import vectors as vec
 from ..math.filters import accumulate
-from ..math.resampling import blurred_through_ends, interpolated
+from ..math.resampling import interpolated
 from ..math.vectors import Array
 from .ground import Ground, drape
+from .looping import Loop, Topology
 from .request import WalkRequest
 
-SPACING = 0.02  # m
+SPACING = 0.02  # m between a path's points
 LONGEST = 20_000.0  # m
+_SHORTEST = 0.1  # m; about one short step
+_BLUR_REACH = 4  # standard deviations, where scipy cuts off a Gaussian
+_SLOPE_BLUR = 0.25  # m; about one tread, so that stairs read as a ramp
+_FIRST_DIRECTION = 0.3  # m of a path that show which way it begins
 
 
 @dataclass(frozen=True, eq=False)
-class GroundPath:
-    """Even steps of level distance. A loop's line is three laps, of which the middle one is walked."""
+class Path:
+    """Points at even steps of horizontal distance, over all laps."""
 
-    along: Array
+    distance: Array
     points: Array
     headings: Array
     slopes: Array
-    drawn: Array  # how far along each of the drawn points lies
-    span: tuple[float, float]
+    span: tuple[float, float]  # the distances at which the keyed walk begins and ends
+    # Smoothing and an approach make this path's lengths differ from those of the drawn one.
+    request_distances: Array  # at each of the request's `walked_points`
+    drawn_shares: Array  # of the drawn path's length, at each of the request's `points`
+    topology: Topology
+    ground: Ground | None
 
-    def place(self, along: Array) -> Array:
-        return interpolated(along, self.along, self.points)
+    def position(self, distance: Array | float) -> Array:
+        return interpolated(distance, self.distance, self.points)
 
-    def heading(self, along: Array) -> Array:
-        return np.interp(along, self.along, self.headings)
+    def heading(self, distance: Array) -> Array:
+        return np.interp(distance, self.distance, self.headings)
 
     def at_share(self, share: float) -> float:
+        """Return the distance at a share of the span."""
         return self.span[0] + share * (self.span[1] - self.span[0])
 
-    def share(self, along: Array) -> Array:
-        return (along - self.span[0]) / (self.span[1] - self.span[0])
+    def share(self, distance: Array) -> Array:
+        """Return the share of the span at each distance."""
+        return (distance - self.span[0]) / (self.span[1] - self.span[0])
+
+    def from_drawn(self, drawn_shares: list[float]) -> Array:
+        """Return the share of the span at each share of the drawn path."""
+        return self.share(np.interp(drawn_shares, self.drawn_shares, self._drawn_distances))
+
+    def to_drawn(self, distance: Array) -> Array:
+        """Return the share of the drawn path at each distance."""
+        return np.interp(distance, self._drawn_distances, self.drawn_shares)
+
+    @property
+    def _drawn_distances(self) -> Array:
+        return self.request_distances[-len(self.drawn_shares) :]
 
 
-def trace(direction: WalkRequest, ground: Ground | None) -> GroundPath:
-    points = direction.points
-    if not np.isfinite(points).all():
+def trace_path(request: WalkRequest, ground: Ground | None) -> Path:
+    topology = Loop() if request.loop else Topology()
+    drawn = request.walked_points
+    if not np.isfinite(drawn).all():
         raise Refusal("the path has a point that is not a finite number")
-    drawn = lengths_along(points)
-    if drawn[-1] < 0.1:
-        raise Refusal("the path is shorter than a step")
-    if drawn[-1] > LONGEST:
-        raise Refusal(f"the path is longer than the limit of {LONGEST / 1000:g} km for a body of adult size")
-    if direction.loop and vec.length(points[-1] - points[0]) > 0.05:
-        raise Refusal("only a closed path can loop")
-    even = resampled(points, drawn, _count(drawn))
+    drawn_lengths = _checked_lengths(drawn)
+    even = _evenly_spaced(drawn, drawn_lengths)
+
     # A gentle blur takes out a hand's tremor, and cuts a corner by less than a foot's width.
-    reach = min(len(even) - 1, int(4 * max(direction.smoothing, SPACING) / SPACING))
-    if direction.loop:
-        smooth = gaussian_filter1d(even[:-1], reach / 4, axis=0, mode="wrap")[np.r_[: len(even) - 1, 0]]
-    else:
-        smooth = blurred_through_ends(even, reach / 4)
-    lengths = lengths_along(smooth)
-    if lengths[-1] < 0.1:
-        raise Refusal("the path is shorter than a step")
-    drawn = np.interp(drawn, np.linspace(0, drawn[-1], len(even)), lengths)
-    points = resampled(smooth, lengths, _count(lengths))
-    points = drape(points, ground) if ground else points
-    span = (0.0, float(lengths[-1]))
-    if direction.loop:
-        points, drawn, span = np.r_[points[:-1], points[:-1], points], drawn + span[1], (span[1], 2 * span[1])
-    along = np.linspace(0, lengths[-1] * (3 if direction.loop else 1), len(points))
+    reach = min(len(even) - 1, int(_BLUR_REACH * max(request.smoothing, SPACING) / SPACING))
+    smooth = topology.smoothed_path(even, reach / _BLUR_REACH)
+    lengths = _checked_lengths(smooth)
+    points = _evenly_spaced(smooth, lengths)
+    points = topology.unrolled_path(drape(points, ground) if ground else points)
+
+    span = topology.keyed_span(float(lengths[-1]))
+    distance = np.linspace(0, lengths[-1] * topology.laps, len(points))
     tangents = np.gradient(points, axis=0)
-    slopes = np.gradient(gaussian_filter1d(points[:, 2], 0.25 / SPACING, mode="nearest"), along)
-    return GroundPath(along, points, np.unwrap(np.arctan2(tangents[:, 1], tangents[:, 0])), slopes, drawn, span)
+    heights = gaussian_filter1d(points[:, 2], _SLOPE_BLUR / SPACING, mode="nearest")
+    return Path(
+        distance=distance,
+        points=points,
+        headings=np.unwrap(np.arctan2(tangents[:, 1], tangents[:, 0])),
+        slopes=np.gradient(heights, distance),
+        span=span,
+        request_distances=np.interp(drawn_lengths, np.linspace(0, drawn_lengths[-1], len(even)), lengths) + span[0],
+        drawn_shares=length_shares(request.points),
+        topology=topology,
+        ground=ground,
+    )
 
 
 def lengths_along(points: Array) -> Array:
+    """Return the horizontal distance from the first point to each."""
     return accumulate(vec.length(np.diff(points[:, :2], axis=0)))
 
 
-def _count(lengths: Array) -> int:
+def length_shares(points: Array) -> Array:
+    lengths = lengths_along(points)
+    return lengths / max(lengths[-1], 1e-9)
+
+
+def first_direction(points: Array) -> Array:
+    """Return the horizontal unit vector along which a path begins."""
+    ahead = interpolated(_FIRST_DIRECTION, lengths_along(points), points)
+    return vec.unit((ahead - points[0]) * [1, 1, 0])
+
+
+def _checked_lengths(points: Array) -> Array:
+    lengths = lengths_along(points)
+    if lengths[-1] < _SHORTEST:
+        raise Refusal("the path is shorter than a step")
+    if lengths[-1] > LONGEST:
+        raise Refusal(f"the path is longer than the limit of {LONGEST / 1000:g} km for a body of adult size")
+    return lengths
+
+
+def _evenly_spaced(points: Array, lengths: Array) -> Array:
     # Rounding keeps the count the same for the same path at another scale.
-    return int(round(lengths[-1] / SPACING, 2)) + 2
-
-
-def resampled(points: Array, lengths: Array, count: int) -> Array:
+    count = int(round(lengths[-1] / SPACING, 2)) + 2
     return interpolated(np.linspace(0, lengths[-1], count), lengths, points)

@@ -1,8 +1,8 @@
-"""When each part of the line is reached: speeds, bends, stops, waits and deadlines."""
+"""When each part of the path is reached: speeds, bends, stops, waits and deadlines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
@@ -10,148 +10,188 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from ..errors import Refusal
 from ..math.filters import accumulate
 from ..math.vectors import Array
-from .path import SPACING, GroundPath
-from .request import WalkRequest
+from ..rig.gait_profile import GaitProfile
+from .path import SPACING, Path
+from .request import WalkRequest, Waypoint
 
 LONGEST_WALK = 3600.0  # s
-FASTEST = 12.0  # m/s
+FASTEST = 12.0  # m/s; about a sprinter's top speed
 _SLOWEST = 0.02  # m/s
-_STAND_BEFORE = 0.5  # s
-# From the body's stopping to the last foot's coming down beside the other. A stop's time is when it is done.
+_LEAST_SPEED_FACTOR = 0.05  # so that a curve's point with no radius does not stop the walk for good
+_STAND_BEFORE = 0.5  # s of standing before a start
+# From the body's stopping to the last foot's coming down beside the other. A stop's time is when that is done.
 _SETTLE, _SETTLE_AT_END = 0.35, 0.9  # s
+_BEND_BLUR = 0.2  # m over which the path's curvature is measured
+
+_DEADLINE_ITERATIONS = 25  # starts and bends do not scale with the speed, so it is found by iteration
+_DEADLINE_TOLERANCE = 0.02  # s; under a frame
+_RUNAWAY_SPEED = 3 * FASTEST  # m/s at which the iteration is held, on its way to an impossible deadline
+
+_HALF_STRIDE_SLOPE = 0.56  # the rise per metre at which strides are half as long
+_STAIR_STRIDE = 0.42  # of a level stride; about one tread for each step
+_SLOWEST_CADENCE_STRIDE = 0.8  # a stride that a slope shortens to this share is made up for by cadence; less is not
+
+# When following an object:
+_GAIT_WINDOW = 2.0  # s; slowing for less than this is a manoeuvre within a gait, and not another gait
+_SLOW_GAIT_WINDOW = 12.0  # s for which the object must be slow before a slow gait is used
+_FOLLOWING_CRUISE = 0.05, 0.8  # m/s; the bounds of the lowest cruising speed
+_PIN_MARGIN, _PIN_INTERVAL = 0.5, 0.75  # s from either end, and between the times at which the hips are on the object
 
 
 @dataclass(frozen=True, eq=False)
 class Timing:
-    """Distance along the line, and the speed that is being aimed for, at increasing times."""
+    """Distance along the path, and the speed that is being aimed for, at increasing times."""
 
     times: Array
-    along: Array
+    distance: Array
     cruise: Array
     pins: list[float]  # times at which the hips must be exactly on schedule
+    waypoints: list[Waypoint]  # with their places as shares of the path's span
     arrivals: list[float]  # at each waypoint
 
 
-def slope_stride(slopes: Array) -> Array:
-    """Steps shorten on a hill, to about one tread on stairs."""
-    return np.maximum(1 / (1 + (np.abs(slopes) / 0.56) ** 3), 0.42)
-
-
-def grip(speed: Any) -> Any:
-    """Return the acceleration, in m/s², that goes with a cruising speed. Runners accept more than walkers."""
-    return 0.6 + 0.7 * speed
-
-
 class _Standing(NamedTuple):
-    """How long the character stands at each point of the line: before its time there counts, and after."""
+    """Seconds for which the character stands at each point of the path: before it counts as there, and after."""
 
     before: Array
     after: Array
 
 
-def timing(line: GroundPath, direction: WalkRequest) -> Timing:
-    if direction.times is not None:
-        return _following(line, direction.times)
-    waypoints = direction.waypoints
-    marks = [int(np.abs(line.along - line.at_share(waypoint.place)).argmin()) for waypoint in waypoints]
-    first, last = (int(np.abs(line.along - end).argmin()) for end in line.span)
-    before, after = standing = _standing(direction, marks, first, last, len(line.along))
-    deadlines = {
-        mark: waypoint.time
-        for mark, waypoint in zip(marks, waypoints, strict=True)
-        if waypoint.time is not None and mark > first
-    }
-    if direction.duration is not None:
-        deadlines[last] = direction.duration - after[last]
-    cruise, times = _in_time(line, _cruise(line, direction, marks), standing, first, deadlines)
-    if times[last] + after[last] > LONGEST_WALK:
+def slope_scales(slopes: Array) -> tuple[Array, Array]:
+    """Return the factor by which each slope shortens the stride, and the divisor by which it quickens the cadence."""
+    stride = np.maximum(1 / (1 + (np.abs(slopes) / _HALF_STRIDE_SLOPE) ** 3), _STAIR_STRIDE)
+    return stride, np.maximum(stride, _SLOWEST_CADENCE_STRIDE)
+
+
+def time_path(path: Path, request: WalkRequest, profile: GaitProfile) -> Timing:
+    waypoints = _located_waypoints(path, request)
+    if request.point_times is not None:
+        return _following(path, request.point_times, waypoints)
+
+    def nearest_point(distance: float) -> int:
+        return int(np.abs(path.distance - distance).argmin())
+
+    first, last = (nearest_point(end) for end in path.span)
+    at_points = [(nearest_point(path.at_share(waypoint.place)), waypoint) for waypoint in waypoints]
+    standing = _standing(path, request, at_points, first, last)
+    deadlines = {point: waypoint.time for point, waypoint in at_points if waypoint.time is not None and point > first}
+    if request.duration is not None:
+        deadlines[last] = request.duration - standing.after[last]
+    cruise, times = _meet_deadlines(path, profile, _cruise(path, request, at_points), standing, first, deadlines)
+    if times[last] + standing.after[last] > LONGEST_WALK:
         raise Refusal("at this speed the walk would take more than an hour")
 
+    # Each point appears twice: as it is reached, and as it is left.
     walked = slice(first, last + 1)
-    moments = np.stack([times - before, times + after], axis=1)[walked].ravel()
-    pins = [float(times[mark]) for mark in {*deadlines, *np.flatnonzero(before).tolist()} if first < mark < last]
-    along, cruise = np.repeat(line.along[walked], 2), np.repeat(cruise[walked], 2)
-    return Timing(np.maximum(moments, 0), along, cruise, pins, times[marks].tolist())
+    moments = np.stack([times - standing.before, times + standing.after], axis=1)[walked].ravel()
+    pinned = {*deadlines, *np.flatnonzero(standing.before).tolist()}
+    return Timing(
+        times=np.maximum(moments, 0),
+        distance=np.repeat(path.distance[walked], 2),
+        cruise=np.repeat(cruise[walked], 2),
+        pins=[float(times[point]) for point in pinned if first < point < last],
+        waypoints=waypoints,
+        arrivals=[float(times[point]) for point, _ in at_points],
+    )
 
 
-def _cruise(line: GroundPath, direction: WalkRequest, marks: list[int]) -> Array:
-    """Return the speed asked for at each point of the line. `marks` are the waypoints' points."""
-    if min(direction.speed, *(waypoint.speed or np.inf for waypoint in direction.waypoints), np.inf) < _SLOWEST:
+def _located_waypoints(path: Path, request: WalkRequest) -> list[Waypoint]:
+    shares = path.from_drawn([waypoint.place for waypoint in request.waypoints]).clip(0, 1).tolist()
+    located = [replace(waypoint, place=share) for waypoint, share in zip(request.waypoints, shares, strict=True)]
+    if request.approach_has_tag:
+        located += [Waypoint(0.0, tag=waypoint.tag) for waypoint in request.waypoints if not waypoint.place]
+    return located
+
+
+def _cruise(path: Path, request: WalkRequest, at_points: list[tuple[int, Waypoint]]) -> Array:
+    """Return the speed that is asked for at each point of the path."""
+    if min([request.speed, *(waypoint.speed for _, waypoint in at_points if waypoint.speed)]) < _SLOWEST:
         raise Refusal(
             f"a speed is below the {_SLOWEST:g} m/s that an adult can walk at; to stand, use a waypoint's Wait"
         )
-    cruise = np.full(len(line.along), direction.speed)
-    if direction.paces is not None:
-        period = line.span[1] - line.span[0] if direction.loop else None
-        cruise *= np.maximum(np.interp(line.along, line.drawn, direction.paces, period=period), 0.05)
-    for mark, waypoint in sorted(zip(marks, direction.waypoints, strict=True), key=lambda pair: pair[0]):
+    cruise = np.full(len(path.distance), request.speed)
+    if request.speed_factors is not None:
+        start, end = path.span
+        on_keyed_lap = start + path.topology.wrapped(path.distance - start, end - start)
+        factors = np.interp(on_keyed_lap, path.request_distances[-len(request.points) :], request.speed_factors)
+        cruise *= np.maximum(factors, _LEAST_SPEED_FACTOR)
+    for point, waypoint in sorted(at_points, key=lambda pair: pair[0]):
         if waypoint.speed:
-            cruise[mark:] *= waypoint.speed / cruise[mark]
+            cruise[point:] *= waypoint.speed / cruise[point]
     return cruise
 
 
-def _standing(direction: WalkRequest, marks: list[int], first: int, last: int, points: int) -> _Standing:
-    before, after = np.zeros((2, points))
-    for mark, waypoint in zip(marks, direction.waypoints, strict=True):
-        before[mark] = max(before[mark], _SETTLE * (waypoint.wait > 0 and mark > first))
-        after[mark] += waypoint.wait
-    if direction.starts_standing and not direction.loop:
+def _standing(
+    path: Path, request: WalkRequest, at_points: list[tuple[int, Waypoint]], first: int, last: int
+) -> _Standing:
+    before, after = np.zeros((2, len(path.distance)))
+    for point, waypoint in at_points:
+        if waypoint.wait > 0 and point > first:
+            before[point] = _SETTLE
+        after[point] += waypoint.wait
+    if request.starts_standing and path.topology.has_ends:
         after[first] += _STAND_BEFORE
-    if direction.stops_standing and not direction.loop:
+    if request.stops_standing and path.topology.has_ends:
         before[last] = _SETTLE_AT_END
     return _Standing(before, after)
 
 
-def _in_time(
-    line: GroundPath, cruise: Array, standing: _Standing, first: int, deadlines: dict[int, float]
+def _meet_deadlines(
+    path: Path, profile: GaitProfile, cruise: Array, standing: _Standing, first: int, deadlines: dict[int, float]
 ) -> tuple[Array, Array]:
     """Return the cruising speed, scaled on the way to each deadline to meet it, and when each point is reached."""
     before, after = standing
 
-    def reached(cruise: Array) -> Array:
-        speeds = _speeds(line, cruise, before + after > 0)
-        times = accumulate(
-            np.diff(line.along) * 2 / np.maximum(speeds[1:] + speeds[:-1], 1e-3) + after[:-1] + before[1:]
-        )
+    def arrival_times(cruise: Array) -> Array:
+        speeds = _speed_profile(path, profile, cruise, stops=before + after > 0)
+        moving = np.diff(path.distance) * 2 / np.maximum(speeds[1:] + speeds[:-1], 1e-3)
+        times = accumulate(moving + after[:-1] + before[1:])
         return times - times[first]
 
-    legs = list(pairwise([(first, 0.0), *sorted(deadlines.items())]))
-    times = reached(cruise)
-    for _ in range(25 if legs else 0):
-        for (start, leaves), (end, due) in legs:
+    sections = list(pairwise([(first, 0.0), *sorted(deadlines.items())]))
+    times = arrival_times(cruise)
+    if not sections:
+        return cruise, times
+    for _ in range(_DEADLINE_ITERATIONS):
+        for (start, leaves), (end, due) in sections:
             waiting = after[start:end].sum() + before[start + 1 : end + 1].sum()
             cruise[start:end] *= (times[end] - times[start] - waiting) / max(due - leaves - waiting, 1e-3)
             cruise[-1] = cruise[-2]
-            if cruise[start:end].max() > FASTEST * 3:
+            if cruise[start:end].max() > _RUNAWAY_SPEED:
                 break
-        cruise = np.minimum(cruise, FASTEST * 3)
-        times = reached(cruise)
-    for (start, _), (end, due) in legs:
-        if cruise[start:end].max() > FASTEST or abs(times[end] - due) > 0.02:
+        cruise = np.minimum(cruise, _RUNAWAY_SPEED)
+        times = arrival_times(cruise)
+    for (start, _), (end, due) in sections:
+        if cruise[start:end].max() > FASTEST or abs(times[end] - due) > _DEADLINE_TOLERANCE:
             raise Refusal(
-                f"there is not time to be {line.share(line.along[end]):.0%} of the way along by the frame asked for"
+                f"there is not time to be {path.share(path.distance[end]):.0%} of the way along by the frame asked for"
             )
     return cruise, times
 
 
-def _speeds(line: GroundPath, cruise: Array, stops: Array) -> Array:
-    """The cruising speed, less what it takes to start, stop, climb stairs and get round each bend."""
-    most = grip(cruise)
-    bend = np.abs(np.gradient(gaussian_filter1d(line.headings, 0.2 / SPACING, mode="nearest"), line.along))
-    climbing = cruise * np.minimum(slope_stride(line.slopes) / 0.8, 1)
-    squared = np.where(stops, 0, np.minimum(climbing**2, 1.1 * most / np.maximum(bend, 1e-9)))
-    gain = accumulate(2 * most[1:] * np.diff(line.along))
+def _speed_profile(path: Path, profile: GaitProfile, cruise: Array, stops: Array) -> Array:
+    """Return the fastest speeds, up to the cruising speed, that allow for starts, stops, slopes and bends."""
+    acceleration = profile.acceleration(cruise)
+    headings = gaussian_filter1d(path.headings, _BEND_BLUR / SPACING, mode="nearest")
+    curvature = np.maximum(np.abs(np.gradient(headings, path.distance)), 1e-9)
+    stride, cadence_divisor = slope_scales(path.slopes)
+    climbing = cruise * (stride / cadence_divisor)
+    squared = np.where(stops, 0, np.minimum(climbing**2, profile.cornering * acceleration / curvature))
+    # The squared speed changes by at most 2 a s, so one pass forward and one backward limit it.
+    gain = accumulate(2 * acceleration[1:] * np.diff(path.distance))
     squared = np.minimum.accumulate(squared - gain) + gain
     squared = np.minimum.accumulate((squared + gain)[::-1])[::-1] - gain
     return np.sqrt(np.maximum(squared, 0))
 
 
-def _following(line: GroundPath, times: Array) -> Timing:
+def _following(path: Path, times: Array, waypoints: list[Waypoint]) -> Timing:
     if times[-1] > LONGEST_WALK:
         raise Refusal("the object to follow moves for more than an hour")
-    speeds = np.gradient(line.drawn, times)
-    # Slowing for a moment is a manoeuvre within a gait, not another gait.
-    cruise = maximum_filter1d(speeds, int(2.0 * len(times) / times[-1]) + 1)
-    # Nor is setting off and stopping a slow gait, unless the object never gets any faster.
-    slowest = np.clip(maximum_filter1d(speeds, int(12.0 * len(times) / times[-1]) + 1), 0.05, 0.8)
-    return Timing(times, line.drawn, np.maximum(cruise, slowest), np.arange(0.5, times[-1] - 0.5, 0.75).tolist(), [])
+    speeds = np.gradient(path.request_distances, times)
+
+    def fastest_within(seconds: float) -> Array:
+        return np.asarray(maximum_filter1d(speeds, int(seconds * len(times) / times[-1]) + 1))
+
+    cruise = np.maximum(fastest_within(_GAIT_WINDOW), np.clip(fastest_within(_SLOW_GAIT_WINDOW), *_FOLLOWING_CRUISE))
+    pins = np.arange(_PIN_MARGIN, times[-1] - _PIN_MARGIN, _PIN_INTERVAL).tolist()
+    return Timing(times, path.request_distances, cruise, pins, waypoints, [])

@@ -1,8 +1,9 @@
-"""Bends the spliced clips' travel onto the route, a little on every step and not at all while standing.
+"""Warps the clips' root motion onto the trajectory: a little with every step, and not at all while standing.
 
 Each correction looks only a few metres either way, so matching one stretch again leaves the rest alone.
 """
 
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -11,52 +12,101 @@ from ..math import vectors as vec
 from ..math.filters import accumulate, blur
 from ..math.resampling import blurred_through_ends, interpolated
 from ..math.vectors import Array, rotate_z
+from ..rig.body import BodyPlan
+from .blend import BlendedPlan
 from .trajectory import Trajectory
 
-# The distances of travel, in metres, over which each kind of error is worked off.
-_TIMING, _FACING, _PLACE = 0.8, 0.4, 0.3
-_GRID = 0.02
+# The distances moved over which each kind of error is worked off, as standard deviations of a blur.
+_TIMING_REACH, _HEADING_REACH, _POSITION_REACH = 0.8, 0.4, 0.3  # m
+_BLUR_CUTOFF = 3  # standard deviations
+_GRID = 0.02  # m between the samples that are blurred
+_TURN_AS_DISTANCE = 0.15  # m per radian; stepping round hides a correction as well as walking does
+_STANDING_AS_DISTANCE = 1e-4  # m per frame, so that the distance moved always grows
+_SWAY_BLUR = 0.3  # s; enough to average a step out of the path's heading and the hips' sway
+_GAIT_BLUR = 0.2  # s over which a walk's footwork changes into a run's
 
 
-def warp(trajectory: Trajectory, steps: Array, sway: Array) -> tuple[Array, Array, Array]:
-    """Return the root's place on the ground, its heading, and its distance along the line, for each frame.
+@dataclass(frozen=True, eq=False)
+class RootTrack:
+    """The root on each frame of the trajectory."""
 
-    `steps` are the root's moves in its own axes, and `sway` is the hips' place relative to it.
-    """
-    line, pins = trajectory.path, trajectory.pins
-    moves = steps[:, :2] * trajectory.stride_scale[1:, None]
-    # Stepping round on the spot hides a correction as well as walking does.
-    effort = accumulate(vec.length(moves) + 0.15 * np.abs(steps[:, 2]) + 1e-4)
-    bearing = blur(line.heading(trajectory.distance), 0.3) - trajectory.headings
-    along = _corrected(rotate_z(moves, -bearing[:-1])[:, 0], trajectory.distance, effort, _TIMING, pins)
-    wanted = trajectory.headings + trajectory.follows_path * blur(
-        line.heading(along) - line.heading(trajectory.distance), 0.3
+    positions: Array  # on the path
+    headings: Array
+    steps: Array  # the clips' own root motion to each next frame
+    stride_scale: Array
+    gradient: Array  # of the ground along the path, as (x, y)
+    running: Array  # from 0 to 1
+    unwarped_hips: Array  # x and y, had the clips alone moved them
+
+
+def warp_root(trajectory: Trajectory, blended: BlendedPlan, body: BodyPlan) -> RootTrack:
+    path, steps, sway = trajectory.path, blended.root_motion, blended.motion.world(body.hips)[0]
+    positions, headings, distance = _warped(trajectory, steps, sway)
+    unwarped = _unwarped(trajectory, steps)
+    if not trajectory.request.matching.warps:
+        positions, headings = np.c_[unwarped[:, :2], positions[:, 2]], unwarped[:, 2]
+    slopes = np.interp(distance, path.distance, path.slopes)
+    return RootTrack(
+        positions=positions,
+        headings=headings,
+        steps=steps,
+        stride_scale=trajectory.stride_scale,
+        gradient=rotate_z(slopes[:, None] * [1, 0], path.heading(distance)),
+        running=blur(trajectory.running, _GAIT_BLUR),
+        unwarped_hips=unwarped[:, :2] + rotate_z(sway[:, :2], unwarped[:, 2]),
     )
+
+
+def _unwarped(trajectory: Trajectory, steps: Array) -> Array:
+    """Return the root's x, y and heading from the clips alone."""
+    start, scale = np.r_[trajectory.positions[0], trajectory.headings[0]], trajectory.stride_scale
+    scaled = steps * np.c_[scale, scale, np.ones(len(scale))][1:]
+    return start + accumulate(rotate_z(scaled, start[2] + accumulate(steps[:-1, 2])))
+
+
+def _warped(trajectory: Trajectory, steps: Array, sway: Array) -> tuple[Array, Array, Array]:
+    """Return the root's positions, headings and distances along the path. `sway` is the hips' offset from it."""
+    path, pins = trajectory.path, trajectory.pins
+    moves = steps[:, :2] * trajectory.stride_scale[1:, None]
+    moved = accumulate(vec.length(moves) + _TURN_AS_DISTANCE * np.abs(steps[:, 2]) + _STANDING_AS_DISTANCE)
+
+    bearing = blur(path.heading(trajectory.distance), _SWAY_BLUR) - trajectory.headings
+    distance = _corrected(rotate_z(moves, -bearing[:-1])[:, 0], trajectory.distance, moved, _TIMING_REACH, pins)
+
+    wanted = trajectory.headings
+    if trajectory.request.facing is None:  # being early or late on a bend changes the way to face
+        wanted = wanted + blur(path.heading(distance) - path.heading(trajectory.distance), _SWAY_BLUR)
     # A turn on the spot begins and ends facing exactly as it was asked.
-    turns = np.unique(np.r_[0, len(effort) - 1, (trajectory.turns - [0, 1]).ravel()]) if len(trajectory.turns) else None
-    heading = _corrected(steps[:, 2], wanted, effort, _FACING, turns)
-    ground = line.place(along)
-    # Mid-walk the hips sway about the line, also in a clip that holds them to one side; on a pin they are right on it.
-    bias = blur(sway[:, :2], 0.3)
-    targets, at_pins = ground[:, :2] - rotate_z(bias, heading), rotate_z(bias[pins] - sway[pins, :2], heading[pins])
-    places = _corrected(rotate_z(moves, heading[:-1]), targets, effort, _PLACE, pins, at_pins)
-    return np.c_[places, ground[:, 2]], heading, along
+    turn_ends = (trajectory.turns - [0, 1]).ravel()
+    heading_pins = np.unique(np.r_[0, len(moved) - 1, turn_ends]) if len(turn_ends) else None
+    headings = _corrected(steps[:, 2], wanted, moved, _HEADING_REACH, heading_pins)
+
+    # The hips sway about the path, even in a clip that holds them to one side. On a pin they are exactly on it.
+    on_path, mean_sway = path.position(distance), blur(sway[:, :2], _SWAY_BLUR)
+    targets = on_path[:, :2] - rotate_z(mean_sway, headings)
+    pin_offsets = rotate_z(mean_sway[pins] - sway[pins, :2], headings[pins])
+    positions = _corrected(rotate_z(moves, headings[:-1]), targets, moved, _POSITION_REACH, pins, pin_offsets)
+    return np.c_[positions, on_path[:, 2]], headings, distance
 
 
 def _corrected(
-    steps: Array, targets: Array, effort: Array, reach: float, pins: Array | None, at_pins: Array | float = 0.0
+    steps: Array, targets: Array, moved: Array, reach: float, pins: Array | None, pin_offsets: Array | float = 0.0
 ) -> Array:
-    """Return the track of the steps plus its error, blurred along the effort. It meets its targets on the pins."""
+    """Return the sum of the steps plus its error from the targets, blurred along the distance `moved`.
+
+    On the pinned frames it meets the targets, plus their offsets, exactly.
+    """
     free = accumulate(steps)
     errors = (targets - free).reshape(len(free), -1)
-    grid = np.linspace(0, effort[-1], int(effort[-1] / _GRID) + 2)
-    result = interpolated(effort, grid, blurred_through_ends(interpolated(grid, effort, errors), reach / _GRID, 3))
+    grid = np.linspace(0, moved[-1], int(moved[-1] / _GRID) + 2)
+    blurred = blurred_through_ends(interpolated(grid, moved, errors), reach / _GRID, _BLUR_CUTOFF)
+    correction = interpolated(moved, grid, blurred)
     if pins is not None:
         # A bump on each pin, as wide as the blur but not reaching its neighbours, makes up what is left.
-        left, apart = errors[pins] + at_pins - result[pins], np.diff(effort[pins])
-        for pin, rest, widths in zip(
-            pins, left, pairwise(np.minimum(np.r_[np.inf, apart, np.inf], 3 * reach)), strict=True
-        ):
-            away = effort - effort[pin]
-            result += np.cos(np.pi / 2 * np.minimum(np.abs(away) / np.where(away < 0, *widths), 1))[:, None] ** 2 * rest
-    return free + result.reshape(free.shape)
+        residuals = errors[pins] + pin_offsets - correction[pins]
+        widths = np.minimum(np.r_[np.inf, np.diff(moved[pins]), np.inf], _BLUR_CUTOFF * reach)
+        for pin, residual, (before, after) in zip(pins, residuals, pairwise(widths), strict=True):
+            away = moved - moved[pin]
+            share = np.minimum(np.abs(away) / np.where(away < 0, before, after), 1)
+            correction += np.cos(np.pi / 2 * share)[:, None] ** 2 * residual
+    return free + correction.reshape(free.shape)

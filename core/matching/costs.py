@@ -10,11 +10,11 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from ..errors import Refusal
-from ..locomotion.trajectory import Trajectory
 from ..math.filters import RATE, blur, derivative
 from ..math.vectors import Array, length, squared_length
 from .database import Database
 from .features import TrajectoryFeatures
+from .query import Query
 from .strides import walk_cycles
 from .styles import UNWANTED
 
@@ -70,14 +70,12 @@ class Avoided(NamedTuple):
 
 
 class Costs:
-    def __init__(
-        self, database: Database, trajectory: Trajectory, matching: Matching, extra: Array | float = 0.0
-    ) -> None:
-        self.database, self.trajectory, self.matching, self.step = database, trajectory, matching, matching.step
-        self.wanted = TrajectoryFeatures(trajectory.roots, database.schema)
+    def __init__(self, database: Database, query: Query, matching: Matching, extra: Array | float = 0.0) -> None:
+        self.database, self.query, self.matching, self.step = database, query, matching, matching.step
+        self.wanted = TrajectoryFeatures(query.roots, database.schema)
         # Costs are per unit of time; faster gaits differ more in everything, so their errors count for less.
         self.pace = matching.step / 4
-        self._leniency = 1 + (trajectory.clip_speed / 2.5) ** 2
+        self._leniency = 1 + (query.clip_speed / 2.5) ** 2
         self.travel_weight = self.pace * 4 ** (2 * matching.responsiveness - 1) / self._leniency
         self.pose_weight = _POSE_WEIGHT * (_GREEDY_POSE if matching.reactive else 1)
         self.price = _CUT_PRICE * matching.continuing * (_GREEDY_PRICE if matching.reactive else 1)
@@ -91,8 +89,8 @@ class Costs:
         self._own = self._own + _MADE * database.is_synthesized + extra
         if matching.seed:
             self._own = self._own + seeded_preference(database, matching.seed)
-        rates = derivative(trajectory.roots)
-        self._under_way = length(rates[:, :2]) > _UNDER_WAY * trajectory.clip_speed
+        rates = derivative(query.roots)
+        self._under_way = length(rates[:, :2]) > _UNDER_WAY * query.clip_speed
         moving = ((np.abs(rates).max(axis=1) > 0.08) | self._under_way).astype(float)
         # Drift is not worth chasing into a stop, and whoever has stopped should be keeping still.
         self.chasing = blur(minimum_filter1d(moving, int(1.2 * RATE)), 0.15)
@@ -108,26 +106,10 @@ class Costs:
         """
         if self._avoided:
             return False
-        database, speeds = self.database.own, self.trajectory.clip_speed
+        database, speeds = self.database.own, self.query.clip_speed
         near = (database.speeds > speeds.min() / 1.4) & (database.speeds < speeds.max() * 1.4)
         turning = near & (np.abs(database.root_motion[:, 2]) * RATE > _TURNING) & (database.gait_penalty < 0.5)
         return np.count_nonzero(turning) > _ENOUGH_TURNING * RATE
-
-    def equals(self, other: "Costs") -> bool:
-        ours, theirs = (
-            (
-                trajectory.path.points,
-                trajectory.roots,
-                trajectory.times,
-                trajectory.penalties,
-                np.r_[0, trajectory.waypoints],
-            )
-            for trajectory in (self.trajectory, other.trajectory)
-        )
-        return (self.database.own, self.matching) == (other.database.own, other.matching) and all(
-            one.shape == another.shape and np.abs(one - another).max() < 1e-4
-            for one, another in zip(ours, theirs, strict=True)
-        )
 
     def avoiding(self, stretches: Sequence[Avoided]) -> "Costs":
         result = copy(self)
@@ -138,7 +120,7 @@ class Costs:
 
     def bias(self, frame: int) -> Bias:
         avoided, moving = self._avoided.get(frame, ()), (self.standing[frame], self._under_way[frame])
-        key = self.trajectory.penalties[frame].tobytes(), self.trajectory.gait_index[frame], moving, avoided
+        key = self.query.penalties[frame].tobytes(), self.query.gait_index[frame], moving, avoided
         if key not in self._biases:
             cost = self._row_costs(frame) + reduce(np.maximum, (row_costs() for row_costs in avoided), 0)
             cost = (self.pace * cost).astype(np.float32)
@@ -150,7 +132,7 @@ class Costs:
         return self._biases[key]
 
     def _row_costs(self, frame: int) -> Array:
-        database, gait = self.database, self.trajectory.gaits[self.trajectory.gait_index[frame]]
+        database, gait = self.database, self.query.gaits[self.query.gait_index[frame]]
         style, standing = gait.style, self.standing[frame]
         performing = standing and gait.performs
         unwanted = _MAKING_DO if gait.lacks_tag and not performing else _OUT_OF_STYLE
@@ -162,11 +144,11 @@ class Costs:
         penalties = style.penalties + (unwanted - UNWANTED) * ~style.wanted
         cost = self._own + by_row(penalties, penalties.min() + unwanted * (style.is_asked_for or not gait.is_fallback))
         # With every clip blocked, there is still a calm stand.
-        cost += by_row(self.trajectory.penalties[frame] - style.penalties, 0) * ~database.synthesized_as("stand")
+        cost += by_row(self.query.penalties[frame] - style.penalties, 0) * ~database.synthesized_as("stand")
         off_style = database.inherited(style.off_style)
         asked_for = (by_row(style.wanted & style.is_asked_for, 0) > 0) & ~off_style
         gait_penalty = np.maximum(database.gait_penalty - gait.gait_penalty, 0)
-        if not self.trajectory.running[frame]:
+        if not self.query.running[frame]:
             gait_penalty += 20 * np.maximum(database.flight - 0.08, 0)
         cost += unwanted * off_style + (_ODDNESS_WEIGHT * gait_penalty + database.fidget_penalty) * ~asked_for
         if gait.runs:

@@ -10,8 +10,9 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from ..clips import cycles
 from ..clips.clip import Clip, Spans
+from ..clips.key_joints import KeyJoints
 from ..clips.mirroring import Mirror, find_mirror
-from ..clips.segments import ANKLES, HIPS, TOES, ClipSegment, segments_of
+from ..clips.segments import ClipSegment, segments_of
 from ..errors import Refusal
 from ..math import quaternions as quat
 from ..math import vectors as vec
@@ -109,8 +110,9 @@ class Database:
         return np.array([False] * len(self.own.clips) + [each.kind == kind for each in self.synthesized])[self.clip]
 
     @cached_property
-    def joints(self) -> Array:
-        return np.concatenate([segment.joints for segment in self.segments], dtype=np.float32)
+    def joints(self) -> KeyJoints:
+        positions = np.concatenate([segment.joints.positions for segment in self.segments], dtype=np.float32)
+        return KeyJoints(positions, len(self.body.legs))
 
     @cached_property
     def _segments_by_key(self) -> dict[tuple[int | str, bool], list[tuple[ClipSegment, int]]]:
@@ -302,7 +304,7 @@ def _rows(clips: Sequence[Clip], indexed: Sequence[IndexedClip]) -> dict[str, An
         "contacts": gathered(lambda segment: segment.contacts),
         "root_positions": gathered(lambda segment: to_complex(segment.root)),
         "root_headings": gathered(lambda segment: segment.root[:, 2]),
-        "hips": gathered(lambda segment: segment.joints[:, HIPS]),
+        "hips": gathered(lambda segment: segment.joints.hips),
         "root_motion": gathered(lambda segment: _steps(segment.root)),
         "steady": gathered(_steady) & ~excluded,
     }
@@ -345,12 +347,12 @@ def _steps(root: Array) -> Array:
 
 
 def _unrest(segment: ClipSegment) -> Array:
-    speeds = vec.length(derivative(segment.in_world(segment.joints[:, : ANKLES.stop]))).max(axis=1)
+    speeds = vec.length(derivative(segment.in_world(segment.joints.hips_and_feet))).max(axis=1)
     return maximum_filter1d(speeds, 9, origin=-3)
 
 
 def _frozen(segment: ClipSegment) -> Array:
-    return maximum_filter1d(vec.length(derivative(segment.joints)).max(axis=1), int(RATE)) < _FROZEN
+    return maximum_filter1d(vec.length(derivative(segment.joints.positions)).max(axis=1), int(RATE)) < _FROZEN
 
 
 def _steady(segment: ClipSegment) -> Array:
@@ -362,10 +364,10 @@ def _steady(segment: ClipSegment) -> Array:
 def _ankle_height(segments: Sequence[ClipSegment], skeleton: Skeleton, body: BodyPlan) -> float:
     """Planted feet show it whatever the rest pose, but not if they only ever run, kneel or swim."""
     heights = np.concatenate(
-        [(segment.joints[:, ANKLES, 2] - segment.joints[:, TOES, 2])[segment.contacts] for segment in segments]
+        [(segment.joints.ankles[..., 2] - segment.joints.balls[..., 2])[segment.contacts] for segment in segments]
     )
     leg = body.legs[0]
-    at_rest = float((skeleton.rest.world(leg.ankle)[0] - leg.track(skeleton.rest))[0, 2])
+    at_rest = float((skeleton.rest.world(leg.ankle)[0] - leg.ball_positions(skeleton.rest))[0, 2])
     if not len(heights):
         return at_rest
     seen = float(np.percentile(heights, 25))

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..clips.segments import ANKLES, HANDS, HEAD, HIPS, TOES, ClipSegment
+from ..clips.key_joints import KeyJoints
+from ..clips.segments import ClipSegment
 from ..errors import Refusal
 from ..math import quaternions as quat
 from ..math.filters import RATE, accumulate, derivative
@@ -18,7 +19,6 @@ from ..rig.skeleton import Motion
 from ..rig.symmetry import REFLECT
 from .schema import Channel, Kind
 
-_PARTS = {"HIPS": slice(HIPS, HIPS + 1), "TOES": TOES, "ANKLES": ANKLES, "HANDS": HANDS, "HEAD": slice(HEAD, HEAD + 1)}
 _PLACE_TOLERANCES = {"HIPS": 0.03, "TOES": 0.1, "ANKLES": (0.14, 0.14, 0.07), "HANDS": 0.16, "HEAD": 0.08, "BONE": 0.12}
 _SPEED_TOLERANCES = {"HIPS": 0.25, "TOES": 0.9, "ANKLES": 0.9, "HANDS": 1.2, "HEAD": 0.4, "BONE": 1.0}
 _HEADING_TOLERANCE, _CONTACT_TOLERANCE, _PHASE_TOLERANCE = 0.3, 1.2, 2.0
@@ -33,7 +33,7 @@ def pose_features(channel: Channel, segment: ClipSegment, motion: Motion, body: 
         places = (
             _of_bones(channel, segment, motion, body)
             if channel.part == "BONE"
-            else segment.joints[:, _PARTS[channel.part]]
+            else _of_part(segment.joints, channel.part)
         )
         values = places / _PLACE_TOLERANCES[channel.part]
         if channel.kind is Kind.VELOCITY:
@@ -41,6 +41,17 @@ def pose_features(channel: Channel, segment: ClipSegment, motion: Motion, body: 
                 rotate_z(derivative(segment.in_world(places)), -segment.root[:, 2:]) / _SPEED_TOLERANCES[channel.part]
             )
     return values.reshape(len(segment.root), -1) * np.sqrt(channel.weight)
+
+
+def _of_part(joints: KeyJoints, part: str) -> Array:
+    """Return the positions of a schema's body part, as (frames, joints, 3)."""
+    return {
+        "HIPS": joints.hips[:, None],
+        "TOES": joints.balls,
+        "ANKLES": joints.ankles,
+        "HANDS": joints.hands,
+        "HEAD": joints.head[:, None],
+    }[part]
 
 
 def _phase(contacts: Array) -> Array:

@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..clips.segments import ANKLES, HANDS, HIPS, TOES
 from ..math.filters import RATE
 from ..math.runs import distinct_rows
 from ..math.vectors import Array
 from .database import Database, cached_per_database
 from .fallback import fallback_stride, located
 from .idles import calmest
-from .strides import FASTEST_WALK, LEAST_ARM_SWING, ClipRange, strides_of
+from .strides import LEAST_ARM_SWING, ClipRange, strides_of
 from .styles import Style
 
 ClipSpeeds = dict[str, float]  # by case, for a stored plan to choose again
@@ -20,7 +19,6 @@ _PACE_STEP, _MADE_STEP = 0.02, 0.08  # logarithms of the ratios between speeds t
 # Ratios of speeds. A clip played further from its own looks hurried, or in slow motion.
 _WALK_STRETCH, _RUN_STRETCH, _CHANGE_OF_GAIT = 1.35, 1.2, 1.06
 _MADE_WALKS, _MADE_RUNS = (0.02, 2.35), (1.3, 7.0)  # m/s
-_USUAL_WALK = 1.2  # m/s
 _ON_THE_SPOT = 0.2  # m/s
 _PLAIN = 0.5  # oddness
 
@@ -84,7 +82,8 @@ def _chosen(database: Database, style: Style, cruise: float, bearing: float, sto
 
     own = _own_speed(database, usable & ((database.gait_penalty < _PLAIN) | is_asked_for), cruise, bearing)
     fits = own is not None and (
-        _can_stretch(own, cruise) or (not warps and (own > FASTEST_WALK) == (cruise > FASTEST_WALK))
+        _can_stretch(database, own, cruise)
+        or (not warps and (own > database.body.gait.fastest_walk) == (cruise > database.body.gait.fastest_walk))
     )
     # The search turns to made clips where the user's own will not do, so they should be alike.
     near = own if own and fits else cruise
@@ -92,13 +91,17 @@ def _chosen(database: Database, style: Style, cruise: float, bearing: float, sto
     if best is not None:
         stride, runs = strides.span(best), bool(strides.runs[best])
     else:
-        runs = cruise > FASTEST_WALK
+        runs = cruise > database.body.gait.fastest_walk
         stride = None if bearing else fallback_stride(database, runs)
     is_fallback = best is None and stride is not None
     speed = stored or (_synthesized_speed(cruise, runs) if stride and (is_fallback or not fits) else own or cruise)
 
     # A runner stands as a walker does.
-    walk = best if best is not None and not runs else strides.best(usable, _USUAL_WALK, 0.0, False, costs)
+    walk = (
+        best
+        if best is not None and not runs
+        else strides.best(usable, database.body.gait.usual_walk_speed, 0.0, False, costs)
+    )
     stand = _stand(
         database, usable, None if walk is None else strides.span(walk), costs, is_asked_for and bool(style.tag)
     )
@@ -133,8 +136,10 @@ def _stand(
 
 
 def _with_habits(gait: Gait, database: Database, rows: Array) -> Gait:
-    hips, hands = database.joints[rows, HIPS], database.joints[rows, HANDS]
-    soles = np.minimum(database.joints[rows, TOES, 2], database.joints[rows, ANKLES, 2] - database.ankle_height)
+    hips, hands = database.joints[rows].hips, database.joints[rows].hands
+    soles = np.minimum(
+        database.joints[rows].balls[..., 2], database.joints[rows].ankles[..., 2] - database.ankle_height
+    )
     heights = hips[:, 2] - np.maximum(soles.min(axis=1), 0)
     height = float(np.median(heights))
     return replace(
@@ -151,8 +156,10 @@ def _biases(database: Database) -> Array:
     return np.array([clip.bias for clip in database.clips])
 
 
-def _can_stretch(own: float, cruise: float) -> bool:
-    most = (_WALK_STRETCH, _CHANGE_OF_GAIT, _RUN_STRETCH)[int(own > FASTEST_WALK) + int(cruise > FASTEST_WALK)]
+def _can_stretch(database: Database, own: float, cruise: float) -> bool:
+    most = (_WALK_STRETCH, _CHANGE_OF_GAIT, _RUN_STRETCH)[
+        int(own > database.body.gait.fastest_walk) + int(cruise > database.body.gait.fastest_walk)
+    ]
     return max(own / cruise, cruise / own) < most
 
 

@@ -1,8 +1,9 @@
 """Finds the calmest standing pose in a database's clips."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ..clips.segments import ANKLES, HANDS, HIPS
 from ..math import vectors as vec
 from ..math.filters import RATE, blur
 from ..math.vectors import Array
@@ -25,16 +26,16 @@ def calmest(
     still &= ~np.array([segment.mirrored for segment in database.segments])[database.segment]
     rows = np.flatnonzero(still & (blur(still, _SHORTEST_STAND / 2) > 0.6))
     joints = database.joints[rows]
-    stagger, width = (joints[:, ANKLES.start, axis] - joints[:, ANKLES.stop - 1, axis] for axis in (0, 1))
+    stagger, width = (joints.ankles[:, 0, axis] - joints.ankles[:, 1, axis] for axis in (0, 1))
     totals = (database.peak_speed[rows] / _STILL) ** 2 + (stagger / _STAGGER) ** 2
     totals += (np.maximum(_LEAST_WIDTH - width, 0) / _NARROWER) ** 2
     gait_penalty, lower = database.gait_penalty[rows], 0.0
     if stride:
         home, own = stride
-        walking = home.joints[own].mean(axis=0)
-        arms = joints[:, HANDS] - joints[:, HIPS, None] - (walking[HANDS] - walking[HIPS])
+        walking = replace(home.joints, positions=home.joints[own].positions.mean(axis=0))
+        arms = joints.hands - joints.hips[:, None] - (walking.hands - walking.hips)
         totals += np.minimum(vec.squared_length(arms).mean(axis=1) / _HANDS_APART**2, _CALM_ENOUGH / 2)
-        gait_penalty, lower = gait_penalty - home.posture_penalty[own].mean(), walking[HIPS, 2] - joints[:, HIPS, 2]
+        gait_penalty, lower = gait_penalty - home.posture_penalty[own].mean(), walking.hips[2] - joints.hips[:, 2]
     if not asked_for:
         totals += database.fidget_penalty[rows] + 3 * np.maximum(gait_penalty, 0) + (np.maximum(lower, 0) / _LOWER) ** 2
         rows, totals = rows[totals < _CALM_ENOUGH], totals[totals < _CALM_ENOUGH]

@@ -26,15 +26,15 @@ _ELSEWHERE = 50  # cm
 
 def course_of(costs: Costs) -> Array:
     """Return what each step asks for, which does not depend on where the path lies, and then where it does lie."""
-    roots = costs.trajectory.roots
+    roots = costs.query.roots
     now = np.arange(0, len(roots), costs.step)
     soon = np.minimum(now + _AHEAD, len(roots) - 1)
     way = (to_complex(roots[soon]) - to_complex(roots[now])) * np.exp(-1j * roots[now, 2])
     # A runner covers more ground in that time, and can be further out.
-    way /= np.maximum(costs.trajectory.clip_speed[now] / 1.3, 1)
-    move = np.c_[way.real, way.imag, roots[soon, 2] - roots[now, 2], np.log(costs.trajectory.clip_speed[now])]
-    style = [zlib.crc32(penalties) % 997 for penalties in costs.trajectory.penalties[now]]
-    places = costs.trajectory.path.place(costs.trajectory.distance[now])[:, :2]
+    way /= np.maximum(costs.query.clip_speed[now] / 1.3, 1)
+    move = np.c_[way.real, way.imag, roots[soon, 2] - roots[now, 2], np.log(costs.query.clip_speed[now])]
+    style = [zlib.crc32(penalties) % 997 for penalties in costs.query.penalties[now]]
+    places = costs.query.positions[now]
     return np.c_[100 * move, style, 100 * places].round().astype(int)
 
 
@@ -45,17 +45,18 @@ class Revision:
     stretches: Array  # the first and last frame of each that is to be searched
 
     @staticmethod
-    def of(costs: Costs, rows: Array, old: Array, is_recast: bool = False) -> "Revision | None":
+    def of(costs: Costs, rows: Array, old: Array, is_recast: bool, in_part: bool) -> "Revision | None":
         """Return None if so much has changed, or so little can be left to a warp, that all should be searched.
 
         Once the clips or their tags are recast, styles do not compare, and a step stands if its clip is still wanted.
+        Unless the plan may be searched `in_part`, it is kept whole or not at all.
         """
         new, step = course_of(costs), costs.step
-        old = np.pad(old, [(0, 0), (0, new.shape[1] - old.shape[1])])  # a stored course need not have places
+        old = old.copy()
         styles = new[:, _STYLE].copy()
         if is_recast:
             old[:, _STYLE] = new[:, _STYLE] = 0
-        if not costs.matching.warps or costs.matching.reactive or costs.trajectory.lap:
+        if not costs.matching.warps or costs.matching.reactive or not in_part:
             if len(new) != len(old) or _changed(old, new, np.arange(len(old)), 1).any():
                 return None
             old[:, _STYLE] = styles
@@ -70,7 +71,7 @@ class Revision:
         changed = ~without_short_runs(~changed, round(_SHORTEST_KEPT * RATE / step))
         if changed.mean() > 0.5:
             return None
-        frames = (sources[:, None] * step + np.arange(step)).ravel()[: len(costs.trajectory.roots)]
+        frames = (sources[:, None] * step + np.arange(step)).ravel()[: len(costs.query.roots)]
         stretches = np.minimum(runs(changed), len(new) - 1) * step
         new[~changed, : _PLACE.start] = old[sources[~changed], : _PLACE.start]
         if is_recast:
@@ -87,7 +88,7 @@ class Revision:
 def _unwanted(costs: Costs, rows: Array) -> Array:
     """Return the steps whose rows, one for each, are of a clip that the route does not ask for there."""
     penalties, clips = (
-        costs.trajectory.penalties[:: costs.step][: len(rows)],
+        costs.query.penalties[:: costs.step][: len(rows)],
         costs.database.origins[costs.database.clip[rows]],
     )
     excess = penalties[np.arange(len(penalties)), clips[: len(penalties)]] - penalties.min(axis=1)

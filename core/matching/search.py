@@ -69,7 +69,7 @@ def plan(
     The search steers to keep the clips' own travel on the path. Where they cannot do that, trying only
     spoils them, so it goes back a little and leaves the steering to the warp from there on.
     """
-    stop = len(costs.trajectory.roots) - 1 if stop is None else stop
+    stop = len(costs.query.roots) - 1 if stop is None else stop
     search = _Search(costs, stop, last)
     steers = search.effort is not _QUICK and (costs.can_steer or search.effort is not _USUAL)
     attempt = 0 if steers else len(_TRIES) - 1
@@ -89,10 +89,10 @@ def plan(
 def plan_again(costs: Costs, rows: Array, start: int, stop: int, tries: int = 3) -> Generator[int, None, Array]:
     """Return the rows with a stretch searched again. What plays into it still can, and what follows is pinned.
 
-    Where that forces a rough cut at either end, the stretch is widened there, except in a loop.
+    Where that forces a rough cut at either end, the stretch is widened there.
     """
     found, end, wider = [], len(rows) - 1, -(-_WIDENING // costs.step) * costs.step
-    for _ in range(1 if costs.trajectory.lap else tries):
+    for _ in range(tries):
         first, last = int(rows[start - 1]) + 1 if start else None, int(rows[stop]) if stop < end else None
         new = np.r_[rows[:start], (yield from plan(costs, start, stop, first, last)), rows[stop + 1 :]]
         frames = np.arange(start + costs.step * (not start), stop + 1, costs.step)
@@ -107,27 +107,12 @@ def plan_again(costs: Costs, rows: Array, start: int, stop: int, tries: int = 3)
     return min(found, key=lambda tried: tried[0])[1]
 
 
-def plan_route(costs: Costs) -> Generator[int, None, Array]:
-    lap = costs.trajectory.lap
-    if not lap:
-        return (yield from plan(costs))
-    # Run in for a lap to find a good row to begin on, then make the next lap end there.
-    row = int((yield from plan(costs, 0, 2 * lap))[lap])
-    rows = yield from plan(costs, lap, 2 * lap, row, row)
-    return as_laps(rows[:-1])
-
-
-def as_laps(lap: Array) -> Array:
-    """Return a loop's rows for the three laps of its route."""
-    return np.r_[np.tile(lap, 3), lap[0]]
-
-
 class _Search:
     def __init__(self, costs: Costs, stop: int, last: int | None) -> None:
         self.costs, self.matching, self.stop, self.last = costs, costs.matching, stop, last
         warped = _QUICK if self.matching.quick else _USUAL
         self.effort = _GREEDY if self.matching.reactive else warped if self.matching.warps else _UNWARPED
-        self.places, self.headings = to_complex(costs.trajectory.roots), costs.trajectory.roots[:, 2]
+        self.places, self.headings = to_complex(costs.query.roots), costs.query.roots[:, 2]
         self._unturns = np.exp(-1j * self.headings)
         self._owners = np.zeros(len(costs.database.segment) // 2 + 1, np.int32)
 

@@ -6,15 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..clips.segments import ANKLES, HANDS, HIPS, TOES
+from ..clips.key_joints import KeyJoints
 from ..math import vectors as vec
 from ..math.filters import RATE, accumulate, blur
 from ..math.vectors import Array, to_complex
 from .database import Database, cached_per_database
 
-FASTEST_WALK = 1.9  # m/s; above this, people run
-_EITHER_GAIT = 1.6, 2.35  # m/s between which a brisk walk or a slow jog will do for the other
-_SURELY_A_RUN = 2.6  # m/s
 _A_WALK = re.compile(r"(?!.*(run|jog|sprint)).*walk", re.IGNORECASE)
 _SHORTEST, _LONGEST = 0.35 * RATE, 3.0 * RATE  # frames
 _SLOWEST = 0.15  # m/s
@@ -67,8 +64,11 @@ class Strides:
         fits = (_sums(~usable, self.first, self.last + 1) == 0) & (aside < _WIDEST_BEARING[bool(bearing)])
         if not any_gait and (fits & (self.gait_penalty < _ODD)).any():
             fits &= self.gait_penalty < _ODD
-        same_gait = fits & (self.runs == (speed > FASTEST_WALK))
-        either = any_gait or _EITHER_GAIT[0] < speed < _EITHER_GAIT[1]
+        same_gait = fits & (self.runs == (speed > self.database.body.gait.fastest_walk))
+        either = (
+            any_gait
+            or self.database.body.gait.either_gait_speeds[0] < speed < self.database.body.gait.either_gait_speeds[1]
+        )
         fits = fits if either and not same_gait.any() else same_gait
         if not fits.any():
             return None
@@ -101,13 +101,13 @@ def strides_of(database: Database) -> Strides:
 
     velocity, turning = mean(to_complex(database.root_motion)), mean(database.root_motion[:, 2])
     speed, turning = np.maximum(np.abs(velocity) * RATE, 1e-6), turning * RATE
-    hands = joints[:, HANDS, 0] - joints[:, HIPS, None, 0]
+    hands = joints.hands[..., 0] - joints.hips[:, None, 0]
     arm_swing = np.minimum(*(covariance(hand, hand) for hand in hands.T))
     # A walker vaults over the planted leg, so is lowest with the feet apart. A runner is then in the air.
-    bounds = (covariance(np.abs(spread), joints[:, HIPS, 2]) > 0) & (mean(~database.contacts.any(axis=1)) > 0.1)
+    bounds = (covariance(np.abs(spread), joints.hips[:, 2]) > 0) & (mean(~database.contacts.any(axis=1)) > 0.1)
     # A capture's noise, or a tilted floor, would be repeated as a limp.
     limp = np.hypot(
-        mean(np.diff(joints[:, ANKLES, 2])[:, 0]), covariance(database.contacts @ [1, -1], joints[:, HIPS, 2])
+        mean(np.diff(joints.ankles[..., 2])[:, 0]), covariance(database.contacts @ [1, -1], joints.hips[:, 2])
     )
     flaws = (
         mismatch / _MISMATCH
@@ -119,13 +119,13 @@ def strides_of(database: Database) -> Strides:
     )
     sound = (speed > _SLOWEST) & (np.abs(turning) < _MOST_TURNING) & (mismatch < _MOST_MISMATCH)
     sound &= covariance(spread, spread) > _LEAST_SPREAD**2 / 8
-    runs = (speed > _SURELY_A_RUN) | (bounds & (speed > 0.7 * FASTEST_WALK))
+    runs = (speed > database.body.gait.certain_run_speed) | (bounds & (speed > 0.7 * database.body.gait.fastest_walk))
     # A hand-keyed walk may float and slide so much that only its name tells it from a run.
     clips = zip(database.clips, database.indexed, strict=True)
     named = np.array([entry.in_place and bool(_A_WALK.match(clip.name)) for clip, entry in clips])[database.clip[first]]
     # Hopping and climbing also pass one foot by the other.
-    sound &= mean(joints[:, TOES, 2].min(axis=1)) < np.where(runs | named, *_HIGHEST_FEET[::-1])
-    sound &= covariance(joints[:, HIPS, 2], joints[:, HIPS, 2]) < _MOST_BOUNCE**2
+    sound &= mean(joints.balls[..., 2].min(axis=1)) < np.where(runs | named, *_HIGHEST_FEET[::-1])
+    sound &= covariance(joints.hips[:, 2], joints.hips[:, 2]) < _MOST_BOUNCE**2
     columns = first, last, speed, np.angle(velocity), runs & ~named, mean(database.posture_penalty), flaws
     return Strides(database, *(column[sound] for column in columns))
 
@@ -143,11 +143,11 @@ def _sums(values: Array, starts: Array, stops: Array) -> Array:
     return totals[stops] - totals[starts]
 
 
-def _spread(database: Database, joints: Array) -> Array:
+def _spread(database: Database, joints: KeyJoints) -> Array:
     """Return how far the left foot leads the right, along the way that the body goes."""
     way, apart = (
         vec.unit(blur(database.root_motion[:, :2], 0.3)),
-        (joints[:, ANKLES.start] - joints[:, ANKLES.stop - 1]),
+        (joints.ankles[:, 0] - joints.ankles[:, 1]),
     )
     # Side steps open and close the feet about their usual width.
     return way[:, 0] * apart[:, 0] + way[:, 1] * (apart[:, 1] - blur(apart[:, 1], 0.6))

@@ -1,11 +1,9 @@
 """Which clips, and which parts of them, the tags and the chooser ask for along a walk."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..clips.segments import HANDS, HEAD, HIPS
 from ..errors import Refusal
 from ..math import vectors as vec
 from ..math.filters import blur
@@ -17,16 +15,6 @@ UNWANTED, TAG_NOT_ASKED_FOR = 40.0, 2.0
 # Differences of carriage that an eye just notices, in m: the hips' and the head's height, the head's lead, the hands.
 _NOTICED = np.array([0.03, 0.03, 0.04, 0.08, 0.08, 0.08, 0.08])
 _MARKED = 4.0  # such differences; a take that strays less from a plain walk is in its style throughout
-
-
-@dataclass(frozen=True)
-class ChooserRule:
-    """A row of the chooser: where all its conditions hold, only these clips are searched."""
-
-    clips: frozenset[int]
-    speeds: tuple[float, float] = (0.0, np.inf)
-    tag: str = ""
-    holds: Callable[[Array], Array] | None = None  # by time, for a custom property
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,15 +33,22 @@ class Style:
         return self.penalties <= self.penalties.min() + TAG_NOT_ASKED_FOR
 
 
-def style_of(database: Database, tags: tuple[frozenset[str], ...], tag: str, rule: ChooserRule | None) -> Style:
+def style_of(
+    database: Database,
+    tags: tuple[frozenset[str], ...],
+    tag: str,
+    chosen: frozenset[int] | None,
+    is_chosen_by_tag: bool,
+) -> Style:
+    """`chosen` are the clips of the chooser's row that holds, if any does."""
     penalties = np.zeros(len(tags), np.float32)
-    if rule:
-        penalties[[index not in rule.clips for index in range(len(tags))]] = UNWANTED
-    if tag and not (rule and rule.tag):
+    if chosen is not None:
+        penalties[[index not in chosen for index in range(len(tags))]] = UNWANTED
+    if tag and not is_chosen_by_tag:
         if not any(tag in each for each in tags):
             raise Refusal(f"a waypoint asks for the tag '{tag}', which no clip in use has")
         penalties[[tag not in each for each in tags]] += UNWANTED
-    elif not rule:
+    elif chosen is None:
         penalties[[bool(each) for each in tags]] = TAG_NOT_ASKED_FOR
     tagged = np.flatnonzero(penalties == penalties.min()).tolist() if tag else []
     return Style(tag, penalties, _off_style(database, tuple(tagged)))
@@ -65,7 +60,7 @@ def _off_style(database: Database, clips: tuple[int, ...]) -> Array:
     off = np.zeros(len(database.clip), bool)
     if not clips:
         return off
-    hips, head, hands = (database.joints[:, part] for part in (HIPS, HEAD, HANDS))
+    hips, head, hands = database.joints.hips, database.joints.head, database.joints.hands
     hands = (hands - hips[:, None])[..., ::2].reshape(-1, 4)
     carriage = np.c_[hips[:, 2], head[:, 2], head[:, 0] - hips[:, 0], hands] / _NOTICED
     plain = database.gait_penalty < 0.5

@@ -11,7 +11,7 @@ from ..errors import Refusal
 from ..math import quaternions as quat
 from ..math import vectors as vec
 from ..math.vectors import Array, rotate_z
-from .body import Arm, BodyPlan, Leg, heading
+from .body import LEFT, RIGHT, Arm, BodyPlan, Leg, heading
 from .roles import ARM_ROLES, LEG_ROLES, SIDES
 from .skeleton import Motion, Skeleton
 from .symmetry import find_twins
@@ -39,7 +39,12 @@ def find_body(poses: Motion, chosen: Mapping[str, str] | None = None) -> BodyPla
         ]
 
     named = all(f"{name}_{side}" in given for name in LEG_ROLES[:3] for side in SIDES)
-    left, right = (Leg(*bones) for bones in limbs(LEG_ROLES, [[None] * 4] * 2 if named else _legs(poses, positions)))
+    left, right = (
+        Leg(a, b, c, d, side)
+        for (a, b, c, d), side in zip(
+            limbs(LEG_ROLES, [[None] * 4] * 2 if named else _legs(poses, positions)), (LEFT, RIGHT), strict=True
+        )
+    )
     legs, hips = (left, right), given.get("hips", skeleton.fork(left.thigh, right.thigh))
     _check_chains(skeleton, [[hips, *leg.bones] for leg in legs])
     joints = positions[:, [[leg.thigh, leg.knee, leg.ankle] for leg in legs]]
@@ -49,7 +54,11 @@ def find_body(poses: Motion, chosen: Mapping[str, str] | None = None) -> BodyPla
     shape = np.median(rotate_z(positions - positions[:, [hips]], -heading(poses, legs)[:, None]), axis=0)
     twins = find_twins(skeleton, shape, 0.1 * leg_length)
     found = limbs(ARM_ROLES, _arms(skeleton, shape, twins, legs, leg_length))
-    arms = tuple(Arm(*bones) for bones in found) if all(None not in bones[1:] for bones in found) else ()
+    arms = (
+        tuple(Arm(a, b, c, d, side) for (a, b, c, d), side in zip(found, (LEFT, RIGHT), strict=True))
+        if all(None not in bones[1:] for bones in found)
+        else ()
+    )
     _check_chains(skeleton, [arm.bones for arm in arms])
     chest = given.get("chest", max(skeleton.fork(arms[0].upper, arms[1].upper), 0) if arms else hips)
     left, right = (_with_ball(skeleton, leg, legs, leg_length) for leg in legs)
@@ -97,11 +106,11 @@ def _legs(poses: Motion, positions: Array) -> list[list]:
         if upper != ankle and drops[[upper, ankle]].min() > 0.09 * np.ptp(body):
             toe = max(skeleton.children[ankle], key=lambda bone: (rigid[bone], skeleton.reach[bone]), default=None)
             if heights[ankle] < body.min() + 0.25 * np.ptp(body):
-                candidates.add(Leg(skeleton.parents[upper], skeleton.parents[ankle], ankle, toe))
+                candidates.add(Leg(skeleton.parents[upper], skeleton.parents[ankle], ankle, toe, LEFT))
     ranked = sorted(candidates, key=lambda leg: (heights[leg.ankle], leg.ankle))
     for other in ranked[1:]:
         if skeleton.fork(ranked[0].thigh, other.thigh) not in (-1, ranked[0].thigh, other.thigh):
-            pair = (ranked[0], other)
+            pair = (ranked[0], replace(other, side=RIGHT))
             return [leg.bones for leg in (pair if _lead(poses, pair) >= 0 else pair[::-1])]
     raise Refusal("its skeleton has no pair of legs to stand on")
 
@@ -111,7 +120,7 @@ def _lead(poses: Motion, legs: tuple[Leg, Leg]) -> float:
     ahead = np.zeros((poses.frames, 3))
     for leg in legs:
         thigh, knee, ankle = (poses.world(bone)[0] for bone in (leg.thigh, leg.knee, leg.ankle))
-        foot = leg.track(poses) - ankle
+        foot = leg.ball_positions(poses) - ankle
         is_a_foot = vec.length(foot[0]) < _LONGEST_FOOT * vec.length(thigh - ankle).max()
         ahead += knee - (thigh + ankle) / 2 + foot * (leg.toe is not None or is_a_foot)
     return float(rotate_z(ahead, -heading(poses, legs))[:, 0].mean())

@@ -1,16 +1,28 @@
 """A body plan: which bones of a skeleton are the trunk and the limbs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..math import vectors as vec
 from ..math.vectors import Array
+from .gait_profile import HUMAN, GaitProfile
 from .roles import ARM_ROLES, LEG_ROLES, SIDES
 from .skeleton import Motion, Skeleton
 
-# Every tolerance in the walk is stated for this leg, thigh joint to ankle; other sizes are scaled to it.
-ADULT_LEG = 0.87
+# Every length in a walk's thresholds is stated for this leg, thigh joint to ankle; other sizes are scaled to it.
+ADULT_LEG = 0.87  # m
+# A limb's side is the sign of its y in a body that faces +x.
+LEFT, RIGHT = 1, -1
+
+
+@dataclass(frozen=True)
+class Sole:
+    """How far a foot's underside reaches ahead of its ball, in metres at adult size."""
+
+    heel: float = -0.18
+    tip: float = 0.08
 
 
 @dataclass(frozen=True)
@@ -19,21 +31,28 @@ class Leg:
     knee: int
     ankle: int
     toe: int | None
-    # For a foot with no toe and no telling tail: its ball in the ankle's axes, in lengths of the shin.
+    side: int
+    sole: Sole = Sole()
+    # For a foot with no toe and no usable tail: its ball in the ankle's axes, in lengths of the shin.
     assumed_ball: tuple[float, ...] = ()
 
     @property
     def bones(self) -> list[int | None]:
         return [self.thigh, self.knee, self.ankle, self.toe]
 
+    @property
+    def end(self) -> int:
+        """The last bone of the leg."""
+        return self.ankle if self.toe is None else self.toe
+
     def ball(self, skeleton: Skeleton) -> Array:
-        """Return the point that the foot rolls over, in the ankle's axes."""
+        """Return the ball of the foot, which is the point that it rolls over, in the ankle's axes."""
         if self.assumed_ball:
             return np.multiply(self.assumed_ball, vec.length(skeleton.offsets[self.ankle]))
         return skeleton.tips[self.ankle] if self.toe is None else skeleton.offsets[self.toe]
 
-    def track(self, motion: Motion) -> Array:
-        """Return where that point is on each frame."""
+    def ball_positions(self, motion: Motion) -> Array:
+        """Return the world position of the ball of the foot on each frame."""
         return motion.point(self.ankle, self.ball(motion.skeleton))
 
 
@@ -43,6 +62,7 @@ class Arm:
     upper: int
     elbow: int
     hand: int
+    side: int
 
     @property
     def bones(self) -> list[int | None]:
@@ -51,23 +71,40 @@ class Arm:
 
 @dataclass(frozen=True)
 class BodyPlan:
-    """Pairs are left, then right."""
+    """Any number of limbs, listed in pairs of left and right. The first pair of legs sets the gait's phase."""
 
     hips: int
-    legs: tuple[Leg, Leg]
-    arms: tuple[Arm, ...]  # none, or two
+    legs: tuple[Leg, ...]
+    arms: tuple[Arm, ...]
     chest: int
     head: int
     twins: tuple[int, ...]  # each bone's partner on the other side: itself on the midline, -1 if none
     leg_length: float
+    gait: GaitProfile = HUMAN
 
     @property
     def hands(self) -> tuple[int, ...]:
-        """Without arms, the hips stand in."""
+        """Without arms, the hips take the place of a pair of hands, so that hand features still have columns."""
         return tuple(arm.hand for arm in self.arms) or (self.hips, self.hips)
 
     @property
+    def extremities(self) -> tuple[int, ...]:
+        """The head, and the last bone of every limb."""
+        return self.head, *self.hands, *(leg.end for leg in self.legs)
+
+    @property
+    def leg_sides(self) -> Array:
+        return np.array([leg.side for leg in self.legs])
+
+    @property
+    def leg_pairs(self) -> list[tuple[int, int]]:
+        """The index in `legs` of each left leg and of its partner on the right."""
+        lefts, rights = (np.flatnonzero(self.leg_sides == side).tolist() for side in (LEFT, RIGHT))
+        return list(zip(lefts, rights, strict=True))
+
+    @property
     def roles(self) -> dict[str, int | None]:
+        """The bone for each part that the bone mapping names, which covers the first pair of each kind of limb."""
         found: dict[str, int | None] = {"hips": self.hips, "chest": self.chest, "head": self.head}
         for limbs, names in ((self.legs, LEG_ROLES), (self.arms, ARM_ROLES)):
             for side, limb in zip(SIDES, limbs, strict=False):
@@ -75,7 +112,7 @@ class BodyPlan:
         return found
 
 
-def heading(motion: Motion, legs: tuple[Leg, Leg]) -> Array:
-    """Return the angle about z that the pelvis faces on each frame."""
-    left = motion.world(legs[0].thigh)[0] - motion.world(legs[1].thigh)[0]
+def heading(motion: Motion, legs: Sequence[Leg]) -> Array:
+    """Return the angle about z that the body faces on each frame, from the line across its hip joints."""
+    left = np.sum([leg.side * motion.world(leg.thigh)[0] for leg in legs], axis=0)
     return np.unwrap(np.arctan2(-left[:, 0], left[:, 1]))

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..math import quaternions as quat
 from ..math.vectors import Array
-from .body import Leg
+from .body import LEFT, RIGHT, Leg
 from .skeleton import Skeleton
 from .symmetry import REFLECT
 
@@ -59,4 +59,6 @@ def skeleton() -> Skeleton:
 
 def legs(figure: Skeleton) -> list[Leg]:
     bones = ([figure.names.index(part + side) for part in ("thigh", "shin", "foot", "toe")] for side in (".L", ".R"))
-    return [Leg(thigh, shin, foot, toe) for thigh, shin, foot, toe in bones]
+    return [
+        Leg(thigh, shin, foot, toe, side) for (thigh, shin, foot, toe), side in zip(bones, (LEFT, RIGHT), strict=True)
+    ]

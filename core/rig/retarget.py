@@ -143,7 +143,7 @@ def _planted(result: Motion, motion: Motion, theirs: _Stance, ours: _Stance) -> 
         wider = (vec.length(np.diff(our_thighs[0], axis=0)) - vec.length(np.diff(their_thighs[0], axis=0)))[0] / 2
         longer = ours.ball(leg)[0] - theirs.ball(source)[0]
         beside = rotate_z(np.array([longer, 0.8 * side * wider, 0]), _steadied(facing, motion, source))
-        balls.append(source.track(motion) + beside)
+        balls.append(source.ball_positions(motion) + beside)
     soles = [result.world(leg.ankle)[1] for leg in ours.body.legs]
     hinges = [quat.rotate(quat.inverse(ours.rotation(leg.thigh)), _LEFT) for leg in ours.body.legs]
     low = np.stack([ball[:, 2] for ball in balls], axis=1)
@@ -155,5 +155,5 @@ def _steadied(facing: Array, motion: Motion, leg: Leg) -> Array:
     """Return the body's heading, catching up only while a foot moves, so that an offset by it does not slide."""
     if motion.frames < 3:
         return facing
-    moved = vec.length(np.diff(leg.track(motion), axis=0))
+    moved = vec.length(np.diff(leg.ball_positions(motion), axis=0))
     return follow(np.zeros(len(moved)), 0.002 / (moved**2 + 1e-8), facing, np.ones(motion.frames))

@@ -8,11 +8,11 @@ from scipy.interpolate import PchipInterpolator
 
 from ..clips.clip import Clip
 from ..clips.segments import segments_of
-from ..locomotion.timing import grip
 from ..matching.database import Database, IndexedClip, SynthesizedClip, extended, featured
 from ..matching.fallback import located
 from ..math.filters import RATE, accumulate, blur, smoothstep
 from ..math.vectors import Array, rotate_z
+from ..rig.gait_profile import GaitProfile
 from ..rig.skeleton import Motion
 from . import stances
 from .gait_cycle import GaitCycle, gait_cycle
@@ -89,7 +89,7 @@ def _performed(recipe: Recipe, cycle: GaitCycle, stance: Motion) -> tuple[Motion
         times = np.arange(0, knots[-1] + _STAND_AFTER, 1 / RATE)
         headings = PchipInterpolator(knots, np.radians(recipe.shape))(times.clip(knots[0], knots[-1]))
         return synthesize(performer, np.c_[np.zeros((len(times), 2)), headings], turning(headings), 0 * times)
-    speeds, headings = _travel(recipe, stride_frames(cycle, recipe.speed) / RATE)
+    speeds, headings = _travel(recipe, cycle.body.gait, stride_frames(cycle, recipe.speed) / RATE)
     # A cycle that crabs a little is straightened, and one that goes sideways or backward keeps its way.
     way = cycle.velocity / cycle.speed if cycle.velocity.real < 0.85 * cycle.speed else 1 + 0j
     places = accumulate(rotate_z(np.outer(speeds[1:], [way.real, way.imag]), headings[1:]) / RATE)
@@ -97,10 +97,10 @@ def _performed(recipe: Recipe, cycle: GaitCycle, stance: Motion) -> tuple[Motion
     return synthesize(performer, np.c_[places, headings], steps, phases)
 
 
-def _travel(recipe: Recipe, period: float) -> tuple[Array, Array]:
+def _travel(recipe: Recipe, profile: GaitProfile, period: float) -> tuple[Array, Array]:
     """Return the root's speed and heading on each frame, as a route would have them. `period` is a stride's."""
     speed, kind = recipe.speed, recipe.kind
-    rate, cruising = grip(speed), 1.2 * period
+    rate, cruising = profile.acceleration(speed), 1.2 * period
     ramp = speed / rate
     if kind == "corner":
         angle = np.radians(recipe.shape[0])

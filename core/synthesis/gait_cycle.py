@@ -92,7 +92,7 @@ class GaitCycle:
 
     def _over_ground(self, dense: Motion, leg: Leg) -> tuple[Array, Array]:
         """Return the ball's move to each next sample, along the way and to its left; and the sole's height."""
-        ball, ankle = leg.track(dense), dense.world(leg.ankle)[0]
+        ball, ankle = leg.ball_positions(dense), dense.world(leg.ankle)[0]
         moves = to_complex(np.roll(ball, -1, axis=0) - ball) * self.speed / self.velocity + self.length / _PHASES
         sole = np.minimum(ball[:, 2], ankle[:, 2] - self.ankle_height)
         return moves, sole - sole.min()
@@ -114,7 +114,7 @@ class GaitCycle:
         thigh, knee, ankle = (posed.world(bone)[0][landing:] for bone in (leg.thigh, leg.knee, leg.ankle))
         length = vec.length(knee - thigh) + vec.length(ankle - knee)
         level = np.abs(to_complex(ankle - thigh)[:, None] + locking + _SHIFTS * self.velocity / self.speed)
-        drop = thigh[:, 2] - ankle[:, 2] + leg.track(posed)[landing:, 2].clip(0, 0.03)
+        drop = thigh[:, 2] - ankle[:, 2] + leg.ball_positions(posed)[landing:, 2].clip(0, 0.03)
         lacking = (np.hypot(level, drop[:, None]) - 0.99 * length[:, None]).max(axis=0)
         return float(_SHIFTS[(np.maximum(lacking, 0) + 0.1 * np.abs(_SHIFTS)).argmin()])
 
@@ -131,7 +131,7 @@ class GaitCycle:
         swing = np.linspace(lifts, lands + 1, half + 1)
         phases = np.r_[swing, np.linspace(lands + 1, lifts + 1, half + 1)[1:]]
         posed = self.poses.filtered(self.weights(phases).dot)
-        ball, (ankle, rotations) = leg.track(posed), posed.world(leg.ankle)
+        ball, (ankle, rotations) = leg.ball_positions(posed), posed.world(leg.ankle)
 
         way, centre = self.velocity / self.speed, (lands + lifts) / 2
         stood = to_complex(ball[half:]) + way * self.length * (phases[half:] - 1 - centre)

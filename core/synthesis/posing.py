@@ -37,7 +37,7 @@ class Performer:
     @property
     def stagger(self) -> Array:
         """How far ahead of its place in the stride each foot stands, along the way that the body goes."""
-        balls = np.concatenate([leg.track(self.stance) for leg in self.cycle.body.legs])
+        balls = np.concatenate([leg.ball_positions(self.stance) for leg in self.cycle.body.legs])
         ahead = (to_complex(balls) * self.cycle.speed / self.cycle.velocity).real
         return (ahead - ahead.mean()) * (abs(self.cycle.velocity.real) > abs(self.cycle.velocity.imag))
 
@@ -153,7 +153,7 @@ def _foot(performer: Performer, root: Array, pace: Array, leg: Leg, own: FootCyc
     passing = interpolated(np.interp(along, prints, efforts), effort, beyond)
     size = np.minimum(np.r_[np.diff(efforts), 0][step.clip(0)] / cycle.length, 1.1)
 
-    standing, way = leg.track(performer.stance)[:, :2], cycle.velocity / cycle.speed
+    standing, way = leg.ball_positions(performer.stance)[:, :2], cycle.velocity / cycle.speed
     # A shorter stride also leaves the foot less far ahead of the hip, or behind it.
     thigh, flat_foot = cycle.neutral.world(leg.thigh)[0][0], quat.rotate(own.flat, leg.ball(cycle.poses.skeleton))
     lead = np.dot(own.offset - (thigh + flat_foot / 2)[:2], [way.real, way.imag]) * (1 - min(performer.stride, 1))

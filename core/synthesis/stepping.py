@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..matching.strides import FASTEST_WALK
 from ..math.filters import RATE, accumulate, smoothstep
 from ..math.vectors import Array
 from .gait_cycle import GaitCycle
@@ -31,16 +30,11 @@ class Steps:
     anchors: Array  # for each print, the first included, the time at which the root is over it
 
 
-def usual_stride(speed: float, runs: bool) -> float:
-    """Return the length of an adult's stride. Walkers share speed evenly between stride and cadence."""
-    return speed / (1.25 + 0.045 * speed) if runs else 1.25 * np.sqrt(speed)
-
-
 def stride_frames(cycle: GaitCycle, speed: float) -> int:
     """Return how long a stride takes at a speed. The further that is from the cycle's, the more usual the stride."""
-    own = cycle.length / usual_stride(cycle.speed, cycle.runs)
+    own = cycle.length / cycle.body.gait.usual_stride(cycle.speed, cycle.runs)
     likeness = 1 - 0.6 * smoothstep(np.abs(np.log(speed / cycle.speed)) / 0.4)
-    seconds = usual_stride(speed, cycle.runs) * own**likeness / speed
+    seconds = cycle.body.gait.usual_stride(speed, cycle.runs) * own**likeness / speed
     # The cycle's feet roll only far enough for a stride about as long as its own.
     seconds = min(seconds, max(_LONGEST_STRIDE[cycle.runs] * cycle.length / speed, _QUICKEST_STRIDE[cycle.runs]))
     return round(min(seconds, max(_SLOWEST_STRIDE, cycle.poses.frames / RATE)) * RATE)
@@ -66,10 +60,10 @@ def striding(cycle: GaitCycle, speed: float, speeds: Array, phase: float, stagge
         own = cycle.feet[foot].duty
         if not cycle.runs:
             return np.full(len(centres), own)
-        running = smoothstep(np.interp(centres, times, speeds) / min(speed, FASTEST_WALK))
+        running = smoothstep(np.interp(centres, times, speeds) / min(speed, cycle.body.gait.fastest_walk))
         return _AMBLING_DUTY + (np.clip(own * longer, 0.2, 0.42) - _AMBLING_DUTY) * running
 
-    first_lift, stopped = times[speeds > _SETTING_OFF * min(speeds.max(), FASTEST_WALK)][[0, -1]]
+    first_lift, stopped = times[speeds > _SETTING_OFF * min(speeds.max(), cycle.body.gait.fastest_walk)][[0, -1]]
     if starts:
         # A foot that stands well behind must go first, or the body would leave it there.
         leader = int(stagger.argmin()) if np.ptp(stagger) > _SQUARE else int(phase >= 0.5)

@@ -49,12 +49,12 @@ def queries(chance: Chance) -> Rows:
     rig, asked = character("o3de"), []
     for speed in (*chance.uniform(0.8, 1.6, 3), chance.uniform(2.5, 3.5)):
         walking.match(rig, path=path(chance, 50), speed=speed, method="REACTIVE")
-        costs, rows = walking.review(rig).costs, walking.review(rig).rows
+        costs, rows = walking.plan_of(rig).costs, walking.plan_of(rig).rows
         for frame in range(costs.step, len(rows), costs.step):
             source = rows[[frame - 1]] + 1
             query = costs.queries(frame, costs.wanted.features[[frame]], source)[0]
             asked.append((query, costs.bias(frame).entering, range(source[0] - 6, source[0] + 7)))
-    table = walking.review(rig).database.table
+    table = walking.plan_of(rig).database.table
     columns = table.rows.T.copy()  # the quicker way round
 
     def scan(query: np.ndarray, bias: np.ndarray, barred: range) -> int:

@@ -1,0 +1,84 @@
+"""Decides, for each foot of a blended plan, on which frames it is held still."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..math import vectors as vec
+from ..math.filters import RATE
+from ..math.runs import runs
+from ..math.vectors import Array, rotate_z
+from ..rig.body import BodyPlan
+from ..rig.ik import raised_by_heel
+from .blend import BlendedPlan
+from .warp import RootTrack
+
+_BALL_DOWN = 0.01  # m; a walker's ball is held once the heel strike has brought it this low
+_TOE_OFF_SPEED = 0.6  # m/s; a foot that moves this fast in a contact's last frame is already leaving
+_SEEN_STANDING = 5  # frames of contact after which a runner's leaving foot counts as in the air
+_LONGEST_HANDOVER = 7  # frames with no foot held; any longer is a hop
+_UNSEEN_SLIDE = 0.15  # m/s, for a frame or two
+
+
+@dataclass(frozen=True, eq=False)
+class FootContacts:
+    """One foot in the blended clips. `steps`, `moves` and `held` are for the move to each next frame."""
+
+    ball: Array  # relative to the root
+    ankle: Array
+    heel_lift: Array  # the ball's height while the foot stands on its heel
+    on_ground: Array  # if only brushing it
+    locked: Array
+    steps: Array  # of the ball, in the root's axes
+    moves: Array  # the same over the ground, at the trajectory's stride
+    held: Array  # the moves that it must not make
+
+
+def foot_contacts(
+    blended: BlendedPlan, root: RootTrack, body: BodyPlan, ankle_height: float, walking: Array
+) -> list[FootContacts]:
+    """`ankle_height` is the ankle's over the ball in a flat foot."""
+    feet = [_contacts_of(blended, root, body, index, ankle_height) for index in range(len(body.legs))]
+    return _always_supported(feet, walking)
+
+
+def _contacts_of(
+    blended: BlendedPlan, root: RootTrack, body: BodyPlan, index: int, ankle_height: float
+) -> FootContacts:
+    leg, locked, on_ground = body.legs[index], blended.locked[:, index], blended.on_ground[:, index]
+    ball, ankle = leg.ball_positions(blended.motion), blended.motion.world(leg.ankle)[0]
+    steps = rotate_z(ball[1:], root.steps[:, 2]) + root.steps * [1, 1, 0] - ball[:-1]
+    moves = rotate_z(steps[:, :2], root.headings[:-1]) * root.stride_scale[1:, None]
+    heel_lift = raised_by_heel((ankle - ball)[:, 2], ankle_height)
+    running = root.running > 0.5
+
+    # A runner's heel takes the whole weight at once, so it cannot roll in as a walker's may.
+    down = locked & ((heel_lift < _BALL_DOWN) | running)
+    held = down[1:] & down[:-1]
+
+    is_last_move = on_ground[1:] & ~np.r_[on_ground[2:], True] & np.r_[False, held[:-1]]
+    leaving = is_last_move & (vec.length(moves) * RATE > _TOE_OFF_SPEED)
+    has_left = np.r_[False, leaving]
+    has_stood = np.convolve(on_ground, np.ones(_SEEN_STANDING + 1))[: len(on_ground)] > _SEEN_STANDING
+    on_ground = on_ground & ~(has_left & has_stood & running)
+    return FootContacts(ball, ankle, heel_lift, on_ground, locked & ~has_left, steps, moves, held & ~leaving)
+
+
+def _always_supported(feet: list[FootContacts], walking: Array) -> list[FootContacts]:
+    """Hold a walker's slower foot wherever captured contacts leave a gap between one foot and the next."""
+    speeds = np.stack([vec.length(foot.moves) * RATE for foot in feet])
+    held = np.array([foot.held for foot in feet])
+    bridged = np.zeros(speeds.shape, bool)
+    for start, stop in runs(~held.any(axis=0)).tolist():
+        is_handover = stop - start <= _LONGEST_HANDOVER and start > 0 and stop < held.shape[1]
+        if is_handover and walking[start] and speeds[:, start:stop].min(axis=0).max() > _UNSEEN_SLIDE:
+            before, after = held[:, start - 1].argmax(), held[:, stop].argmax()
+            # Hand over on the frame that leaves the least sliding to be taken out.
+            handover = start + int(np.cumsum(np.r_[0, (speeds[before] - speeds[after])[start:stop]]).argmin())
+            bridged[before, start:handover] = True
+            bridged[after, handover:stop] = True
+    frames = np.pad(bridged, [(0, 0), (1, 0)]) | np.pad(bridged, [(0, 0), (0, 1)])
+    return [
+        replace(foot, on_ground=foot.on_ground | down, locked=foot.locked | down, held=foot.held | moves)
+        for foot, moves, down in zip(feet, bridged, frames, strict=True)
+    ]
