@@ -9,9 +9,9 @@ KNOT_TIME = 0.3  # s between the headings that describe a turn on the spot
 
 
 class Recipe(NamedTuple):
-    """All that a made clip depends on, so that a stored plan can make it again whatever clips have been added."""
+    """All that a synthesized clip depends on. Its key is stored in plans, which can so synthesize it again."""
 
-    kind: str
+    kind: str  # cycle, stand, start, stop, corner, steps or turn
     stride: ClipRange
     runs: bool
     stand: ClipRange
