@@ -8,7 +8,7 @@ import numpy as np
 from ..core.math.vectors import Array
 from . import playback, scene, stack, subjects, timeline
 from .colliders.meshes import moved
-from .walk import succession
+from .walk import stamps
 
 # Frames to compare: at least so many of each bake, and more up to so many in all. Each evaluates the whole scene.
 _FEWEST_LOOKS, _ALL_LOOKS = 4, 100
@@ -48,7 +48,7 @@ class Earlier:
 
 
 def _walked(item: bpy.types.Object) -> stack.Span | None:
-    walks = (layer for layer in reversed(stack.layers(item)) if succession.is_walk(layer.action))
+    walks = (layer for layer in reversed(stack.layers(item)) if stamps.is_walk(layer.action))
     return next((layer.span(lambda path: path.endswith("location")) for layer in walks), None)
 
 

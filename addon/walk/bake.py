@@ -39,18 +39,18 @@ class Baked:
     @property
     def replaces_work(self) -> bool:
         """Whether it replaces anything but an untouched walk."""
-        return self.keyed.succession.is_work
+        return self.keyed.replacement.is_work
 
     def tidy(self) -> None:
         """Remove the walk that this one replaces, if that is untouched and unused."""
-        replaced = self.keyed.succession.replaced
+        replaced = self.keyed.replacement.replaced
         if self.replaces and replaced and not self.replaces_work:
-            layers.drop_if_unused(self.replaces, self.action, held=bool(replaced.track))
+            layers.drop_if_unused(self.replaces, self.action, has_retired_strip=bool(replaced.track))
 
 
 def key(context: bpy.types.Context, rig: bpy.types.Object, inputs: WalkInput, walk: Walk) -> Baked:
     keyed = output.write(context, rig, animation_of(walk), inputs.animated)
-    replaced = keyed.succession.replaced
+    replaced = keyed.replacement.replaced
     remarks = [*inputs.remarks, *walk.remarks, *remarks_on(walk)]
     return Baked(rig, walk, keyed, inputs.anchors, remarks, replaced.action if replaced else None)
 
@@ -67,7 +67,7 @@ def play(context: bpy.types.Context, bakes: list[Baked]) -> None:
         playback.verify(context, [baked.keyed.check for baked in bakes])
 
     for baked, placement in zip(bakes, placements, strict=True):
-        placement.take_over()
+        placement.inherit_strip_settings()
         baked.remarks.extend(placement.remarks)
         character = baked.rig.arcstride_character
         character.format = FORMAT

@@ -1,4 +1,4 @@
-"""Adds waypoints."""
+"""Adds a waypoint on the path, nearest to the 3D cursor."""
 
 import bpy
 import numpy as np
@@ -13,9 +13,11 @@ def add_at_cursor(context: bpy.types.Context, rig: bpy.types.Object) -> None:
     character = rig.arcstride_character
     if not character.path or character.path.type != "CURVE":
         raise Refusal("waypoints need a curve for a path")
-    points = paths.walked(rig, paths.read_splines(context, character.path), rig.dimensions.length / 2)[0][:, :3]
-    drawn = DrawnPath.of(character, points)
+    rows, _ = paths.walked(rig, paths.read_splines(context, character.path), gap=rig.dimensions.length / 2)
+    drawn = DrawnPath.of(character, rows[:, :3])
     shares, distances = drawn.nearest(np.array(context.scene.cursor.location))
-    drawn.anchor(shares[distances.argmin()]).store(waypoint := character.waypoints.add(), "place")
-    waypoint.name, waypoint.frame = f"Waypoint {len(character.waypoints)}", scene.present_frame(context.scene)
+    waypoint = character.waypoints.add()
+    drawn.anchor(shares[distances.argmin()]).store(waypoint, "place")
+    waypoint.name = f"Waypoint {len(character.waypoints)}"
+    waypoint.frame = scene.present_frame(context.scene)
     character.active_waypoints = len(character.waypoints) - 1

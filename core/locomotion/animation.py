@@ -24,6 +24,10 @@ class Animation:
     repeats: bool
     path_checksum: int
 
+    @property
+    def frames(self) -> Array:
+        return self.first_frame + np.arange(self.motion.frames)
+
 
 def animation_of(walk: Walk) -> Animation:
     request, scale = walk.trajectory.request, walk.plan.database.scale
