@@ -25,7 +25,9 @@ class Result:
     skipped: bool = False
 
 
-def chosen(scenes: Sequence[bpy.types.Scene], names: Sequence[str], kind: str | None) -> dict[bpy.types.Object, Result]:
+def find_subjects(
+    scenes: Sequence[bpy.types.Scene], names: Sequence[str], kind: str | None
+) -> dict[bpy.types.Object, Result]:
     """Return what is to be baked, each in the first of the scenes that has it: all, or what goes by the names."""
     found, unknown = {}, set(names)
     for stage in scenes:

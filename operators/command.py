@@ -1,120 +1,153 @@
-"""`blender --background shot.blend --command arcstride`, for farms and pipelines."""
+"""Bakes a file again, saves it and reports, for `blender --command arcstride` and the `arcstride` command."""
 
 import json
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import bpy
 
 from ..addon import Refusal, scene, workspace
 from .base import sentence
 
-_handles: list[Any] = []
+if TYPE_CHECKING:
+    from ..command_options import Options
+
+_command_handles: list[Any] = []
 
 
-def _parser() -> Any:
-    import argparse
+@dataclass
+class _Report:
+    """The field names are the keys of the JSON report."""
 
-    parser = argparse.ArgumentParser(
-        prog="blender --background FILE.blend --command arcstride",
-        description="Bake the file's walks and throws again, save the file, and print a JSON report.",
-        epilog="If anything fails, nothing is saved and the exit status is 1. A misused option gives 2.",
-    )
-    parser.add_argument("names", nargs="*", metavar="NAME", help="launchers, projectiles or characters; all by default")
-    parser.add_argument("--only", choices=("throws", "walks"), help="leave the other kind alone")
-    parser.add_argument("--scene", metavar="NAME", help="leave the other scenes alone")
-    parser.add_argument("--aim", action="store_true", help="first aim each throw that has a target")
-    parser.add_argument(
-        "--afresh", action="store_true", help="search each walk anew instead of keeping its stored take"
-    )
-    parser.add_argument("--report", type=Path, metavar="FILE", help="also write the report to this file")
-    saving = parser.add_mutually_exclusive_group()
-    saving.add_argument("--output", type=Path, metavar="FILE", help="save to this .blend instead of the one opened")
-    saving.add_argument("--dry-run", action="store_true", help="bake and report, but save nothing")
-    saving.add_argument("--list", action="store_true", help="only report what would be baked")
-    return parser
+    file: str
+    saved: str | None = None
+    errors: list[str] = field(default_factory=list)
+    results: list[dict[str, object]] = field(default_factory=list)
+
+    def as_json(self, seconds: float) -> str:
+        return json.dumps({"ok": not self.errors, **asdict(self), "seconds": round(seconds, 3)}, indent=2)
 
 
 def execute(arguments: list[str]) -> int:
+    """Run `--command arcstride` on the open file, and return the exit status."""
+    from .. import command_options
+
     try:
-        options = _parser().parse_args(arguments)
-    except SystemExit as leaving:
-        return int(leaving.code or 0)
-    began, report_file = perf_counter(), None
-    report = {"file": bpy.data.filepath, "saved": None, "errors": [], "results": []}
+        options = command_options.parse(arguments, standalone=False)
+    except SystemExit as parser_exit:
+        return int(parser_exit.code or 0)
+    return run(options, sys.stdout)
+
+
+def run(options: "Options", report_stream: TextIO) -> int:
+    """Do what the options ask, print the report to the stream and errors to stderr, and return the exit status."""
+    start_time = perf_counter()
+    report = _Report(str(options.file.absolute()) if options.file else bpy.data.filepath)
+    report_file = None
     try:
-        report_file = options.report and _emptied(options.report)
-        _run(options, report)
+        if options.report:
+            _truncate_report(options.report, options.file)
+            report_file = options.report
+        if options.file:
+            _open(options.file, options.enable_autoexec)
+        _bake_and_save(options, report)
     except Refusal as refusal:
-        report["errors"].append(sentence(refusal))
-    text = json.dumps({"ok": not report["errors"], **report, "seconds": round(perf_counter() - began, 3)}, indent=2)
-    print(text, flush=True)
+        report.errors.append(sentence(refusal))
+
+    text = report.as_json(perf_counter() - start_time)
+    print(text, file=report_stream, flush=True)
     if report_file:
         report_file.write_text(text + "\n", encoding="utf-8")
-    for error in report["errors"]:
+    for error in report.errors:
         print(f"arcstride: {error}", file=sys.stderr)
-    return int(bool(report["errors"]))
+    return 1 if report.errors else 0
 
 
-def _emptied(report: Path) -> Path:
-    """That proves that it can be written, and leaves no earlier run's report to be mistaken for this one's."""
-    if report.suffix.lower().startswith(".blend"):
-        raise Refusal(f"the report would overwrite '{report}'; give it a name such as report.json")
+def _truncate_report(path: Path, input_file: Path | None) -> None:
+    """Empty the report file first. That proves it writable, and an earlier run's report cannot pass for this one's."""
+    is_input = input_file is not None and path.resolve() == input_file.resolve()
+    if is_input or path.suffix.lower().startswith(".blend"):
+        raise Refusal(f"the report would overwrite '{path}'; give it a name such as report.json")
     try:
-        report.write_text("")
+        path.write_text("")
     except OSError as error:
-        raise Refusal(f"the report '{report}' cannot be written ({error.strerror})") from error
-    return report
+        raise Refusal(f"the report '{path}' cannot be written ({error.strerror})") from error
 
 
-def _run(options: Any, report: dict[str, Any]) -> None:
+def _open(path: Path, run_scripts: bool) -> None:
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        raise Refusal(f"the file '{path}' cannot be read ({error.strerror})") from error
+    try:
+        bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), use_scripts=run_scripts)
+    except RuntimeError as error:
+        # Blender also raises for an error in a file that it did open, which does not stop `blender FILE` either.
+        if not bpy.data.filepath:
+            raise Refusal(f"'{path}' is not a .blend file that Blender {bpy.app.version_string} can open") from error
+
+
+def _bake_and_save(options: "Options", report: _Report) -> None:
     workspace.require_scipy()
     from ..addon import rebake
 
-    target = None if options.dry_run or options.list else _target(options.output)
-    scenes = sorted((each for each in bpy.data.scenes if not each.library), key=lambda each: each != bpy.context.scene)
-    if not (scenes := [each for each in scenes if options.scene in (None, each.name)]):
-        raise Refusal(f"there is no scene named '{options.scene}'")
-    results = rebake.chosen(scenes, options.names, options.only and options.only.removesuffix("s"))
-    if not options.list:
+    save_path = None if options.dry_run or options.list_only else _save_path(options.output)
+    kind = options.only and options.only.removesuffix("s")
+    results = rebake.find_subjects(_scenes(options.scene), options.names, kind)
+    if not options.list_only:
         if not results:
             raise Refusal(f"there are no {options.only or 'throws or walks'} to bake")
-        if missing := next((block for block in scene.all_data() if block.is_missing and block.library), None):
-            raise Refusal(f"'{missing.name}' is missing from the library '{missing.library.filepath}'")
+        _require_libraries()
         # A command starts without a window, and Blender then takes every object to be in Object Mode.
         with bpy.context.temp_override(window=scene.window_of(bpy.context)):
             rebake.rebake(bpy.context, results, options.afresh, options.aim)
-    report["results"] = [asdict(result) for result in results.values()]
-    report["errors"] = [f"{result.name}: {result.error}" for result in results.values() if result.error]
-    if target and not report["errors"]:
+
+    report.results = [asdict(result) for result in results.values()]
+    report.errors = [f"{result.name}: {result.error}" for result in results.values() if result.error]
+    if save_path and not report.errors:
         try:
-            bpy.ops.wm.save_as_mainfile(filepath=str(target), copy=True)
+            bpy.ops.wm.save_as_mainfile(filepath=str(save_path), copy=True)
         except RuntimeError as error:
-            raise Refusal(f"'{target}' cannot be saved") from error
-        report["saved"] = str(target)
+            raise Refusal(f"'{save_path}' cannot be saved") from error
+        report.saved = str(save_path)
 
 
-def _target(output: Path | None) -> Path:
-    """Return where to save, having refused what would fail or lose data before any time is spent."""
+def _scenes(name: str | None) -> list[bpy.types.Scene]:
+    """Return the local scene of that name, or without a name all local scenes, the active one first."""
+    scenes = [each for each in bpy.data.scenes if not each.library and name in (None, each.name)]
+    if not scenes:
+        raise Refusal(f"there is no scene named '{name}'")
+    return sorted(scenes, key=lambda each: each != bpy.context.scene)
+
+
+def _require_libraries() -> None:
+    for block in scene.all_data():
+        if block.is_missing and block.library:
+            raise Refusal(f"'{block.name}' is missing from the library '{block.library.filepath}'")
+
+
+def _save_path(output: Path | None) -> Path:
+    """Return where to save. A path that would fail or lose data is refused now, before any time is spent baking."""
     if not bpy.data.filepath:
         raise Refusal("no .blend is open; name one before --command")
     opened = Path(bpy.data.filepath)
-    target = (output or opened).absolute()
-    if target.resolve() == opened.resolve() and tuple(bpy.data.version) > tuple(bpy.app.version_file):
+    path = (output or opened).absolute()
+    is_from_newer_blender = tuple(bpy.data.version) > tuple(bpy.app.version_file)
+    if is_from_newer_blender and path.resolve() == opened.resolve():
         raise Refusal("the file is from a newer Blender, and saving over it could lose data; give another --output")
-    if output and (target.is_dir() or target.suffix.lower() != ".blend"):
+    if output and (path.is_dir() or path.suffix.lower() != ".blend"):
         raise Refusal(f"the output '{output}' is not the name of a .blend file")
-    if not target.parent.is_dir():
-        raise Refusal(f"there is no folder '{target.parent}' to save in")
-    return target
+    if not path.parent.is_dir():
+        raise Refusal(f"there is no folder '{path.parent}' to save in")
+    return path
 
 
 def register() -> None:
-    _handles.append(bpy.utils.register_cli_command("arcstride", execute))
+    _command_handles.append(bpy.utils.register_cli_command("arcstride", execute))
 
 
 def unregister() -> None:
-    bpy.utils.unregister_cli_command(_handles.pop())
+    bpy.utils.unregister_cli_command(_command_handles.pop())

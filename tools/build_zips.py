@@ -23,7 +23,12 @@ WHEEL_PLATFORMS = {
     "windows-arm64": ["win_arm64"],
     "windows-x64": ["win_amd64"],
 }
-SHIPPED = ("__init__.py", "LICENSE", "addon", "core", "operators", "panels", "presets")
+
+
+def shipped_paths() -> list[str]:
+    """Return the top-level files and folders of a zip: those of the wheel, without the standalone command."""
+    project = tomllib.loads((checkout.ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    return ["LICENSE", *(name for name in project["tool"]["hatch"]["build"]["only-include"] if name != "__main__.py")]
 
 
 def builder() -> Path:
@@ -48,29 +53,28 @@ def scipy_wheels(platform: str) -> list[Path]:
     return wheels
 
 
+def _copy_source(source: Path, platforms: list[str], manifest: str) -> None:
+    """Fill a folder for the builder: the shipped files, the platforms' wheels, and a manifest that lists them."""
+    for name in shipped_paths():
+        copy = shutil.copytree if (checkout.ROOT / name).is_dir() else shutil.copy
+        copy(checkout.ROOT / name, source / name)
+    (source / "wheels").mkdir()
+    wheels = [wheel for platform in platforms for wheel in scipy_wheels(platform)]
+    for wheel in wheels:
+        shutil.copy(wheel, source / "wheels")
+    listed = f"platforms = {platforms}\nwheels = {[f'./wheels/{wheel.name}' for wheel in wheels]}"
+    lines = [listed if line.startswith("platforms =") else line for line in manifest.splitlines()]
+    (source / "blender_manifest.toml").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
 def build(platforms: list[str], folder: Path) -> list[Path]:
+    """Build and validate one zip for each platform in the folder, and return their paths."""
     folder.mkdir(parents=True, exist_ok=True)
     manifest = (checkout.ROOT / "blender_manifest.toml").read_text(encoding="utf-8")
-    with tempfile.TemporaryDirectory() as name:
-        source = Path(name)
-        for part in SHIPPED:
-            (shutil.copytree if (checkout.ROOT / part).is_dir() else shutil.copy)(checkout.ROOT / part, source / part)
-        (source / "wheels").mkdir()
-        wheels = [shutil.copy(wheel, source / "wheels") for platform in platforms for wheel in scipy_wheels(platform)]
-        listed = f"platforms = {platforms}\nwheels = {[f'./wheels/{Path(wheel).name}' for wheel in wheels]}"
-        lines = [listed if line.startswith("platforms =") else line for line in manifest.splitlines()]
-        (source / "blender_manifest.toml").write_text("\n".join(lines) + "\n", encoding="utf-8")
-        subprocess.run(
-            [
-                sys.executable,
-                builder(),
-                "build",
-                "--split-platforms",
-                f"--source-dir={source}",
-                f"--output-dir={folder}",
-            ],
-            check=True,
-        )
+    with tempfile.TemporaryDirectory() as source:
+        _copy_source(Path(source), platforms, manifest)
+        options = ["--split-platforms", f"--source-dir={source}", f"--output-dir={folder}"]
+        subprocess.run([sys.executable, builder(), "build", *options], check=True)
     version = tomllib.loads(manifest)["version"]
     zips = [folder / f"arcstride-{version}-{platform.replace('-', '_')}.zip" for platform in platforms]
     for path in zips:
