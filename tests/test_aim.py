@@ -41,6 +41,7 @@ def test_both_arcs_match_the_closed_form(arc, sign):
     assert (throw.speed, throw.heading, throw.elevation) == pytest.approx((15, np.pi / 2 - 1, elevation), abs=1e-4)
 
 
+@pytest.mark.numerics
 def test_aimed_throws_pass_through_the_target_with_drag_wind_and_spin():
     target = link("Target")
     made = launcher(
@@ -82,6 +83,7 @@ def test_it_leads_a_moving_target_and_lands_on_one_that_lies_on_the_floor():
     assert aim(made, target=box("Crate", 0.5, location=(5, -4, 0.5))).contacts[0].collider == "Crate"
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize(("bounces", "mode"), [(1, "SPEED"), (2, "SPEED"), (1, "FRAME"), (2, "APEX")])
 def test_it_arrives_after_a_number_of_bounces(bounces, mode):
     plane()
@@ -162,6 +164,7 @@ def test_one_skinned_character_throws_to_another_at_default_settings(kind):
     assert flight(made, catch=False).contacts[0].collider.startswith("Mannequin Body")
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize("arrival", [35, 50, 65])
 def test_a_disc_meets_a_runner_on_the_arrival_frame(arrival):
     plane()

@@ -15,6 +15,7 @@ def landing(made=None):
     return flight(made).states[-1].position[2] - 0.1
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize("seed", range(6))
 def test_no_shot_in_a_closed_room_enters_a_wall(seed):
     assert worst_entry(seed, 25) < 1e-3

@@ -23,6 +23,7 @@ from walking import (
 )
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize(("fps", "arrival"), [(24, 260), (30, 290), (60, 420)])
 def test_it_passes_waypoints_and_ends_on_their_frames(fps, arrival):
     rig = mannequin(fps)
@@ -39,6 +40,7 @@ def waiting_place(rig):
     return poses[60:-60, 0, :2][speeds(poses)[59:-60] < 0.02].mean(axis=0)
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize("by_cursor", [True, False])
 def test_a_waypoint_keeps_its_spot_or_its_stretch_when_the_path_is_edited(by_cursor):
     rig = mannequin()
@@ -148,6 +150,7 @@ def test_it_slows_for_a_corner_steadies_a_shaky_stroke_and_takes_a_crossing_in_o
     assert len(poses) < 290
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize(("angle", "kind"), [(np.pi, "Back"), (np.pi / 2, "Side")])
 def test_facing_another_way_picks_backward_and_side_steps(shared, angle, kind):
     import score
@@ -243,6 +246,7 @@ def test_feet_stand_on_the_ground_and_lie_along_it(ground):
     assert distance_to_line(poses[:, 0] * [1, 1, 0], straight(14)).max() < 0.06
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize(("fps", "size"), [(24, 1), (60, 1), (30, 0.1), (30, 10)])
 def test_results_agree_across_frame_rates_and_sizes(fps, size):
     rig = mannequin()

@@ -93,6 +93,7 @@ def test_all_nine_reference_flights_are_followed_given_their_tables(shared):
         assert np.linalg.norm(touchdown(flown) - case["landing"]) < limit, case["name"]
 
 
+@pytest.mark.numerics
 def test_the_ultimate_preset_lands_where_the_table_does(shared):
     ours, theirs = disc(duration=12), disc(duration=12)
     bpy.ops.arcstride.load_disc_table(filepath=str(shared / "disc/ultimate.csv"))
@@ -141,6 +142,7 @@ def test_the_driver_lands_near_tracked_drives(velocity, bank, spin, tracked):
     assert np.linalg.norm(np.array(flight().states[-1].position[:2]) - tracked) < 0.08 * np.linalg.norm(tracked)
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize(("speed", "carry"), [(22, 90), (27, 120), (31, 155)])
 def test_the_drivers_best_carries_are_as_golfers_get(speed, carry):
     disc(1.5, disc="DRIVER", speed=speed, nose=0, duration=15)
@@ -296,6 +298,7 @@ def test_it_kicks_off_a_trunk():
     assert flown.states[-1].velocity[1] < -3
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize("seed", range(8))
 def test_throws_into_rough_scenes_never_pass_through_and_come_to_rest(seed):
     chance = np.random.default_rng(seed)
@@ -336,6 +339,7 @@ def test_the_chains_catch_a_fair_putt(distance, speed):
     assert (flown.ending.name, np.hypot(x, y) < 0.33, 0.62 < z < 0.82) == ("REST", True, True)
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize(
     ("kind", "locks"),
     [

@@ -40,6 +40,7 @@ def is_sound(poses, running=False):
     assert running or (poses[:, TOES, 2].min(axis=1) < 0.045).all(), "a walker always has a foot on the ground"
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize("names", [("Walk",), ("Slow Walk",), ("Walk", "Idle"), ("Run",), ("Walk Arc", "Stop")])
 def test_one_cycle_sets_off_waits_and_stops(names):
     rig = only(mannequin(), *names)
@@ -71,6 +72,7 @@ def test_a_made_stand_breathes_and_so_does_a_held_pose():
         assert moves.max() < 0.04
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize(("degrees", "frames"), [(90, 40), (-170, 70), (45, 150)])
 @pytest.mark.parametrize("names", [("Walk",), ("Walk", "Idle", "Start", "Stop", "Walk Hairpin")])
 def test_a_turn_on_the_spot_steps_round_to_its_angle(names, degrees, frames):
@@ -91,6 +93,7 @@ def test_a_turn_on_the_spot_steps_round_to_its_angle(names, degrees, frames):
     assert 2 <= steps_taken(poses) <= 2 + abs(degrees) / 17
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize("length", [0.15, 0.4, 0.9, 1.6])
 def test_a_short_way_is_stepped_and_not_leaned_across(length):
     rig = only(mannequin(), "Walk", "Idle")
@@ -197,6 +200,7 @@ def test_a_broken_walk_is_refused_by_its_stretch_and_the_clip_to_add():
     assert snapshot() == before
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize("speed", [0.03, 0.08, 0.3])
 def test_a_creeping_pace_is_stepped_too(speed):
     rig = only(mannequin(), "Walk", "Idle")

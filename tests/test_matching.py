@@ -27,6 +27,7 @@ from walking import (
 )
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize("clips", ["accad", "o3de"])
 def test_planning_beats_reacting_before_any_warp(shared, clips):
     import paths
@@ -194,6 +195,7 @@ def test_editing_one_clip_indexes_only_that_clip_again():
     assert sum(old is not new for old, new in zip(before, plan_of(rig).database.indexed, strict=True)) == 1
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize("move", [(0, 1.5, 0), (0.3, -1, 0), (0, 0.02, 0)])
 def test_after_moving_a_point_the_rest_of_the_take_stays(move, tmp_path):
     rig = mannequin()
@@ -231,6 +233,7 @@ def test_a_clip_that_was_edited_along_with_the_path_is_read_again():
     assert rig.pose.bones["head"].location.y == pytest.approx(0.2, abs=1e-3)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("long_clip", [0, 1000])
 @pytest.mark.parametrize("edit", ["value", "frame", "removal", "modifier", "mute"])
 def test_so_is_one_in_which_a_single_key_or_curve_that_plays_was_edited(edit, long_clip, monkeypatch):
@@ -273,6 +276,7 @@ def test_a_preview_is_what_is_then_baked_and_changes_nothing():
     assert not is_previewed(rig)
 
 
+@pytest.mark.numerics
 def test_a_pose_query_finds_what_a_scan_of_every_pose_finds(shared):
     rig = captured(shared / "mocap" / "accad")
     match(rig, *wander(2)[:1], method="REACTIVE")
@@ -292,6 +296,7 @@ def test_a_pose_query_finds_what_a_scan_of_every_pose_finds(shared):
     assert np.mean(same) >= 0.99
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize("end", [0, -1])
 def test_a_block_and_its_retake_keep_their_spot_when_the_path_grows(end):
     def near_the_spot():
@@ -320,6 +325,7 @@ def test_a_block_and_its_retake_keep_their_spot_when_the_path_grows(end):
     assert blocked not in played[near_the_spot()]
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize("grown", [2.3, -2.3])
 @pytest.mark.parametrize("end", [0, -1])
 def test_moving_one_end_of_a_straight_leaves_the_steps_at_the_other(end, grown):

@@ -161,6 +161,7 @@ def failing(at):
         sys.setprofile(None)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", CASES)
 def test_an_error_at_any_point_leaves_the_scene_as_it_was(name, tmp_path):
     run = prepared(name, tmp_path)

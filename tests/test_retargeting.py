@@ -61,6 +61,7 @@ def within_limits(rig, bones, names, size=1.0):
         ), name
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize("clips", ["cmu", "mixamo"])
 def test_other_capture_sets_walk_within_the_limits(shared, clips):
     within_limits(captured(shared / "mocap" / clips), clips, ["straight", "circle", "run_bends"])
@@ -94,6 +95,7 @@ def test_captured_clips_drive_other_characters(shared, name):
     ]
 
 
+@pytest.mark.numerics
 def test_two_sets_work_together_in_one_database(shared):
     rig = captured(shared / "mocap/accad")
     captured(shared / "mocap/mixamo")

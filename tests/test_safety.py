@@ -103,6 +103,7 @@ def undo(step):
             bpy.ops.ed.redo()
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_random_edits_between_our_operators(seed, tmp_path):
     chance = np.random.default_rng(seed)
@@ -187,6 +188,7 @@ def test_the_window_that_is_changed_never_belongs_to_a_closed_file():
     assert window().id_data == bpy.context.window_manager
 
 
+@pytest.mark.numerics
 def test_extreme_settings_and_empty_meshes_give_a_result_or_a_sentence():
     plane()
     mesh("Nothing", [], [])
@@ -235,6 +237,7 @@ def test_a_baked_file_plays_the_same_without_the_add_on(tmp_path):
     assert all(map(np.array_equal, before, after))
 
 
+@pytest.mark.numerics
 def test_extreme_walks_give_a_result_or_a_sentence():
     rig, nan = mannequin(), float("nan")
     character = rig.arcstride_character

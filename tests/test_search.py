@@ -8,6 +8,8 @@ from scipy.ndimage import uniform_filter1d
 from stage import link
 from walking import a_long_walk, clips_played, facing, joints, mannequin, match, plan_of, review, straight, wander
 
+pytestmark = pytest.mark.numerics
+
 
 def test_idle_poses_do_not_crowd_a_start_out_of_the_search():
     rig = mannequin()

@@ -140,6 +140,7 @@ def walked():
     return rig, frames, truth
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("name", "travel"),
     [

@@ -16,6 +16,7 @@ def follows(rig, points, tolerance=0.06):
     return poses
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize("clips", ["accad", "o3de"])
 def test_captured_clips_walk_every_yardstick_path_within_all_limits(shared, clips):
     import gait

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from walking import clips_played, match, remarks, review, straight, waypoint
 
+pytestmark = pytest.mark.numerics
+
 HIPS_AND_HEAD = ("Model:Hips", "Model:Head")
 
 

@@ -38,17 +38,24 @@ def builder() -> Path:
     return Path(bpy.utils.__file__).parents[3] / "addons_core/bl_pkg/cli/blender_ext.py"
 
 
+def _download_scipy(version: str, python: str, platform: str, folder: Path) -> None:
+    """The wheel appears in the folder only once it is complete, because two test runs may share that folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
+    target = [f"--python-version={python}", *(f"--platform={tag}" for tag in WHEEL_PLATFORMS[platform])]
+    with tempfile.TemporaryDirectory(dir=folder) as staging:
+        subprocess.run([*download, *target, f"--dest={staging}", f"scipy=={version}"], check=True)
+        for wheel in Path(staging).iterdir():
+            wheel.replace(folder / wheel.name)
+
+
 def scipy_wheels(platform: str) -> list[Path]:
     """Return the platform's wheels, fetched once into the `wheels` folder. numpy is Blender's own."""
     wheels = []
     for python, version in SCIPY_BY_PLATFORM.get(platform, SCIPY).items():
         folder = checkout.ROOT / "wheels" / f"{platform}-{python}-{version}"
         if not list(folder.glob("*.whl")):
-            tags = [f"--platform={tag}" for tag in WHEEL_PLATFORMS[platform]]
-            download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
-            subprocess.run(
-                [*download, f"--python-version={python}", *tags, f"--dest={folder}", f"scipy=={version}"], check=True
-            )
+            _download_scipy(version, python, platform, folder)
         wheels += folder.glob("*.whl")
     return wheels
 

@@ -25,6 +25,15 @@ jobs:
       - run: uv run --only-group lint python tools/typecheck.py
       - run: uv run --only-group lint python tools/check_imports.py
 
+  core:
+    runs-on: ubuntu-24.04
+    env:
+      UV_PYTHON: "3.13"
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/setup
+      - run: uv run --no-group blender --group no-blender pytest tests/core
+
   test:
     strategy:
       fail-fast: false
@@ -35,13 +44,15 @@ jobs:
     timeout-minutes: 40
     env:
       UV_PYTHON: ${{ startsWith(matrix.blender, '4') && '3.11' || '3.13' }}
+      MARKERS: ${{ (matrix.blender != '4-5' && matrix.blender != '5-2') && 'not numerics' || '' }}
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/setup
       # The tests that need other people's captures skip here, since those are not part of the project.
-      - run: uv run --no-group blender --group blender-${{ matrix.blender }} pytest
+      - run: uv run --no-group blender --group blender-${{ matrix.blender }} pytest -m "$MARKERS"
+        shell: bash
 
-  zips:
+  packages:
     runs-on: ubuntu-24.04
     env:
       UV_PYTHON: "3.11"
@@ -53,4 +64,12 @@ jobs:
         with:
           name: extension-zips
           path: build/*.zip
+          if-no-files-found: error
+      - run: uv build
+      - uses: actions/upload-artifact@v4
+        with:
+          name: python-package
+          path: |
+            dist/*.whl
+            dist/*.tar.gz
           if-no-files-found: error
