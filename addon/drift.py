@@ -1,5 +1,6 @@
-"""Measures how far new bakes have moved from those that they replace, on what Blender evaluates."""
+"""Measures how far new bakes have moved from the bakes that they replace, on the poses that Blender evaluates."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import bpy
@@ -10,61 +11,78 @@ from . import playback, scene, stack, subjects, timeline
 from .colliders.meshes import moved
 from .walk import stamps
 
-# Frames to compare: at least so many of each bake, and more up to so many in all. Each evaluates the whole scene.
-_FEWEST_LOOKS, _ALL_LOOKS = 4, 100
-Frames = dict[bpy.types.Object, Array]  # by launcher or character
+# Each sampled frame evaluates the whole scene, so all bakes share one budget of frames.
+_SAMPLE_BUDGET = 100
+_MIN_SAMPLES_PER_BAKE = 4
+
+BySubject = dict[bpy.types.Object, Array]  # keyed by launcher or character
 
 
 @dataclass(frozen=True)
-class Earlier:
-    frames: Frames
-    points: dict[bpy.types.Object, Array]
+class Baseline:
+    """Samples of the bakes that are about to be replaced."""
+
+    # Each ends with the bake's last frame twice. The second is compared with the end of a new bake that lasts longer.
+    frames: BySubject
+    positions: BySubject  # (frames, points, 3), in world space
 
     @staticmethod
-    def of(context: bpy.types.Context, items: list[bpy.types.Object]) -> "Earlier":
-        frames, count = {}, max(_ALL_LOOKS // max(len(items), 1), _FEWEST_LOOKS)
-        props = {item.arcstride_throw.projectile for item in items}
-        thrown = {each.launcher: (each.release, each.last) for prop in props for each in subjects.bake_records(prop)}
+    def sample(context: bpy.types.Context, items: list[bpy.types.Object]) -> "Baseline":
+        """Sample the present bake of each launcher or character that has one."""
+        count = max(_SAMPLE_BUDGET // max(len(items), 1), _MIN_SAMPLES_PER_BAKE)
+        projectiles = {item.arcstride_throw.projectile for item in items}
+        records = (record for projectile in projectiles for record in subjects.bake_records(projectile))
+        throw_spans = {record.launcher: (record.release, record.last) for record in records}
+        frames = {}
         for item in items:
             original = item.override_library.reference if item.override_library else item
-            if span := thrown.get(item) or thrown.get(original) or _walked(item):
-                # The new bake may go on for longer, while the old one holds its end.
-                frames[item] = np.r_[playback.looks(*span, count), [np.ceil(span[1])] * 2]
-        return Earlier(frames, _points(context, frames))
+            if span := throw_spans.get(item) or throw_spans.get(original) or _walk_span(item):
+                end = np.ceil(span[1])
+                frames[item] = np.r_[playback.looks(*span, count), end, end]
+        return Baseline(frames, _sample_positions(context, frames))
 
     def distances(
-        self, context: bpy.types.Context, ends: dict[bpy.types.Object, float]
+        self, context: bpy.types.Context, new_ends: dict[bpy.types.Object, float]
     ) -> dict[bpy.types.Object, float]:
-        """`ends` are the last frames of the new bakes."""
+        """Return the farthest that each new bake is from the old, in scene units, given the new bakes' last frames."""
         frames = {
-            item: np.r_[own[:-1], own[-1] if ends[item] <= own[-2] else np.ceil(ends[item])]
-            for item, own in self.frames.items()
-            if item in ends
+            item: np.r_[old_frames[:-1], max(old_frames[-1], np.ceil(new_ends[item]))]
+            for item, old_frames in self.frames.items()
+            if item in new_ends
         }
         return {
-            item: float(np.linalg.norm(points - self.points[item], axis=-1).max())
-            for item, points in _points(context, frames).items()
+            item: float(np.linalg.norm(positions - self.positions[item], axis=-1).max())
+            for item, positions in _sample_positions(context, frames).items()
         }
 
 
-def _walked(item: bpy.types.Object) -> stack.Span | None:
-    walks = (layer for layer in reversed(stack.layers(item)) if stamps.is_walk(layer.action))
-    return next((layer.span(lambda path: path.endswith("location")) for layer in walks), None)
+def _walk_span(item: bpy.types.Object) -> stack.Span | None:
+    """Return the frame span of the topmost walk in a character's animation stack."""
+    for layer in reversed(stack.layers(item)):
+        if stamps.is_walk(layer.action):
+            return layer.span(lambda path: path.endswith("location"))
+    return None
 
 
-def _points(context: bpy.types.Context, frames: Frames) -> dict[bpy.types.Object, Array]:
-    """Return each projectile's origin, or each character's joints, on its frames."""
-    legal = {item: np.minimum(own, scene.LAST_FRAME).tolist() for item, own in frames.items()}
-    due: dict[float, set[bpy.types.Object]] = {}
-    for item, own in legal.items():
-        for frame in own:
-            due.setdefault(frame, set()).add(item)
-    seen = timeline.over_frames(context, due, lambda frame: {item: _now(item) for item in due[frame]})
-    return {item: np.array([seen[frame][item] for frame in own]) for item, own in legal.items()}
+def _sample_positions(context: bpy.types.Context, frames: BySubject) -> BySubject:
+    """Return each subject's positions on its frames. The scene is evaluated once for each distinct frame."""
+    clamped = {item: np.minimum(item_frames, scene.LAST_FRAME).tolist() for item, item_frames in frames.items()}
+    items_by_frame: dict[float, set[bpy.types.Object]] = defaultdict(set)
+    for item, item_frames in clamped.items():
+        for frame in item_frames:
+            items_by_frame[frame].add(item)
+
+    def sample(frame: float) -> BySubject:
+        return {item: _world_positions(item) for item in items_by_frame[frame]}
+
+    samples = timeline.over_frames(context, items_by_frame, sample)
+    return {item: np.array([samples[frame][item] for frame in item_frames]) for item, item_frames in clamped.items()}
 
 
-def _now(item: bpy.types.Object) -> Array:
+def _world_positions(item: bpy.types.Object) -> Array:
+    """Return the origin of a launcher's projectile, or a character's joints, on the current frame: (points, 3)."""
     if item.arcstride_throw.is_launcher:
         return np.array([item.arcstride_throw.projectile.matrix_world.translation])
-    item.pose.bones.foreach_get("head", heads := np.empty(3 * len(item.pose.bones), np.float32))
+    heads = np.empty(3 * len(item.pose.bones), np.float32)
+    item.pose.bones.foreach_get("head", heads)
     return moved(heads.reshape(-1, 3), np.array(item.matrix_world, float))

@@ -1,4 +1,4 @@
-"""Bakes a scene's walks and throws again, in an order in which each finds what it depends on."""
+"""Bakes a scene's walks and throws again, each after the ones that it depends on."""
 
 import traceback
 from collections.abc import Callable, Iterator, Sequence
@@ -11,15 +11,18 @@ from .flight import aim, bake
 from .walk import databases, walks
 
 Objects = list[bpy.types.Object]
+_DISTANCE_DECIMALS = 4  # in the report
 
 
 @dataclass
 class Result:
+    """The outcome for one launcher or character. The field names are keys of the command's JSON report."""
+
     name: str
-    kind: str
+    kind: str  # "walk" or "throw"
     scene: str
     frames: tuple[float, ...] | None = None
-    moved: float | None = None  # from the bake that it replaces, at most, in scene units
+    moved: float | None = None  # the greatest distance from the bake that it replaces, in scene units
     error: str | None = None
     remarks: list[str] = field(default_factory=list)
     skipped: bool = False
@@ -28,20 +31,28 @@ class Result:
 def find_subjects(
     scenes: Sequence[bpy.types.Scene], names: Sequence[str], kind: str | None
 ) -> dict[bpy.types.Object, Result]:
-    """Return what is to be baked, each in the first of the scenes that has it: all, or what goes by the names."""
-    found, unknown = {}, set(names)
-    for stage in scenes:
-        for item in stage.objects:
-            own = "walk" if _is_walk(item) else "throw" if _is_throw(item) else None
-            named = _names(item).intersection(names) if own else set()
-            unknown -= named
-            if own and kind in (None, own) and (named or not (names or item.library)):
-                result = found.setdefault(item, Result(item.name, own, stage.name))
-                if item.arcstride_throw.cleared and item.name not in named:
-                    result.skipped, result.remarks = True, ["Its bake was cleared; name its launcher to bake it again"]
-    if unknown:
-        raise Refusal(f"there is no throw, and no character with a path, named '{min(unknown)}'")
-    return found
+    """Return an empty result for each launcher and character to bake: the named ones, or else all local ones.
+
+    One that is in several scenes is baked in the first of them.
+    """
+    results = {}
+    unknown_names = set(names)
+    for each_scene in scenes:
+        for item in each_scene.objects:
+            if not (_is_walk(item) or _is_throw(item)):
+                continue
+            item_kind = "walk" if _is_walk(item) else "throw"
+            matched_names = _aliases(item).intersection(names)
+            unknown_names -= matched_names
+            is_wanted = matched_names if names else not item.library
+            if is_wanted and kind in (None, item_kind):
+                result = results.setdefault(item, Result(item.name, item_kind, each_scene.name))
+                if item.arcstride_throw.cleared and item.name not in matched_names:
+                    result.skipped = True
+                    result.remarks = ["Its bake was cleared; name its launcher to bake it again"]
+    if unknown_names:
+        raise Refusal(f"there is no throw, and no character with a path, named '{min(unknown_names)}'")
+    return results
 
 
 def _is_throw(item: bpy.types.Object) -> bool:
@@ -52,37 +63,47 @@ def _is_walk(item: bpy.types.Object) -> bool:
     return item.type == "ARMATURE" and bool(item.arcstride_character.path)
 
 
-def _names(item: bpy.types.Object) -> set[str]:
-    """A throw also goes by its projectile's name, and a member of a volley or a crowd by its leader's."""
-    throw, leader = item.arcstride_throw, item.arcstride_throw.volley_of or item.arcstride_character.crowd_of
+def _aliases(item: bpy.types.Object) -> set[str]:
+    """Return the names that select a subject: its own, its projectile's, and its volley's or crowd's leader's."""
+    throw = item.arcstride_throw
+    leader = throw.volley_of or item.arcstride_character.crowd_of
     return {each.name for each in (item, throw.projectile, leader) if each}
 
 
 def rebake(context: bpy.types.Context, results: dict[bpy.types.Object, Result], afresh: bool, aims: bool) -> None:
-    """Bake each, and fill in its result."""
+    """Bake each subject in its scene, and fill in its result. The window's scene and the mode are restored."""
     window = scene.window_of(context)
-    shown, layer, edited = window.scene, window.view_layer, context.mode == "EDIT_ARMATURE"
-    if edited:  # an armature holds its rest pose meanwhile
+    window_scene, view_layer = window.scene, window.view_layer
+    was_editing = context.mode == "EDIT_ARMATURE"
+    if was_editing:  # in Edit Mode an armature holds its rest pose
         bpy.ops.object.mode_set(mode="OBJECT")
     for name in dict.fromkeys(result.scene for result in results.values()):
         if window.scene.name != name:
             window.scene = bpy.data.scenes[name]
-        own = {item: result for item, result in results.items() if result.scene == name and not result.skipped}
-        caches.settle_doubts()
-        with unhiding.eyes_open(context), workspace.prepared(context, own):
-            earlier = drift.Earlier.of(context, list(own))
-            _Baking(context, own, afresh, aims).run()
-            ends = {item: result.frames[1] for item, result in own.items() if result.frames and not result.error}
-            for item, distance in earlier.distances(context, ends).items():
-                own[item].moved = round(distance, 4)
-    if window.scene != shown:
-        window.scene, window.view_layer = shown, layer
-    if edited:
+        in_scene = {item: result for item, result in results.items() if result.scene == name and not result.skipped}
+        _rebake_scene(context, in_scene, afresh, aims)
+    if window.scene != window_scene:
+        window.scene, window.view_layer = window_scene, view_layer
+    if was_editing:
         bpy.ops.object.mode_set(mode="EDIT")
+
+
+def _rebake_scene(
+    context: bpy.types.Context, results: dict[bpy.types.Object, Result], afresh: bool, aims: bool
+) -> None:
+    caches.settle_doubts()
+    with unhiding.eyes_open(context), workspace.prepared(context, results):
+        baseline = drift.Baseline.sample(context, list(results))
+        _Baking(context, results, afresh, aims).run()
+        ends = {item: result.frames[1] for item, result in results.items() if result.frames and not result.error}
+        for item, distance in baseline.distances(context, ends).items():
+            results[item].moved = round(distance, _DISTANCE_DECIMALS)
 
 
 @dataclass
 class _Baking:
+    """The bakes of one scene."""
+
     context: bpy.types.Context
     results: dict[bpy.types.Object, Result]
     afresh: bool
@@ -90,20 +111,27 @@ class _Baking:
     shared: databases.Shared = field(default_factory=databases.Shared)
 
     def run(self) -> None:
-        """Hands and colliders must move before throws are flown.
+        """Bake the walks and then the throws, because throws depend on hands and on moving colliders.
 
-        Whoever follows or faces a projectile then goes again, and so do the throws from and to their hands.
+        A second pass repeats the characters that follow or face a projectile, and the throws from and to their hands.
         """
-        rigs = sorted(filter(_is_walk, self.results), key=lambda rig: len(_leaders(rig)))
+        rigs = sorted(filter(_is_walk, self.results), key=lambda rig: len(_dependencies(rig)))
         launchers = sorted(filter(_is_throw, self.results), key=lambda item: item.arcstride_throw.start_frame)
-        thrown = {launcher.arcstride_throw.projectile for launcher in launchers}
-        followers = [rig for rig in rigs if _leaders(rig) & thrown]
-        theirs = [item for item in launchers if {item.parent, item.arcstride_throw.target}.intersection(followers)]
-        for walking, throwing in ((rigs, launchers), (followers, theirs)):
-            for rig in walking:
-                self._attempt(self._walk, [rig])
-            for batch in _batches(throwing, self.aims):
-                self._attempt(self._throw, batch)
+        projectiles = {launcher.arcstride_throw.projectile for launcher in launchers}
+        followers = [rig for rig in rigs if _dependencies(rig) & projectiles]
+        follower_launchers = [
+            launcher
+            for launcher in launchers
+            if launcher.parent in followers or launcher.arcstride_throw.target in followers
+        ]
+        self._run_pass(rigs, launchers)
+        self._run_pass(followers, follower_launchers)
+
+    def _run_pass(self, rigs: Objects, launchers: Objects) -> None:
+        for rig in rigs:
+            self._attempt(self._walk, [rig])
+        for batch in _batches(launchers, self.aims):
+            self._attempt(self._throw, batch)
 
     def _walk(self, batch: Objects) -> None:
         for rig in batch:
@@ -119,25 +147,34 @@ class _Baking:
             baked.tidy()
 
     def _has_lost_its_spline(self, rig: bpy.types.Object) -> bool:
-        own = rig.arcstride_character
-        if not (own.crowd_of and own.path.type == "CURVE"):
+        character = rig.arcstride_character
+        if not (character.crowd_of and character.path.type == "CURVE"):
             return False
-        return own.spline > len(self.shared.splines(self.context, own.path))
+        return character.spline > len(self.shared.splines(self.context, character.path))
 
     def _throw(self, batch: Objects) -> None:
         for launcher in batch:
-            self.results[launcher].remarks = []
-            if self.aims and launcher.arcstride_throw.target and not launcher.arcstride_throw.volley_of:
-                self.results[launcher].remarks += filter(None, [aim.aim(self.context, launcher)])
-        props = [launcher.arcstride_throw.projectile for launcher in batch if launcher.arcstride_throw.volley_of]
-        ours = [prop for prop in props if all(map(ownership.is_ours, copies.with_their_actions([prop])))]
-        for launcher, made in zip(batch, finish(bake.bake_all(self.context, batch)), strict=True):
-            self.results[launcher].frames = made.prediction.frames
-            self.results[launcher].remarks += made.remarks
-        rollback.on_success(lambda: [ownership.claim(block) for block in copies.with_their_actions(ours)])
+            throw, result = launcher.arcstride_throw, self.results[launcher]
+            result.remarks = []
+            is_aimed = self.aims and throw.target and not throw.volley_of
+            if is_aimed and (remark := aim.aim(self.context, launcher)):
+                result.remarks.append(remark)
+
+        # A volley's unedited copies must stay the add-on's, although the bake changes their keys.
+        in_volleys = [launcher.arcstride_throw.projectile for launcher in batch if launcher.arcstride_throw.volley_of]
+        unedited = [prop for prop in in_volleys if all(map(ownership.is_ours, copies.with_their_actions([prop])))]
+        for launcher, baked in zip(batch, finish(bake.bake_all(self.context, batch)), strict=True):
+            self.results[launcher].frames = baked.prediction.frames
+            self.results[launcher].remarks += baked.remarks
+
+        def reclaim() -> None:
+            for block in copies.with_their_actions(unedited):
+                ownership.claim(block)
+
+        rollback.on_success(reclaim)
 
     def _attempt(self, work: Callable[[Objects], None], batch: Objects) -> None:
-        """If a batch fails, each is tried alone, to tell which it was."""
+        """Run the work on a batch as one transaction. If that fails, retry each member alone to find which failed."""
         try:
             for item in batch:
                 self.results[item].error = None
@@ -147,33 +184,38 @@ class _Baking:
         except Exception as error:
             if len(batch) == 1:
                 self.results[batch[0]].error = str(error) if isinstance(error, Refusal) else traceback.format_exc()
-            for item in batch if len(batch) > 1 else ():
-                self._attempt(work, [item])
+            else:
+                for item in batch:
+                    self._attempt(work, [item])
 
 
-def _leaders(rig: bpy.types.Object) -> set[bpy.types.Object]:
-    """Return all that a character follows or faces, all that those ride, and so on."""
-    found, pending = set(), [rig]
+def _dependencies(rig: bpy.types.Object) -> set[bpy.types.Object]:
+    """Return the objects that a walk depends on, transitively: parents, paths, and objects to face."""
+    found = set()
+    pending = [rig]
     while pending:
-        character = (item := pending.pop()).arcstride_character
-        ahead = {item.parent, character.path, character.facing_object if character.facing == "OBJECT" else None}
-        pending += (new := ahead - found - {None})
+        item = pending.pop()
+        character = item.arcstride_character
+        faced = character.facing_object if character.facing == "OBJECT" else None
+        new = {item.parent, character.path, faced} - found - {None}
+        pending += new
         found |= new
     return found
 
 
 def _batches(launchers: Objects, aims: bool) -> Iterator[Objects]:
-    """Throws that are baked together look at the scene once.
+    """Split launchers, in order, into batches whose throws are independent. A batch samples the scene only once.
 
-    Each needs its target baked first. To be aimed, a prop that tumbles also needs its earlier throws baked.
+    A throw depends on the bake of its target. When it is aimed, a tumbling prop also depends on its earlier throws.
     """
-    batch, thrown = [], set()
+    batch, projectiles = [], set()
     for launcher in launchers:
         throw = launcher.arcstride_throw
-        if throw.target in thrown or (aims and throw.target and throw.shape == "HULL" and throw.projectile in thrown):
+        is_aimed_hull = aims and throw.target and throw.shape == "HULL"
+        if throw.target in projectiles or (is_aimed_hull and throw.projectile in projectiles):
             yield batch
-            batch, thrown = [], set()
+            batch, projectiles = [], set()
         batch.append(launcher)
-        thrown.add(throw.projectile)
+        projectiles.add(throw.projectile)
     if batch:
         yield batch

@@ -1,78 +1,98 @@
-"""Leaves the scene as it was when work fails or is stopped.
+"""Transactions: leaves the scene as it was when work fails or is cancelled.
 
-New data, the window's scene, the selection and the mode are seen to here. Work that changes anything
-else says first how to put it back, or leaves the change until nothing more can fail.
+`guarded` itself removes new data and restores the window's scene, the selection and the mode. Code that changes
+anything else must first register how to undo it (`keep`, `on_failure`), or defer the change (`on_success`).
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
 
 from . import scene
 
-_Steps = list[Callable[[], object]]
-_guards: list[tuple[_Steps, _Steps]] = []  # what to do on failure, and on success
+Step = Callable[[], object]
+# Property values of any other type are live views of arrays, and must be copied to be saved.
+_SCALAR_TYPES = (int, float, str, type(None), bpy.types.ID)
+
+
+@dataclass(eq=False)
+class _Transaction:
+    undo_steps: list[Step] = field(default_factory=list)
+    commit_steps: list[Step] = field(default_factory=list)
+
+
+_transactions: list[_Transaction] = []  # the open ones, innermost last
 
 
 @contextmanager
 def guarded(context: bpy.types.Context) -> Iterator[None]:
-    window, layer, before = scene.window_of(context), context.view_layer, set(scene.all_data())
-    shown, active, selected = window.scene, layer.objects.active, list(layer.objects.selected)
+    """Open a transaction. When a nested one succeeds, its deferred steps pass to the enclosing one."""
+    window = scene.window_of(context)
+    window_scene = window.scene
+    existing_data = set(scene.all_data())
+    view_layer = context.view_layer
+    active = view_layer.objects.active
+    selected = list(view_layer.objects.selected)
     mode = active.mode if active else "OBJECT"
-    _guards.append(guard := ([], []))
+
+    transaction = _Transaction()
+    _transactions.append(transaction)
     try:
         yield
     except BaseException:
-        for step in reversed(guard[0]):
+        for step in reversed(transaction.undo_steps):
             step()
-        if window.scene != shown:
-            window.scene = shown
-        if layer.objects.active != active:
+        if window.scene != window_scene:
+            window.scene = window_scene
+        if view_layer.objects.active != active:
             scene.leave_edit_modes(bpy.context)
-        scene.remove_all_but(before)
-        _select(layer, active, selected, mode)
+        scene.remove_all_but(existing_data)
+        _restore_selection(view_layer, active, selected, mode)
         raise
     finally:
-        _guards[:] = [other for other in _guards if other is not guard]
-    for step in guard[1]:
+        _transactions.remove(transaction)
+    for step in transaction.commit_steps:
         on_success(step)
 
 
-def on_failure(step: Callable[[], object]) -> None:
-    if _guards:
-        _guards[-1][0].append(step)
+def on_failure(step: Step) -> None:
+    """Run a step if the innermost transaction fails. Steps run in reverse order."""
+    if _transactions:
+        _transactions[-1].undo_steps.append(step)
 
 
-def on_success(step: Callable[[], object]) -> None:
-    """Leave what cannot be put back, such as removing data, until nothing more can fail."""
-    if _guards:
-        _guards[-1][1].append(step)
+def on_success(step: Step) -> None:
+    """Defer a step that cannot be undone, such as removing data, until every open transaction has succeeded."""
+    if _transactions:
+        _transactions[-1].commit_steps.append(step)
     else:
         step()
 
 
-def keep(owner: Any, *names: str) -> None:
-    """Have these of the owner's properties put back."""
-    held = {name: getattr(owner, name) for name in names}
-    held = {name: value if isinstance(value, _WHOLE) else tuple(value) for name, value in held.items()}
+def keep(owner: object, *names: str) -> None:
+    """Restore the current values of these properties if the innermost transaction fails."""
+    saved = {}
+    for name in names:
+        value = getattr(owner, name)
+        saved[name] = value if isinstance(value, _SCALAR_TYPES) else tuple(value)
 
-    def put_back() -> None:
-        for name, value in held.items():
+    def restore() -> None:
+        for name, value in saved.items():
             setattr(owner, name, value)
 
-    on_failure(put_back)
+    on_failure(restore)
 
 
-_WHOLE = (int, float, str, type(None), bpy.types.ID)
-
-
-def _select(layer: bpy.types.ViewLayer, active: Any, selected: list[bpy.types.Object], mode: Any) -> None:
-    layer.update()
-    for item in set(layer.objects.selected).symmetric_difference(selected):
+def _restore_selection(
+    view_layer: bpy.types.ViewLayer, active: bpy.types.Object, selected: list[bpy.types.Object], mode: Any
+) -> None:
+    view_layer.update()
+    for item in set(view_layer.objects.selected).symmetric_difference(selected):
         item.select_set(item in selected)
-    if layer.objects.active != active:
-        layer.objects.active = active
+    if view_layer.objects.active != active:
+        view_layer.objects.active = active
     if active and active.mode != mode:
         bpy.ops.object.mode_set(mode=mode)

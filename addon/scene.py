@@ -1,4 +1,4 @@
-"""A scene's time and units, and putting objects into it."""
+"""Scene access: time, units, gravity, adding objects, and tracking new data-blocks."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,7 +12,9 @@ import bpy
 from . import Refusal
 
 LAST_FRAME = 1_048_574  # Blender's limit, either side of zero
-_EARTH_GRAVITY = 9.81
+_EARTH_GRAVITY = 9.81  # m/s², and Blender's default in any unit
+_DEFAULT_GRAVITY_TOLERANCE = 0.02  # scene units/s²; gravity this close to the default counts as unchanged
+_UNIT_CONVERSION_TOLERANCE = 0.02  # relative; a gravity scale this close to the units per metre counts as a conversion
 
 
 def frame_rate(scene: bpy.types.Scene) -> float:
@@ -25,27 +27,31 @@ def metres_per_unit(scene: bpy.types.Scene) -> float:
 
 
 def stretch(scene: bpy.types.Scene) -> float:
-    """Return the frames of keys that play for each of the playhead's. All of Arcstride's frames are those of keys."""
+    """Return the time stretching: animation frames per playhead frame. Arcstride counts in animation frames."""
     return scene.render.frame_map_old / scene.render.frame_map_new
 
 
 def frame_range(scene: bpy.types.Scene) -> tuple[int, int]:
+    """Return the scene's first and last frames, in animation frames."""
     return floor(scene.frame_start * stretch(scene)), ceil(scene.frame_end * stretch(scene))
 
 
 def present_frame(scene: bpy.types.Scene) -> int:
+    """Return the animation frame under the playhead."""
     return round(scene.frame_current * stretch(scene))
 
 
 def gravity(scene: bpy.types.Scene, scale: float) -> tuple[float, float, float]:
     """Return the scene's gravity in m/s², times a scale.
 
-    It is in scene units, but Blender does not rescale its default with them, and that one means the Earth's.
+    Blender stores gravity in scene units, but does not rescale the default when the unit changes. So the default is
+    read as the Earth's, unless the user's scale already converts it to scene units.
     """
     unit = metres_per_unit(scene)
-    is_default = abs(scene.gravity.length - _EARTH_GRAVITY) < 0.02
-    scale_converts_it = abs(scale * unit - 1) < 0.02
-    factor = scale * scene.use_gravity * (1.0 if is_default and not scale_converts_it else unit)
+    is_default = abs(scene.gravity.length - _EARTH_GRAVITY) < _DEFAULT_GRAVITY_TOLERANCE
+    scale_converts_units = abs(scale * unit - 1) < _UNIT_CONVERSION_TOLERANCE
+    to_metres = 1.0 if is_default and not scale_converts_units else unit
+    factor = scale * to_metres if scene.use_gravity else 0.0
     x, y, z = (part * factor for part in scene.gravity)
     if not isfinite(x + y + z):
         raise Refusal("the scene's gravity is not a finite number")
@@ -55,15 +61,20 @@ def gravity(scene: bpy.types.Scene, scale: float) -> tuple[float, float, float]:
 def add_object(
     context: bpy.types.Context, name: str, data: Any = None, beside: bpy.types.Object | None = None
 ) -> bpy.types.Object:
+    """Create an object, and link it into the collection that `home` chooses."""
     created = bpy.data.objects.new(name, data)
     home(context, beside).objects.link(created)
     return created
 
 
 def home(context: bpy.types.Context, beside: bpy.types.Object | None = None) -> bpy.types.Collection:
-    """Return the collection for something new. A linked or overridden one cannot take it."""
-    wanted = beside.users_collection if beside else [context.collection]
-    return next((each for each in wanted if not (each.library or each.override_library)), context.scene.collection)
+    """Return the collection for a new object: that of `beside`, or the active one.
+
+    A linked or overridden collection cannot take new objects, so the fallback is the scene's own.
+    """
+    candidates = beside.users_collection if beside else [context.collection]
+    editable = (each for each in candidates if not (each.library or each.override_library))
+    return next(editable, context.scene.collection)
 
 
 def activate(context: bpy.types.Context, chosen: bpy.types.Object) -> None:
@@ -81,41 +92,44 @@ def leave_edit_modes(context: bpy.types.Context) -> None:
 
 
 def window_of(context: bpy.types.Context) -> bpy.types.Window:
-    """In Blender 4.2 and 4.3, `context.window` can belong to a scene that is gone, and changing it then crashes."""
+    """Return the context's window, or the first, as the window manager lists it.
+
+    In Blender 4.2 and 4.3, `context.window` can be owned by a scene that was removed, and changing it then crashes.
+    """
     windows = context.window_manager.windows
     return next((window for window in windows if window == context.window), windows[0])
 
 
 @contextmanager
 def scratch_scene(context: bpy.types.Context) -> Iterator[bpy.types.Scene]:
-    """Run importers in an empty scene, then remove it with everything that was made meanwhile."""
-    before = set(all_data())
+    """Switch to an empty scene for importers. On exit, remove it and every data-block created since."""
+    existing_data = set(all_data())
     # The glTF importer works on the window's scene, whatever the context says.
     window = window_of(context)
-    shown, layer = window.scene, window.view_layer
+    window_scene, view_layer = window.scene, window.view_layer
     scene = window.scene = bpy.data.scenes.new("Arcstride Scratch")
     try:
         with context.temp_override(window=window):
             yield scene
     finally:
-        window.scene, window.view_layer = shown, layer
-        remove_all_but(before)
+        window.scene, window.view_layer = window_scene, view_layer
+        remove_all_but(existing_data)
 
 
 def set_meanwhile(back: ExitStack, owner: object, name: str, value: object) -> None:
-    """Change a setting until the stack is closed."""
+    """Set a property, and restore its value when the exit stack `back` closes."""
     if getattr(owner, name) != value:
         back.callback(setattr, owner, name, getattr(owner, name))
         setattr(owner, name, value)
 
 
 def is_launcher(item: bpy.types.Object) -> bool:
-    """Asking for the type first spares reading the settings of every object in a scene."""
+    # Testing the type first avoids reading the settings of every object in a scene.
     return item.type == "EMPTY" and item.arcstride_throw.is_launcher
 
 
 def all_data() -> Iterator[bpy.types.ID]:
-    return chain.from_iterable(getattr(bpy.data, kind) for kind in _kinds_of_data())
+    return chain.from_iterable(getattr(bpy.data, name) for name in _data_collection_names())
 
 
 def remove_all_but(kept: set[bpy.types.ID]) -> None:
@@ -124,7 +138,7 @@ def remove_all_but(kept: set[bpy.types.ID]) -> None:
 
 
 @cache
-def _kinds_of_data() -> list[str]:
-    """Shape keys come and go with their owners."""
-    lists = (field.identifier for field in bpy.data.bl_rna.properties if field.type == "COLLECTION")
-    return [name for name in lists if name not in ("shape_keys", "all_ids")]
+def _data_collection_names() -> list[str]:
+    """Return the names of the collections in `bpy.data`, except shape keys, which are removed with their owners."""
+    names = (field.identifier for field in bpy.data.bl_rna.properties if field.type == "COLLECTION")
+    return [name for name in names if name not in ("shape_keys", "all_ids")]

@@ -1,4 +1,4 @@
-"""Makes a scene fit to be worked in, and leaves it as it was."""
+"""Prepares a scene for a prediction or a bake, and restores it afterwards."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ def require_scipy() -> None:
 
 @contextmanager
 def prepared(context: bpy.types.Context, subjects: Iterable[bpy.types.Object]) -> Iterator[None]:
-    """`subjects` are the launchers and characters to be worked on."""
+    """Have Blender evaluate these launchers and characters even if hidden, and protect the simulations' caches."""
     require_scipy()
     with unhiding.evaluated(context, subjects), simulations.caches_kept(context):
         yield

@@ -1,4 +1,4 @@
-"""What all buttons share: one undo step, a reason when disabled, and refusals as one sentence."""
+"""Base classes of the operators: one undo step, a reason when disabled, and a refusal reported as one sentence."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,17 +9,23 @@ import bpy
 
 from ..addon import Job, Refusal, caches, finish, rollback, subjects, workspace
 
+_TIMER_INTERVAL = 0.001  # s between a modal job's timer events, so that it hardly waits
+_TIME_SLICE = 0.05  # s of a modal job's work between chances for the window to redraw and read Esc
+
 
 def sentence(cause: object) -> str:
+    """Return the text of a refusal or a warning with a capital first letter."""
     text = str(cause)
     return text[:1].upper() + text[1:]
 
 
 class Button(bpy.types.Operator):
+    """Does its work in `run`, as one transaction."""
+
     bl_options = {"REGISTER", "UNDO"}
 
     def run(self, context: bpy.types.Context) -> str | None:
-        """Do the work, and return what to tell the artist."""
+        """Do the work, and return a message for the status bar, if any."""
         raise NotImplementedError
 
     def involved(self, context: bpy.types.Context) -> list[bpy.types.Object]:
@@ -28,6 +34,7 @@ class Button(bpy.types.Operator):
 
     @contextmanager
     def working(self, context: bpy.types.Context) -> Iterator[None]:
+        """Drop caches that may be stale, prepare the scene, and open a transaction."""
         caches.settle_doubts()
         with workspace.prepared(context, self.involved(context)), rollback.guarded(context):
             yield
@@ -35,12 +42,12 @@ class Button(bpy.types.Operator):
     def execute(self, context: bpy.types.Context) -> set[Any]:
         try:
             with self.working(context):
-                outcome = self.run(context)
+                message = self.run(context)
         except Refusal as refusal:
             self.report({"ERROR"}, sentence(refusal))
             return {"CANCELLED"}
-        if outcome and not bpy.app.background:
-            self.report({"INFO"}, outcome)
+        if message and not bpy.app.background:
+            self.report({"INFO"}, message)
         return {"FINISHED"}
 
     def warn(self, *remarks: str) -> None:
@@ -49,6 +56,7 @@ class Button(bpy.types.Operator):
 
     @classmethod
     def needs(cls, subject: bpy.types.Object | None, message: str) -> bool:
+        """Poll for an editable subject. If there is no subject, the disabled button shows the message."""
         try:
             if not subject:
                 raise Refusal(message)
@@ -92,13 +100,13 @@ class CharacterButton(Button):
 
 
 class LongButton(Button):
-    """From a script it finishes before returning. From a click it shows its progress, and Esc stops it."""
+    """Runs a job. From a script it finishes before returning. From a click it is modal, and Esc cancels it."""
 
-    holds_the_scene = True  # so live updates wait
+    holds_the_scene = True  # tells addon/live.py to wait while it is running
     _clicked = False
 
     def job(self, context: bpy.types.Context) -> Job[str | None]:
-        """Return what to tell the artist."""
+        """Return the job, whose result is a message for the status bar, if any."""
         raise NotImplementedError
 
     def run(self, context: bpy.types.Context) -> str | None:
@@ -113,28 +121,25 @@ class LongButton(Button):
         return self.execute(context)
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        # Adjust Last Operation and Repeat Last execute this same operator again, and must not find it modal.
+        # Adjust Last Operation and Repeat Last call `execute` again without `invoke`, and must not start a modal job.
         clicked, self._clicked = self._clicked, False
         if not clicked or bpy.app.background:
             return super().execute(context)
-        self._job, self._timer = (
-            self.guarded_job(bpy.context),
-            context.window_manager.event_timer_add(0.001, window=context.window),
-        )
+        self._job = self.guarded_job(bpy.context)
+        self._timer = context.window_manager.event_timer_add(_TIMER_INTERVAL, window=context.window)
         context.window_manager.progress_begin(0, 100)
         context.workspace.status_text_set(f"{self.bl_label}. Esc stops.")
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
-        # Every other event is swallowed, so that nothing is edited under the job.
-        status = "CANCELLED" if event.type == "ESC" else "RUNNING_MODAL"
+        if event.type == "ESC":
+            self.cancel(context)
+            return {"CANCELLED"}
+        if event.type != "TIMER":
+            return {"RUNNING_MODAL"}  # swallows the event, so that nothing is edited during the job
         try:
-            began = perf_counter()
-            while event.type == "TIMER" and perf_counter() - began < 0.05:
-                share, doing = next(self._job)
-                context.window_manager.progress_update(100 * share)
-                context.workspace.status_text_set(f"{doing} ({share:.0%}). Esc stops.")
+            self._advance(context)
         except StopIteration as done:
             status = "FINISHED"
             if done.value:
@@ -145,13 +150,21 @@ class LongButton(Button):
         except BaseException:
             self.cancel(context)
             raise
-        if status != "RUNNING_MODAL":
-            self.cancel(context)
-        elif event.type == "TIMER":
-            return {"PASS_THROUGH"}  # it may be another's, such as the one that slides panels into place
+        else:
+            return {"PASS_THROUGH"}  # the timer may not be ours: Blender animates its panels with one too
+        self.cancel(context)
         return {status}
 
+    def _advance(self, context: bpy.types.Context) -> None:
+        """Run the job for one time slice. Raises `StopIteration` when the job is done."""
+        deadline = perf_counter() + _TIME_SLICE
+        while perf_counter() < deadline:
+            progress, activity = next(self._job)
+            context.window_manager.progress_update(100 * progress)
+            context.workspace.status_text_set(f"{activity} ({progress:.0%}). Esc stops.")
+
     def cancel(self, context: bpy.types.Context) -> None:
+        """End the modal state. A job that has not finished is rolled back."""
         if timer := getattr(self, "_timer", None):
             self._timer = None
             self._job.close()

@@ -37,6 +37,7 @@ def installed_profile(folder: Path) -> tuple[dict[str, str], str]:
 
 
 def add_repository() -> None:
+    """Add an extension repository that holds a link to this checkout."""
     import bpy
 
     repositories = bpy.context.preferences.extensions.repos

@@ -10,20 +10,32 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 
+# The add-on reaches these classes only through subclasses, whose members the base's stub lacks.
+_OPEN_CLASSES = "NodeSocket|Attribute|Modifier|ActionStrip|Gizmo|Space|PropertyGroup"
+_ANY_MEMBER = (
+    "    def __getattr__(self, name: str) -> typing.Any: ...\n"
+    "    def __setattr__(self, name: str, value: typing.Any) -> None: ...\n"
+)
+
+
+def _add_members(stubs: str, classes: str, members: str) -> str:
+    """Insert lines at the start of each class whose name matches a pattern."""
+    return re.sub(rf"(?m)^class ({classes})\(.*\):\n", lambda header: header[0] + members, stubs)
+
+
 def amend(stubs: str) -> str:
+    """Return the stubs of `bpy.types` with the add-on's properties added, and the sources of false errors removed."""
     settings = (ROOT / "addon/settings/__init__.py").read_text(encoding="utf-8")
-    ours = "".join(f"    {name}: typing.Any\n" for name in re.findall(r'"(arcstride_\w+)"', settings))
-    # An object's data is whatever its type says, which a union cannot express.
+    our_properties = "".join(f"    {name}: typing.Any\n" for name in re.findall(r'"(arcstride_\w+)"', settings))
+    stubs = _add_members(stubs, "Object|Action", our_properties)
+    stubs = _add_members(stubs, _OPEN_CLASSES, _ANY_MEMBER)
+    # The type of `Object.data` depends on `Object.type`, which a union cannot express.
     stubs = re.sub(r"    data: \(\n +Armature\n[^)]*\)\n", "    data: typing.Any\n", stubs)
-    stubs = re.sub(r"(?m)^class (Object|Action)\(.*\):\n", lambda found: found[0] + ours, stubs)
-    # The stubs call every pointer optional, even the scene; and these classes are only ever seen as subclasses.
+    # The stubs make every pointer optional, even `context.scene`.
     stubs = re.sub(r"(?m)^(    \w+: [\w.]+|    def \w+\(self\) -> [\w.]+) \| None", r"\1", stubs)
+    # The stubs list only some of the items of these enums.
     stubs = re.sub(r"(    (?:fill_mode|engine): )typing.Literal\[[^]]*\]", r"\1str", stubs)
-    anything = "    def __getattr__(self, name: str) -> typing.Any: ...\n"
-    anything += "    def __setattr__(self, name: str, value: typing.Any) -> None: ...\n"
-    bases = "NodeSocket|Attribute|Modifier|ActionStrip|Gizmo|Space|PropertyGroup"
-    stubs = re.sub(rf"(?m)^class ({bases})\(.*\):\n", lambda found: found[0] + anything, stubs)
-    # A member named `property` hides the decorator from the rest of its class.
+    # A member of `Context` named `property` hides the decorator from the rest of that class.
     head, context, tail = re.split(r"(?s)(\nclass Context\(.*?(?=\nclass ))", stubs, maxsplit=1)
     return head + re.sub(r"(?m)^(    (?:def )?)property\b", r"\1property_", context) + tail
 
