@@ -110,7 +110,7 @@ def played(item, frames):
 def miss(made, until=0):
     """Return how far, in metres, a projectile that is centred on its origin strays from its flight or its rest."""
     predicted = prediction(made)
-    shot, (release, end) = predicted.shot, predicted.frames
+    shot, (release, end) = predicted.request, predicted.frames
     frames = np.arange(release, max(end, until) + 1e-6)
     wanted = predicted.flight.positions(np.minimum(shot.clock.time(frames), predicted.flight.duration))
     return np.linalg.norm(played(made.arcstride_throw.projectile, frames)[:, :3, 3] * shot.unit - wanted, axis=1).max()
