@@ -24,10 +24,10 @@ def register() -> None:
         raise RuntimeError("Another copy of Arcstride is already registered; disable that one first")
 
     from . import operators, panels
-    from .addon import caches, live, settings
+    from .addon import handlers, live, settings
 
     with ExitStack() as registered:
-        for part in (settings, caches, live, operators, panels):
+        for part in (settings, handlers, live, operators, panels):
             part.register()
             registered.callback(part.unregister)
         _registration = registered.pop_all()

@@ -1,137 +1,140 @@
-"""What is kept between clicks, and when it goes stale. None of it is stored in the .blend."""
+"""Everything that is kept in memory between clicks. None of it is stored in the .blend.
+
+`handlers.py` watches Blender and drops what goes stale. A "uid" is a data-block's `session_uid`.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import bpy
-
-from .scene import is_launcher
+# This module loads with the add-on, and the modules that define the cached types need numpy.
+if TYPE_CHECKING:
+    from .colliders.collider_set import ColliderSet
+    from .colliders.meshes import Geometry
+    from .colliders.recording import Recording
+    from .flight.predictions import Prediction
+    from .flight.projectile_shapes import ProjectileShape
+    from .tracks import SampledValues
 
 
 @dataclass
 class Caches:
+    """Opening a file clears all of these. Undo and redo clear all but `databases` and `control_rig_poses`."""
+
+    # By character uid. Each checks its own source clips when it is used.
     databases: dict[int, Any] = field(default_factory=dict)
+    # By character uid: the walk that the overlay shows. The next match or preview replaces it.
     reviews: dict[int, Any] = field(default_factory=dict)
+    # The uids of the characters whose review is of a live preview rather than of a bake.
     previews: set[int] = field(default_factory=set)
-    predictions: dict[int, Any] = field(default_factory=dict)
-    projectile_shapes: dict[tuple, Any] = field(default_factory=dict)
-    geometry: dict[tuple, Any] = field(default_factory=dict)
-    collider_sets: dict[int, Any] = field(default_factory=dict)
-    animated: dict[int, dict[int, bool]] = field(default_factory=dict)
+    # Poses sampled from an action on a control rig, by what they were sampled from. Only the newest are kept.
     control_rig_poses: dict[tuple, Any] = field(default_factory=dict)
-    samples: dict[tuple, Any] = field(default_factory=dict)
+
+    # By launcher uid: the flight that the line shows. The next prediction replaces it.
+    predictions: dict[int, Prediction] = field(default_factory=dict)
+    # By (projectile uid, metres per unit, frame or None if constant). Stale when it or a child is edited.
+    projectile_shapes: dict[tuple[int, float, float | None], ProjectileShape] = field(default_factory=dict)
+    # By an evaluated mesh's (uid, address). Stale when the geometry of an object that shows it is updated.
+    geometry: dict[tuple[int, int], Geometry] = field(default_factory=dict)
+    # By depsgraph address. Stale after any edit, other than to a launcher's settings or a character's path.
+    collider_sets: dict[int, ColliderSet] = field(default_factory=dict)
+    # By depsgraph address, then by object uid: the objects that change with time, and whether each deforms.
+    # It is renewed with the collider set, unless the frame may not be changed then.
+    animated: dict[int, dict[int, bool]] = field(default_factory=dict)
+    # By `Sampler.key`: transforms read on other frames. Stale when one of the sampler's owners is edited.
+    samples: dict[tuple, SampledValues] = field(default_factory=dict)
+    # By the set of objects recorded (see `recording.current`). Stale when one of them is edited.
+    recordings: dict[tuple, Recording] = field(default_factory=dict)
+
+
+@dataclass
+class UpdateState:
+    """How Blender's updates are being handled."""
+
+    # Each is called with the uids of the launchers and characters that changed, or with None if the scene did.
+    listeners: list[Callable[[set[int] | None], None]] = field(default_factory=list)
+    muted: bool = False
+    # Whether the caches may have missed an edit. They then still serve the live preview, but not a button.
+    in_doubt: bool = False
+    # The uids of deforming objects that a frame change updated, which may hide an edit to their meshes.
+    maybe_reshaped: set[int] = field(default_factory=set)
+    # The uids of hidden objects that `unhiding.evaluated` is showing. They collide only where they are named.
+    revealed: set[int] = field(default_factory=set)
+
+
+@dataclass
+class LiveState:
+    """The live preview's work list, by launcher or character uid, and what its timer is allowed to do."""
+
+    stale: set[int] = field(default_factory=set)
+    all_stale: bool = False
+    durations: dict[int, float] = field(default_factory=dict)  # s that the last full refresh took
+    problems: dict[int, str] = field(default_factory=dict)  # why the last refresh was refused
+    may_change_frame: bool = True
+    may_add_data: bool = True
 
 
 store = Caches()
-
-# Told of the launchers and characters that changed, or of None if the scene itself did.
-listeners: list[Callable[[set[int] | None], None]] = []
-_muted = _doubted = False
-_maybe_reshaped: set[int] = set()
+update_state = UpdateState()
+live_state = LiveState()
 
 
 @contextmanager
 def muted() -> Iterator[None]:
-    """Ignore updates, while the scene is changed and then put back."""
-    global _muted
-    was, _muted = _muted, True
+    """Ignore Blender's updates, while the scene is changed and then restored."""
+    was_muted = update_state.muted
+    update_state.muted = True
     try:
         yield
     finally:
-        _muted = was
+        update_state.muted = was_muted
 
 
-@bpy.app.handlers.persistent
-def _on_update(_: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
-    if not _muted:
-        _take_in(list(depsgraph.updates))
-
-
-@bpy.app.handlers.persistent
-def _on_frame_change(_: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
-    """An edit that is first evaluated by a change of frame is reported only here, among all that is store.animated."""
-    global _doubted
-    if (
-        _muted
-        or not (store.collider_sets or store.geometry or store.projectile_shapes or store.samples)
-        or depsgraph.mode != "VIEWPORT"
-    ):
-        return
-    _doubted, known, edits = True, store.animated.setdefault(depsgraph.as_pointer(), {}), []
-    for update in (update for update in depsgraph.updates if isinstance(update.id, bpy.types.Object)):
-        uid = update.id.original.session_uid
-        if uid not in known or update.is_updated_geometry > known[uid]:
-            edits.append(update)
-            known[uid] = update.is_updated_geometry  # it may have been given keys, and must not count on every frame
-        elif update.is_updated_geometry:
-            _maybe_reshaped.add(uid)
-    _take_in(edits)
+def notify(uids: set[int] | None) -> None:
+    """Tell the listeners which launchers and characters changed. None means all of them."""
+    if not update_state.muted:
+        for listener in update_state.listeners:
+            listener(uids)
 
 
 def doubt() -> None:
-    """Say that what was sampled will do for a live preview, but not for a button."""
-    global _doubted
-    _doubted = True
+    """Mark what was sampled as good enough for a live preview, but not for a button."""
+    update_state.in_doubt = True
 
 
 def settle_doubts() -> None:
-    global _doubted
-    if _doubted:
-        for cache in (store.collider_sets, store.samples, store.projectile_shapes):
+    """Drop whatever may have missed an edit. Buttons call this before they read the scene."""
+    if update_state.in_doubt:
+        for cache in (store.collider_sets, store.samples, store.recordings, store.projectile_shapes):
             cache.clear()
-        _forget(store.geometry, _maybe_reshaped)
-    _doubted = False
-    _maybe_reshaped.clear()
+        _forget_owned_by(store.geometry, update_state.maybe_reshaped)
+    update_state.in_doubt = False
+    update_state.maybe_reshaped.clear()
 
 
-def _take_in(updates: list[bpy.types.DepsgraphUpdate]) -> None:
-    launchers, edited, reshaped, scene_changed, path_edited = set(), set(), set(), False, False
-    # Keys on something other than a place or a shape, such as visibility, are reported with neither flag.
-    rekeyed = any(isinstance(update.id, bpy.types.Action) for update in updates)
-    for update in updates:
-        block = update.id.original
-        if not isinstance(block, bpy.types.Object):
-            scene_changed |= isinstance(block, bpy.types.Scene | bpy.types.Collection)
-        elif is_launcher(block):
-            launchers.add(block.session_uid)
-        elif block.arcstride_collider.line_of or not (
-            update.is_updated_transform or update.is_updated_geometry or rekeyed
-        ):
-            continue
-        else:
-            is_path = not update.is_updated_transform and _is_path(block)
-            scene_changed, path_edited = scene_changed or not is_path, path_edited or is_path
-            reshaped.update([block.session_uid] if update.is_updated_geometry else ())
-        edited.add(block.session_uid)
-    for cache, uids in ((store.samples, edited), (store.projectile_shapes, edited), (store.geometry, reshaped)):
-        _forget(cache, uids)
-    # A launcher that has just been given keys or a parent has begun to move.
-    if scene_changed or (launchers and rekeyed):
-        store.collider_sets.clear()
-    if scene_changed or path_edited or launchers:
-        announce(None if scene_changed or path_edited else launchers)
+def holds_scene_data() -> bool:
+    """Return whether anything is cached that an edit to an object could make stale."""
+    return any((store.collider_sets, store.geometry, store.projectile_shapes, store.samples, store.recordings))
 
 
-def _is_path(item: bpy.types.Object) -> bool:
-    """Nothing collides with a character's path, so editing its points leaves the surveys good."""
-    return item.type == "CURVE" and all(item.session_uid in survey.paths for survey in store.collider_sets.values())
+def forget_objects(edited: set[int], reshaped: set[int]) -> None:
+    """Drop what was read from the edited objects, and the meshes of the reshaped ones."""
+    for cache in (store.samples, store.recordings, store.projectile_shapes):
+        _forget_owned_by(cache, edited)
+    _forget_owned_by(store.geometry, reshaped)
 
 
-def announce(launchers: set[int] | None) -> None:
-    for listener in listeners if not _muted else ():
-        listener(launchers)
+def _forget_owned_by(cache: dict, uids: set[int]) -> None:
+    if uids:
+        for key in [key for key, entry in cache.items() if not uids.isdisjoint(entry.owners)]:
+            del cache[key]
 
 
-def _forget(cache: dict[tuple, Any], uids: set[int]) -> None:
-    for key in [key for key, entry in cache.items() if not uids.isdisjoint(entry.owners)] if uids else ():
-        del cache[key]
-
-
-@bpy.app.handlers.persistent
-def forget_scene(*_: object) -> None:
-    """Databases stay, because they check their own sources."""
+def forget_scene() -> None:
+    """Drop all that was read from the scene. Databases stay, because they check their own sources."""
     for cache in (
         store.reviews,
         store.previews,
@@ -141,50 +144,13 @@ def forget_scene(*_: object) -> None:
         store.collider_sets,
         store.animated,
         store.samples,
+        store.recordings,
     ):
         cache.clear()
-    announce(None)
+    notify(None)
 
 
-@bpy.app.handlers.persistent
-def forget_all(*_: object) -> None:
+def forget_all() -> None:
     forget_scene()
     store.databases.clear()
     store.control_rig_poses.clear()
-
-
-@bpy.app.handlers.persistent
-def adopt_context(*_: object) -> None:
-    """Make the present scene the owner of `context.window`, now and after each file that is opened.
-
-    In Blender 4.2 and 4.3 the owner is whichever scene's tool settings were last read. The glTF importer changes
-    that window, and crashes if the scene is gone.
-    """
-    if bpy.app.version < (4, 4):
-        _settings = bpy.context.tool_settings
-        if adopt_context not in bpy.app.handlers.load_post:
-            bpy.app.handlers.load_post.append(adopt_context)
-
-
-def _hooks() -> list[tuple[Any, Any]]:
-    handlers = bpy.app.handlers
-    return [
-        (handlers.depsgraph_update_post, _on_update),
-        (handlers.frame_change_post, _on_frame_change),
-        (handlers.undo_post, forget_scene),
-        (handlers.redo_post, forget_scene),
-        (handlers.load_pre, forget_all),
-    ]
-
-
-def register() -> None:
-    for handlers, hook in _hooks():
-        handlers.append(hook)
-
-
-def unregister() -> None:
-    for handlers, hook in _hooks():
-        handlers.remove(hook)
-    if adopt_context in bpy.app.handlers.load_post:
-        bpy.app.handlers.load_post.remove(adopt_context)
-    forget_all()

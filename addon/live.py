@@ -1,6 +1,6 @@
-"""Keeps lines and the active walk's preview up to date in a window: in a timer, never inside Blender's update.
+"""Keeps lines and the active walk's preview up to date. It runs in a timer, never inside Blender's update.
 
-Nothing here may add or remove data, or touch keys: that would be in no undo step, and undo would then crash.
+Nothing here may add or remove data, or change keys: that would be in no undo step, and the next undo could crash.
 """
 
 from time import perf_counter
@@ -10,85 +10,100 @@ import bpy
 from ..core.errors import Refusal
 from . import caches, scene, subjects, workspace
 
-_SLICE = 0.03  # s of work before the window gets a turn
-_SLOW_FLIGHT = 0.1  # s; during a drag, a slower one is drawn only to its first contact
-_SLOW_SCENE = 1.0  # s; a slower one waits until its launcher is selected
+_TIME_SLICE = 0.03  # s of work before the timer returns to let the window redraw
+_SLOW_FLIGHT = 0.1  # s; during a drag, a slower flight is drawn only to its first contact
+_SLOW_SCENE = 1.0  # s; a slower flight samples no other frames until its launcher is active
 _SLOW_WALK = 0.6  # s; a slower preview waits for the end of a drag
-_DRAGS = ("TRANSFORM_OT", "ARCSTRIDE_OT_drag")
+_RETRY_AFTER_JOB = 0.2  # s between timer calls while one of the add-on's long operators runs
+_RETRY_WHILE_BUSY = 0.05  # s between timer calls during a drag, playback or a render
+_DRAG_OPERATORS = ("TRANSFORM_OT", "ARCSTRIDE_OT_drag")
 
-_stale: set[int] = set()
-_all_stale = False
-_costs: dict[int, float] = {}
-problems: dict[int, str] = {}
+_state = caches.live_state
+problems = _state.problems  # the panels show these
 
 
-def _mark(changed: set[int] | None) -> None:
-    global _all_stale
-    _all_stale |= changed is None
-    _stale.update(changed or ())
+def _mark_stale(uids: set[int] | None) -> None:
+    if uids is None:
+        _state.all_stale = True
+    else:
+        _state.stale.update(uids)
     if not bpy.app.timers.is_registered(_catch_up):
         bpy.app.timers.register(_catch_up)
 
 
-def _followed(context: bpy.types.Context) -> list[bpy.types.Object]:
+def _live_subjects(context: bpy.types.Context) -> list[bpy.types.Object]:
     """Return the live launchers, and the active character if it has a database to preview from."""
-    launchers = [
+    found = [
         item
         for item in context.scene.objects
         if scene.is_launcher(item) and item.arcstride_throw.live and item.arcstride_throw.curve and not item.library
     ]
     rig = subjects.character(context) if caches.store.databases else None
-    previewed = (
-        rig and rig.session_uid in caches.store.databases and rig.arcstride_character.live and rig.mode != "EDIT"
-    )
-    return [*launchers, rig] if rig and previewed else launchers
+    if rig and rig.session_uid in caches.store.databases and rig.arcstride_character.live and rig.mode != "EDIT":
+        found.append(rig)
+    return found
+
+
+def _track_only(uids: set[int]) -> None:
+    """Limit the work list to these subjects, and drop the previews and problems of all others."""
+    if _state.all_stale:
+        _state.stale.update(uids)
+    _state.all_stale = False
+    _state.stale.intersection_update(uids)
+    for uid in problems.keys() - uids:
+        del problems[uid]
+    for uid in caches.store.previews - uids:
+        caches.store.previews.discard(uid)
+        caches.store.reviews.pop(uid, None)
 
 
 def _catch_up() -> float | None:
-    global _all_stale
+    """Refresh stale subjects for one time slice. Return the seconds until the next call, or None when done."""
     context = bpy.context
-    windows, followed = context.window_manager.windows, _followed(context)
-    uids = {item.session_uid for item in followed}
-    _stale.update(uids if _all_stale else ())
-    _stale.intersection_update(uids)
-    _all_stale = False
-    for uid in (caches.store.previews | problems.keys()) - uids:
-        problems.pop(uid, None)
-        if uid in caches.store.previews:
-            caches.store.previews.discard(uid)
-            caches.store.reviews.pop(uid, None)
+    windows = context.window_manager.windows
+    items = _live_subjects(context)
+    _track_only({item.session_uid for item in items})
     running = [operator for window in windows for operator in window.modal_operators]
     if any(getattr(operator, "holds_the_scene", False) for operator in running):
-        return 0.2
-    dragging = any(operator.bl_idname.startswith(_DRAGS) for operator in running)
+        return _RETRY_AFTER_JOB
+    dragging = any(operator.bl_idname.startswith(_DRAG_OPERATORS) for operator in running)
     busy = dragging or bpy.app.is_job_running("RENDER") or any(window.screen.is_animation_playing for window in windows)
-    began, active = perf_counter(), context.view_layer.objects.active
-    for item in sorted(followed, key=lambda item: item != active):
-        if item.session_uid in _stale and perf_counter() - began < _SLICE:
+    began = perf_counter()
+    active = context.view_layer.objects.active
+    for item in sorted(items, key=lambda item: item != active):
+        if item.session_uid in _state.stale and perf_counter() - began < _TIME_SLICE:
             _refresh(context, item, item == active or item.type == "ARMATURE", dragging, busy)
-    for area in (
-        area
-        for window in windows
-        for area in window.screen.areas
-        if area.type == "VIEW_3D" and (followed or caches.store.databases)
-    ):
-        area.tag_redraw()
-    return (0.05 if busy else 0.0) if _stale else None
+    if items or caches.store.databases:
+        _redraw_viewports(context)
+    if not _state.stale:
+        return None
+    return _RETRY_WHILE_BUSY if busy else 0.0
+
+
+def _redraw_viewports(context: bpy.types.Context) -> None:
+    for window in context.window_manager.windows:
+        for area in window.screen.areas:
+            if area.type == "VIEW_3D":
+                area.tag_redraw()
 
 
 def _refresh(context: bpy.types.Context, item: bpy.types.Object, active: bool, dragging: bool, busy: bool) -> None:
+    """Update one line or walk preview. It stays stale if it had to wait or was drawn only in part."""
     from . import timeline  # needs numpy
 
-    uid, began, is_walk = item.session_uid, perf_counter(), item.type == "ARMATURE"
-    cost = _costs.get(uid, 0.0)
-    # Posing a character changes the scene all the time, and its walk not at all.
-    if is_walk and dragging and (cost > _SLOW_WALK or context.object != item.arcstride_character.path):
+    began = perf_counter()
+    uid = item.session_uid
+    is_walk = item.type == "ARMATURE"
+    last_duration = _state.durations.get(uid, 0.0)
+    # Posing a character updates the scene continually without changing its walk, so only a path drag is followed.
+    if is_walk and dragging and (last_duration > _SLOW_WALK or context.object != item.arcstride_character.path):
         return
-    rough, waits = dragging and cost > _SLOW_FLIGHT and not is_walk, cost > _SLOW_SCENE and not active
+    partial = dragging and last_duration > _SLOW_FLIGHT and not is_walk
+    deferred = last_duration > _SLOW_SCENE and not active
     problems.pop(uid, None)
     try:
-        with timeline.previewing(may_travel=not (busy or waits)), workspace.prepared(context, [item]):
-            _show(context, item, rough)
+        with timeline.previewing(may_change_frame=not (busy or deferred)), workspace.prepared(context, [item]):
+            _preview(context, item, partial)
         with caches.muted():
             context.view_layer.update()
     except timeline.Busy:
@@ -96,14 +111,15 @@ def _refresh(context: bpy.types.Context, item: bpy.types.Object, active: bool, d
             return
     except Refusal as refusal:
         problems[uid] = str(refusal)
-        (caches.store.reviews if is_walk else caches.store.predictions).pop(uid, None)
-    if not rough:
-        _stale.discard(uid)
-        if not waits:
-            _costs[uid] = perf_counter() - began
+        shown = caches.store.reviews if is_walk else caches.store.predictions
+        shown.pop(uid, None)
+    if not partial:
+        _state.stale.discard(uid)
+        if not deferred:
+            _state.durations[uid] = perf_counter() - began
 
 
-def _show(context: bpy.types.Context, item: bpy.types.Object, rough: bool) -> None:
+def _preview(context: bpy.types.Context, item: bpy.types.Object, partial: bool) -> None:
     if item.type == "ARMATURE":
         from .walk import walks
 
@@ -111,15 +127,15 @@ def _show(context: bpy.types.Context, item: bpy.types.Object, rough: bool) -> No
     else:
         from .flight import lines
 
-        lines.follow(context, item, to_first_contact=rough)
+        lines.preview(context, item, to_first_contact=partial)
 
 
 def register() -> None:
     if not bpy.app.background:
-        caches.listeners.append(_mark)
+        caches.update_state.listeners.append(_mark_stale)
 
 
 def unregister() -> None:
-    caches.listeners.clear()
+    caches.update_state.listeners.clear()
     if bpy.app.timers.is_registered(_catch_up):
         bpy.app.timers.unregister(_catch_up)

@@ -1,111 +1,133 @@
-"""Cloth, soft and rigid bodies, particles and simulation zones: what is right only if it is played from its start."""
+"""Cloth, soft and rigid bodies, particles and simulation zones, which are right only when played from their start."""
 
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from math import ceil, floor
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 
 from . import caches, scene
 
-_unplayed: list[list[bpy.types.PointCache]] = []  # for each `caches_kept` that is open
+# For each open `caches_kept` block, the point caches that were empty before it played them.
+_initially_empty: list[list[bpy.types.PointCache]] = []
 
 
-def _objects(context: bpy.types.Context) -> list[bpy.types.Object]:
-    evaluated = context.evaluated_depsgraph_get().ids
-    return [item.original for item in evaluated if isinstance(item, bpy.types.Object) and item.modifiers]
+class Replay(NamedTuple):
+    """What the simulations need of the playhead."""
+
+    frames: range  # these may be reached only by playing every frame up to them
+    refill_to: int | None  # play to here before finishing, to restore the frames of the caches that were freed
 
 
-def _point_caches(context: bpy.types.Context, items: list[bpy.types.Object]) -> list[bpy.types.PointCache]:
-    """Return those that are not baked."""
-    world = context.scene.rigidbody_world
-    holders: list[Any] = [world] if world and world.enabled else []
-    for modifier in (modifier for item in items for modifier in item.modifiers if modifier.show_viewport):
-        if modifier.type in ("CLOTH", "SOFT_BODY"):
-            holders.append(modifier)
-        elif modifier.type == "PARTICLE_SYSTEM" and modifier.particle_system.settings.type == "EMITTER":
-            holders.append(modifier.particle_system)
-        elif modifier.type == "DYNAMIC_PAINT" and modifier.canvas_settings:
-            holders += modifier.canvas_settings.canvas_surfaces
-    return [holder.point_cache for holder in holders if not holder.point_cache.is_baked]
+def rewind(context: bpy.types.Context, last: float | None) -> Replay:
+    """Prepare the simulations for playhead frames up to `last`. With None, point caches are left out.
 
-
-def zones_of(item: bpy.types.Object) -> list[Any]:
-    trees = (modifier for modifier in item.modifiers if modifier.type == "NODES" and modifier.show_viewport)
-    return [bake for tree in trees for bake in tree.bakes if bake.node and bake.node.type == "SIMULATION_OUTPUT"]
-
-
-def _last_cached(cache: bpy.types.PointCache) -> int:
-    """Only a cache's text tells how many frames it has."""
-    count = int((re.findall(r"\d+", cache.info) or [0])[0])
-    return cache.frame_start + max(count - 1, 0) * cache.frame_step
-
-
-def _free(cache: bpy.types.PointCache) -> None:
-    cache.frame_step = cache.frame_step  # as any change of its settings does
-
-
-def rewound(context: bpy.types.Context, last: float | None) -> tuple[range, list[int]]:
-    """Make ready to visit the playhead's frames up to the `last`; without one, physics is left out.
-
-    Return the frames that may be reached only by playing up to them, and those that must be played before leaving.
-    A cache that is too short starts again, because Blender marks one that is extended after a rewind as inexact, and
-    then drops its frames.
+    A cache that is too short is freed and played again, because Blender marks one that is extended after a rewind as
+    inexact, and then drops its frames.
     """
-    stage, items, spans, owed = context.scene, _objects(context), [], []
-    for cache in _point_caches(context, items) if last is not None else ():
-        had = _last_cached(cache)
-        if had >= min(last or 0, cache.frame_end) and not (cache.is_outdated or cache.is_frame_skip):
-            continue
-        spans.append((cache.frame_start, cache.frame_end))
-        if had > cache.frame_start:
-            owed += [had] * (not cache.is_outdated)
-            _free(cache)
-        elif _unplayed and cache not in _unplayed[-1]:
-            _unplayed[-1].append(cache)
-    own = stage.use_custom_simulation_range
-    usual = (stage.simulation_frame_start, stage.simulation_frame_end) if own else (stage.frame_start, stage.frame_end)
-    for zone in (zone for item in items for zone in zones_of(item)):
-        spans.append((zone.frame_start, zone.frame_end) if zone.use_custom_simulation_frame_range else usual)
-    frames = [frame / scene.stretch(stage) for span in spans for frame in span]
-    return range(floor(min(frames)), ceil(max(frames)) + 1) if frames else range(0), sorted(owed)[-1:]
+    stage = context.scene
+    items = _objects_with_modifiers(context)
+    spans, freed_ends = [], []
+    if last is not None:
+        for cache in _unbaked_point_caches(context, items):
+            cached_to = _last_cached_frame(cache)
+            if cached_to >= min(last, cache.frame_end) and not (cache.is_outdated or cache.is_frame_skip):
+                continue
+            spans.append((cache.frame_start, cache.frame_end))
+            if cached_to > cache.frame_start:
+                if not cache.is_outdated:
+                    freed_ends.append(cached_to)
+                _free(cache)
+            elif _initially_empty and cache not in _initially_empty[-1]:
+                _initially_empty[-1].append(cache)
+    spans += [_zone_range(stage, zone) for item in items for zone in zones_of(item)]
+    ends = [frame / scene.stretch(stage) for span in spans for frame in span]
+    frames = range(floor(min(ends)), ceil(max(ends)) + 1) if ends else range(0)
+    return Replay(frames, max(freed_ends, default=None))
 
 
 @contextmanager
 def caches_kept(context: bpy.types.Context) -> Iterator[None]:
-    """Empty again the caches that were empty, and that the work has filled."""
-    _unplayed.append(filled := [])
+    """On leaving, free the point caches that were empty and have been played meanwhile."""
+    played: list[bpy.types.PointCache] = []
+    _initially_empty.append(played)
     layer = context.view_layer
     try:
         yield
     finally:
-        _unplayed.pop()
-        if filled:
+        _initially_empty.pop()
+        if played:
             layer.update()
             with caches.muted():
-                for cache in filled:
+                for cache in played:
                     _free(cache)
                 layer.update()
 
 
 @contextmanager
-def stand_ins(context: bpy.types.Context, items: Iterable[bpy.types.Object]) -> Iterator[dict[int, bpy.types.Object]]:
-    """Add a copy of each object, and yield the originals by their copies' session_uids.
+def proxies(context: bpy.types.Context, items: Iterable[bpy.types.Object]) -> Iterator[dict[int, bpy.types.Object]]:
+    """Add a temporary copy of each object, and yield the originals by their copies' uids.
 
-    A zone's cache holds whatever jumps the playhead has made, and cannot be read without being changed. A copy's
-    is empty.
+    A zone's cache holds the result of every jump of the playhead, and cannot be read without changing it. A copy
+    starts with an empty cache.
     """
-    copies: dict[bpy.types.Object, bpy.types.Object] = {}
+    originals: dict[bpy.types.Object, bpy.types.Object] = {}
     try:
         for item in items:
-            copies[copy := item.copy()] = item
+            copy = item.copy()
+            originals[copy] = item
             context.scene.collection.objects.link(copy)
-            for ours, theirs in zip(copy.modifiers, item.modifiers, strict=True):
-                if theirs.type == "NODES" and theirs.bake_directory:
-                    ours.bake_directory = bpy.path.abspath(theirs.bake_directory, library=item.library)
-        yield {copy.session_uid: item for copy, item in copies.items()}
+            for copied, modifier in zip(copy.modifiers, item.modifiers, strict=True):
+                if modifier.type == "NODES" and modifier.bake_directory:
+                    copied.bake_directory = bpy.path.abspath(modifier.bake_directory, library=item.library)
+        yield {copy.session_uid: item for copy, item in originals.items()}
     finally:
-        if copies:
-            bpy.data.batch_remove(list(copies))
+        if originals:
+            bpy.data.batch_remove(list(originals))
+
+
+def zones_of(item: bpy.types.Object) -> list[bpy.types.NodesModifierBake]:
+    """Return the simulation zones of an object's enabled Geometry Nodes modifiers."""
+    modifiers = (modifier for modifier in item.modifiers if modifier.type == "NODES" and modifier.show_viewport)
+    bakes = (bake for modifier in modifiers for bake in modifier.bakes)
+    return [bake for bake in bakes if bake.node and bake.node.type == "SIMULATION_OUTPUT"]
+
+
+def _zone_range(stage: bpy.types.Scene, zone: bpy.types.NodesModifierBake) -> tuple[int, int]:
+    if zone.use_custom_simulation_frame_range:
+        return zone.frame_start, zone.frame_end
+    if stage.use_custom_simulation_range:
+        return stage.simulation_frame_start, stage.simulation_frame_end
+    return stage.frame_start, stage.frame_end
+
+
+def _objects_with_modifiers(context: bpy.types.Context) -> list[bpy.types.Object]:
+    evaluated = context.evaluated_depsgraph_get().ids
+    return [item.original for item in evaluated if isinstance(item, bpy.types.Object) and item.modifiers]
+
+
+def _unbaked_point_caches(context: bpy.types.Context, items: list[bpy.types.Object]) -> list[bpy.types.PointCache]:
+    world = context.scene.rigidbody_world
+    owners: list[Any] = [world] if world and world.enabled else []
+    enabled = (modifier for item in items for modifier in item.modifiers if modifier.show_viewport)
+    for modifier in enabled:
+        if modifier.type in ("CLOTH", "SOFT_BODY"):
+            owners.append(modifier)
+        elif modifier.type == "PARTICLE_SYSTEM" and modifier.particle_system.settings.type == "EMITTER":
+            owners.append(modifier.particle_system)
+        elif modifier.type == "DYNAMIC_PAINT" and modifier.canvas_settings:
+            owners += modifier.canvas_settings.canvas_surfaces
+    return [owner.point_cache for owner in owners if not owner.point_cache.is_baked]
+
+
+def _last_cached_frame(cache: bpy.types.PointCache) -> int:
+    """Blender gives the number of cached frames only in the cache's status text."""
+    number = re.search(r"\d+", cache.info)
+    count = int(number[0]) if number else 0
+    return cache.frame_start + max(count - 1, 0) * cache.frame_step
+
+
+def _free(cache: bpy.types.PointCache) -> None:
+    cache.frame_step = cache.frame_step  # assigning any setting frees the cache

@@ -1,7 +1,7 @@
-"""Finds the keys that put an object where it should be in the world, whatever else moves it.
+"""Converts world positions and rotations into values for an object's own channels, whatever else moves it.
 
-A parent, a delta transform and a scale are allowed for. A driver overrides any key, so a driven location or rotation
-is steered by keys on its delta instead.
+It allows for a parent, a delta transform and a scale. A driver overrides any key, so a driven location or rotation
+is controlled through its delta channel instead. Rotations are (..., 4) quaternions, and lengths are in scene units.
 """
 
 from collections.abc import Callable, Container, Mapping
@@ -25,15 +25,21 @@ SCALES = ("scale", "delta_scale")
 
 
 def interpolated(frames: Array, values: Array) -> Callable[[Array], Array]:
-    """`values` has a row for each frame, or one for all."""
+    """Return a cubic spline through values, held at its ends. `values` has a row for each frame, or one for all."""
     if len(frames) < 2 or not np.ptp(values, axis=0).any():
         return lambda wanted: np.broadcast_to(values[0], (len(wanted), *values.shape[1:]))
     spline = CubicSpline(frames, values)
     return lambda wanted: spline(np.clip(wanted, frames[0], frames[-1]))
 
 
+def _is_broadcast(rows: Array) -> bool:
+    """Return whether all rows are views of one, so that work on the first serves for all."""
+    return not rows.strides[0]
+
+
 def rotations_of(matrices: Array) -> Array:
-    if len(matrices) > 1 and not matrices.strides[0]:  # one matrix, broadcast
+    """Return the rotation nearest to each of (n, 4, 4) matrices, without scale, shear or reflection."""
+    if len(matrices) > 1 and _is_broadcast(matrices):
         return np.broadcast_to(rotations_of(matrices[:1]), (len(matrices), 4))
     left, _, right = np.linalg.svd(matrices[:, :3, :3])
     axes = left @ right
@@ -41,18 +47,23 @@ def rotations_of(matrices: Array) -> Array:
 
 
 class Sources:
-    """What moves an object, and how to read that on other frames."""
+    """What moves an object, and how to sample that on other frames."""
 
     def __init__(self, item: bpy.types.Object, animated: Container[int]) -> None:
-        self.item, self.mode = item, item.rotation_mode
-        self.rotation = keys.rotation_path(self.mode)
-        # An axis and angle has no delta that can be keyed.
-        self.delta = None if self.mode == "AXIS_ANGLE" else f"delta_{self.rotation}"
-        self.paths = [path for path in ("location", self.rotation, "delta_location", self.delta, *SCALES) if path]
+        """`animated` has the uids of the scene's objects that change with time."""
+        self.item = item
+        self.mode = item.rotation_mode
+        self.rotation_path = keys.rotation_path(self.mode)
+        # Axis-angle rotation has no delta channel that can be keyed.
+        self.delta_path = None if self.mode == "AXIS_ANGLE" else f"delta_{self.rotation_path}"
+        paths = ("location", self.rotation_path, "delta_location", self.delta_path, *SCALES)
+        self.paths = [path for path in paths if path]
         self.driven = stack.driven_paths(item).intersection(self.paths)
         self.keyed = stack.keyed_paths(item).intersection(self.paths)
+        # Whether its parent space may change with time.
         self.rides = bool(item.constraints) or (bool(item.parent) and item.parent.session_uid in animated)
-        self.varies = bool(self.driven or self.keyed - {"location", self.rotation})  # beside the keys that we set
+        # Whether any channel changes with time, apart from the location and rotation keys that a bake replaces.
+        self.varies = bool(self.driven or self.keyed - {"location", self.rotation_path})
 
     @property
     def moves(self) -> bool:
@@ -62,109 +73,143 @@ class Sources:
     def may_resize(self) -> bool:
         return self.rides or not (self.keyed | self.driven).isdisjoint(SCALES)
 
-    def channels(self) -> Array:
+    def read_channels(self) -> Array:
+        """Return the current values of all `paths`, as one row."""
         return np.array([value for path in self.paths for value in getattr(self.item, path)])
 
     @property
-    def own_probe(self) -> tracks.Probe:
-        return tracks.Probe(("channels", self.item.session_uid, self.mode), {self.item.session_uid}, self.channels)
+    def channel_sampler(self) -> tracks.Sampler:
+        uid = self.item.session_uid
+        return tracks.Sampler(("channels", uid, self.mode), {uid}, self.read_channels)
 
     @property
-    def probes(self) -> list[tracks.Probe]:
-        return [tracks.parent_probe(self.item) for _ in range(self.rides)] + [self.own_probe] * self.varies
+    def samplers(self) -> list[tracks.Sampler]:
+        """Those that a `Space` of this object will use."""
+        samplers = [tracks.parent_sampler(self.item)] if self.rides else []
+        if self.varies:
+            samplers.append(self.channel_sampler)
+        return samplers
 
 
 class Space:
-    """An object's parent space and channels over some frames, and smoothly between them."""
+    """An object's parent space and channels, sampled on some frames and interpolated between them.
+
+    A "local" rotation is relative to the parent space, and includes the delta rotation.
+    """
 
     def __init__(
-        self, context: bpy.types.Context, sources: Sources, frames: Array, given: Mapping[str, Array] | None = None
+        self, context: bpy.types.Context, sources: Sources, frames: Array, overrides: Mapping[str, Array] | None = None
     ) -> None:
-        """`given` are values for some channels, which stand for the object's own."""
-        item, self.sources = sources.item, sources
-        parents = tracks.sampled(context, tracks.parent_probe(item), frames) if sources.rides else None
-        own = tracks.sampled(context, sources.own_probe, frames) if sources.varies else sources.channels()[None]
+        """`overrides` has constant values, by data path, to use instead of the object's own."""
+        item = sources.item
+        self.sources = sources
+        self._frames = frames
+        parents = tracks.sample(context, tracks.parent_sampler(item), frames) if sources.rides else None
+        if sources.varies:
+            rows = tracks.sample(context, sources.channel_sampler, frames)
+        else:
+            rows = sources.read_channels()[None]
         ends = np.cumsum([len(getattr(item, path)) for path in sources.paths])
-        columns = dict(zip(sources.paths, np.split(tracks.finite(item, own), ends[:-1], axis=1), strict=True))
-        columns |= {path: tracks.finite(item, values[None]) for path, values in (given or {}).items()}
-        self._own = {path: interpolated(frames, values) for path, values in columns.items()}
-        self._sampled = tracks.finite(item, tracks.parent_space(item)[None] if parents is None else parents)
-        self.parents, self._frames = interpolated(frames, self._sampled), frames
+        columns = dict(zip(sources.paths, np.split(tracks.finite(item, rows), ends[:-1], axis=1), strict=True))
+        for path, values in (overrides or {}).items():
+            columns[path] = tracks.finite(item, values[None])
+        self._channels = {path: interpolated(frames, values) for path, values in columns.items()}
+        self._parent_samples = tracks.finite(item, tracks.parent_space(item)[None] if parents is None else parents)
+        self._parent_matrices = interpolated(frames, self._parent_samples)
+
+        # The channels to key.
         self.location_path = "delta_location" if "location" in sources.driven else "location"
-        self.rotation_path = sources.delta if sources.rotation in sources.driven and sources.delta else sources.rotation
+        self.rotation_path = sources.rotation_path
+        if sources.rotation_path in sources.driven and sources.delta_path:
+            self.rotation_path = sources.delta_path
 
     def require_room(self, first: float, last: float) -> None:
-        within = (self._frames >= first) & (self._frames <= last) if len(self._sampled) > 1 else [True]
-        if not np.linalg.det(self._sampled[within]).all():
+        """Refuse if the parent space has zero scale on any frame from `first` to `last`."""
+        parents = self._parent_samples
+        if len(parents) > 1:
+            parents = parents[(self._frames >= first) & (self._frames <= last)]
+        if not np.linalg.det(parents).all():
             raise Refusal(f"the parent of '{self.sources.item.name}' is scaled to zero, so no key can move it")
 
     @cached_property
-    def largest_scale(self) -> float:
-        """Of the parent space."""
-        return float(np.linalg.norm(self._sampled[:, :3, :3], axis=1).max())
+    def largest_parent_scale(self) -> float:
+        return float(np.linalg.norm(self._parent_samples[:, :3, :3], axis=1).max())
 
-    def _parent_turns(self, frames: Array) -> Array:
-        return rotations_of(self.parents(frames)) if len(self._sampled) > 1 else self._still_turn
+    def _parent_rotations(self, frames: Array) -> Array:
+        if len(self._parent_samples) > 1:
+            return rotations_of(self._parent_matrices(frames))
+        return self._static_parent_rotation
 
     @cached_property
-    def _still_turn(self) -> Array:
-        return rotations_of(self._sampled)
+    def _static_parent_rotation(self) -> Array:
+        return rotations_of(self._parent_samples)
 
-    def _turns(self, path: str | None, frames: Array) -> Array:
+    def _channel_rotations(self, path: str | None, frames: Array) -> Array:
         if not path:
             return quat.IDENTITY[None]
-        values = self._own[path](frames)
-        return keys.rotations_from(values if values.strides[0] else values[:1], self.sources.mode)
+        values = self._channels[path](frames)
+        return keys.rotations_from(values[:1] if _is_broadcast(values) else values, self.sources.mode)
 
     def _scales(self, frames: Array) -> Array:
-        return self._own["scale"](frames) * self._own["delta_scale"](frames)
+        return self._channels["scale"](frames) * self._channels["delta_scale"](frames)
 
-    def own_turns(self, frames: Array) -> Array:
-        return quat.multiply(self._turns(self.sources.delta, frames), self._turns(self.sources.rotation, frames))
+    def _local_rotations(self, frames: Array) -> Array:
+        deltas = self._channel_rotations(self.sources.delta_path, frames)
+        return quat.multiply(deltas, self._channel_rotations(self.sources.rotation_path, frames))
 
-    def axes(self, frames: Array, turns: Array | None = None) -> Array:
-        """Return the object's scaled axes in the world, as columns: as it is, or with other turns in its parent."""
-        turns = self.own_turns(frames) if turns is None else turns
-        turned = quat.rotate(turns[:, None], np.eye(3) * self._scales(frames)[:, None])
-        return self.parents(frames)[:, :3, :3] @ np.swapaxes(turned, 1, 2)
+    def axes(self, frames: Array, local_rotations: Array | None = None) -> Array:
+        """Return the object's scaled axes in the world, as (frames, 3, 3) columns, with its own or other rotations."""
+        if local_rotations is None:
+            local_rotations = self._local_rotations(frames)
+        local_axes = quat.rotate(local_rotations[:, None], np.eye(3) * self._scales(frames)[:, None])
+        return self._parent_matrices(frames)[:, :3, :3] @ np.swapaxes(local_axes, 1, 2)
 
     def attitude(self, frame: float) -> Array:
-        """Return the object's rotation in the world, as Blender takes it from its matrix."""
-        if np.linalg.det(axes := self.axes(np.array([frame]))[0]):
+        """Return the object's rotation in the world, as Blender derives it from the world matrix."""
+        axes = self.axes(np.array([frame]))[0]
+        if np.linalg.det(axes):
             return vec.unit(np.array(Matrix(axes.tolist()).to_quaternion(), float))
-        return self._keyed_turn(frame)
+        return self._unscaled_rotation(frame)
 
     def mirroring(self, frame: float) -> Array:
-        """Return the turn that a negative scale puts between an object's attitude and its channels."""
-        return quat.multiply(quat.inverse(self.attitude(frame)), self._keyed_turn(frame))
+        """Return the rotation that a negative scale puts between an object's attitude and its channels."""
+        return quat.multiply(quat.inverse(self.attitude(frame)), self._unscaled_rotation(frame))
 
-    def _keyed_turn(self, frame: float) -> Array:
+    def _unscaled_rotation(self, frame: float) -> Array:
+        """Return the product of the parent's and the local rotation, which ignores the signs of the scale."""
         frames = np.array([frame])
-        return quat.multiply(self._parent_turns(frames), self.own_turns(frames))[0]
+        return quat.multiply(self._parent_rotations(frames), self._local_rotations(frames))[0]
 
     def turns_for(self, frames: Array, rotations: Array) -> Array:
-        """Return the turns in the parent's space that give rotations in the world."""
-        return quat.multiply(quat.inverse(self._parent_turns(frames)), rotations)
+        """Return the local rotations that give these rotations in the world."""
+        return quat.multiply(quat.inverse(self._parent_rotations(frames)), rotations)
 
-    def rotation_values(self, frames: Array, turns: Array, near: Array) -> Array:
-        """Return the values of `rotation_path` for turns, free of jumps, starting near some values."""
+    def rotation_values(self, frames: Array, local_rotations: Array, near: Array) -> Array:
+        """Return values of `rotation_path` for local rotations: continuous, and starting close to `near`."""
         sources = self.sources
-        if self.rotation_path == sources.rotation:
-            turns = quat.multiply(quat.inverse(self._turns(sources.delta, frames)), turns)
+        if self.rotation_path == sources.rotation_path:
+            deltas = self._channel_rotations(sources.delta_path, frames)
+            keyed = quat.multiply(quat.inverse(deltas), local_rotations)
         else:
-            turns = quat.multiply(turns, quat.inverse(self._turns(sources.rotation, frames)))
-        return keys.rotation_values(turns, sources.mode, near)
+            driven = self._channel_rotations(sources.rotation_path, frames)
+            keyed = quat.multiply(local_rotations, quat.inverse(driven))
+        return keys.rotation_values(keyed, sources.mode, near)
 
     def present_rotation(self, frame: float) -> Array:
-        return self._own[self.rotation_path](np.array([frame]))[0]
+        """Return the values that `rotation_path` has before the bake."""
+        return self._channels[self.rotation_path](np.array([frame]))[0]
 
     def location_values(
-        self, frames: Array, places: Array, turns: Array | None = None, point: Array | None = None
+        self, frames: Array, positions: Array, local_rotations: Array | None = None, point: Array | None = None
     ) -> Array:
-        """Return the values of `location_path` that put the origin on places; or, with turns, a point of the object."""
-        parents = self.parents(frames)
-        inverses = np.linalg.pinv(parents[:, :3, :3] if parents.strides[0] else parents[:1, :3, :3])
-        values = (inverses @ (places - parents[:, :3, 3])[..., None])[..., 0]
-        if turns is not None:
-            values = values - quat.rotate(turns, self._scales(frames) * point)
-        return values - self._own["location" if self.location_path == "delta_location" else "delta_location"](frames)
+        """Return values of `location_path` that put the object's origin at (frames, 3) world positions.
+
+        Given its local rotations and a `point` in its own coordinates, they put that point there instead.
+        """
+        parents = self._parent_matrices(frames)
+        inverses = np.linalg.pinv(parents[:1, :3, :3] if _is_broadcast(parents) else parents[:, :3, :3])
+        values = (inverses @ (positions - parents[:, :3, 3])[..., None])[..., 0]
+        if local_rotations is not None:
+            values = values - quat.rotate(local_rotations, self._scales(frames) * point)
+        unkeyed_path = "location" if self.location_path == "delta_location" else "delta_location"
+        return values - self._channels[unkeyed_path](frames)

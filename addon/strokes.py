@@ -1,4 +1,4 @@
-"""Shapes geometry for the viewport."""
+"""Prepares arrays of points for drawing in the viewport."""
 
 import numpy as np
 
@@ -12,5 +12,5 @@ def pairs(strips: Array) -> Array:
 
 
 def packed(values: Array) -> Array:
-    """The GPU module reads an array's memory as rows of floats, whatever its strides say."""
+    """Return C-contiguous float32 values, because the GPU module ignores an array's strides."""
     return np.ascontiguousarray(values, np.float32)

@@ -1,4 +1,4 @@
-"""Which launcher or character the artist means, given the active object."""
+"""Finds the launcher or character that the active object refers to, and what has been baked for it."""
 
 from typing import Any
 
@@ -6,25 +6,25 @@ import bpy
 from mathutils import Quaternion, Vector
 
 from . import Refusal, caches, formats, scene, versions
+from .settings.collider import BakeRecord
 
-# The velocity handle is where the projectile would be after this long, if nothing acted on it.
-HANDLE_TIME = 0.2  # s
+HANDLE_TIME = 0.2  # s; the velocity handle is drawn where the release velocity alone would reach in this time
 THROW_TRACK = "Arcstride Throw"
 
 
 def launcher(context: bpy.types.Context) -> bpy.types.Object | None:
-    """The active launcher, or the one whose line or projectile is active."""
+    """Return the active launcher, or the one whose line or projectile is active."""
     active = context.view_layer.objects.active
     if not active or active.arcstride_throw.is_launcher:
         return active
-    empties = filter(scene.is_launcher, context.scene.objects)
-    return next(
-        (item for item in empties if active in (item.arcstride_throw.projectile, item.arcstride_throw.curve)), None
-    )
+    for item in filter(scene.is_launcher, context.scene.objects):
+        if active in (item.arcstride_throw.projectile, item.arcstride_throw.curve):
+            return item
+    return None
 
 
 def character(context: bpy.types.Context) -> bpy.types.Object | None:
-    """The active armature, or the one whose path or skin is active."""
+    """Return the active armature, or the one whose path or skin is active."""
     active = context.view_layer.objects.active
     if not active or active.type == "ARMATURE":
         return active
@@ -45,6 +45,7 @@ def list_owner(rig: bpy.types.Object, name: str) -> Any:
 
 
 def require_editable(item: bpy.types.Object) -> None:
+    """Refuse an object that is linked, or whose settings are in a newer format."""
     if item.library:
         raise Refusal(f"'{item.name}' is linked from another file; make a library override first")
     stored = item.arcstride_throw.format, item.arcstride_character.format
@@ -52,46 +53,52 @@ def require_editable(item: bpy.types.Object) -> None:
 
 
 def is_previewed(rig: bpy.types.Object) -> bool:
-    """Return whether the walk that the overlay shows is not the one that was last baked."""
+    """Return whether the overlay shows a live preview of the walk, rather than its last bake."""
     return rig.session_uid in caches.store.previews
 
 
-def action_records(item: bpy.types.Object | None) -> list[Any]:
-    """Return what throws have keyed in an object's active action, in order of release."""
-    action = item and item.animation_data and item.animation_data.action
-    slots = (0, versions.slot_number(item)) if action else ()
-    return [record for record in action.arcstride_bakes if record.slot in slots] if action else []
+def action_records(item: bpy.types.Object | None) -> list[BakeRecord]:
+    """Return the records of the throws in an object's active action, in order of release."""
+    if not (item and item.animation_data and (action := item.animation_data.action)):
+        return []
+    slots = (0, versions.slot_number(item))
+    return [record for record in action.arcstride_bakes if record.slot in slots]
 
 
-def throw_strips(item: bpy.types.Object | None) -> list[tuple[Any, Any]]:
+def throw_strips(item: bpy.types.Object | None) -> list[tuple[bpy.types.NlaTrack, bpy.types.NlaStrip]]:
     """Return the track and the strip of each throw that was baked into the NLA."""
     tracks = item.animation_data.nla_tracks if item and item.animation_data else ()
     strips = ((track, strip) for track in tracks if track.name.startswith(THROW_TRACK) for strip in track.strips)
     return [(track, strip) for track, strip in strips if strip.action and len(strip.action.arcstride_bakes) == 1]
 
 
-def bake_records(item: bpy.types.Object | None) -> list[Any]:
+def bake_records(item: bpy.types.Object | None) -> list[BakeRecord]:
+    """Return the records of all the throws that are baked on an object."""
     return action_records(item) + [strip.action.arcstride_bakes[0] for _, strip in throw_strips(item)]
 
 
-def stands_for(launcher: bpy.types.Object, baked_by: bpy.types.Object | None) -> bool:
-    """An override takes over what its linked original baked."""
-    return launcher == baked_by or bool(launcher.override_library and launcher.override_library.reference == baked_by)
+def owns_bake(launcher: bpy.types.Object, record: BakeRecord) -> bool:
+    """Return whether a launcher made a bake. A library override owns the bakes of its linked original."""
+    override = launcher.override_library
+    return launcher == record.launcher or bool(override and override.reference == record.launcher)
 
 
-def bake_record(launcher: bpy.types.Object) -> Any:
+def bake_record(launcher: bpy.types.Object) -> BakeRecord | None:
+    """Return the record of a launcher's bake on its current projectile."""
     records = bake_records(launcher.arcstride_throw.projectile)
-    return next((record for record in records if stands_for(launcher, record.launcher)), None)
+    return next((record for record in records if owns_bake(launcher, record)), None)
 
 
 def release_of(launcher: bpy.types.Object) -> tuple[Vector, Quaternion]:
-    """Return the launcher's place and axes at the release, which for one that rides are not today's."""
-    known = caches.store.predictions.get(launcher.session_uid)
-    if known and launcher.session_uid in known.request.colliders.animated:
-        return Vector(known.request.throw.position) / known.request.unit, known.request.axes
+    """Return the launcher's world position and rotation on the release frame, or now if it has no prediction."""
+    prediction = caches.store.predictions.get(launcher.session_uid)
+    if prediction and launcher.session_uid in prediction.request.colliders.animated:
+        request = prediction.request
+        return Vector(request.throw.position) / request.unit, request.axes
     return launcher.matrix_world.to_translation(), launcher.matrix_world.to_quaternion()
 
 
 def handle_of(launcher: bpy.types.Object) -> Vector:
-    place, axes = release_of(launcher)
-    return place + axes @ launcher.arcstride_throw.velocity * HANDLE_TIME
+    """Return the world position of the velocity handle."""
+    position, rotation = release_of(launcher)
+    return position + rotation @ launcher.arcstride_throw.velocity * HANDLE_TIME

@@ -44,9 +44,9 @@ class Aim(ThrowButton):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return super().poll(context) and (
-            bool(cls.launcher(context).arcstride_throw.target) or cls.needs(None, "The throw has no target")
-        )
+        if not super().poll(context):
+            return False
+        return bool(cls.launcher(context).arcstride_throw.target) or cls.needs(None, "The throw has no target")
 
     def run(self, context: bpy.types.Context) -> None:
         from ..addon.flight import aim, lines
@@ -63,9 +63,10 @@ class BakeThrow(ThrowButton):
     def run(self, context: bpy.types.Context) -> str:
         from ..addon.flight import bake
 
-        (made,) = finish(bake.bake_all(context, [self.launcher(context)]))
-        self.warn(*made.remarks)
-        return "" if made.remarks else "Baked frames {:.0f} to {:.0f}".format(*made.prediction.frames)
+        (baked,) = finish(bake.bake_all(context, [self.launcher(context)]))
+        self.warn(*baked.remarks)
+        first, last = baked.prediction.frames
+        return "" if baked.remarks else f"Baked frames {first:.0f} to {last:.0f}"
 
 
 class ClearBake(ThrowButton):
@@ -75,9 +76,9 @@ class ClearBake(ThrowButton):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return super().poll(context) and (
-            bool(subjects.bake_record(cls.launcher(context))) or cls.needs(None, "The throw is not baked")
-        )
+        if not super().poll(context):
+            return False
+        return bool(subjects.bake_record(cls.launcher(context))) or cls.needs(None, "The throw is not baked")
 
     def run(self, context: bpy.types.Context) -> None:
         from ..addon.flight import bake
@@ -93,7 +94,8 @@ class BakeVolley(LongButton, ThrowButton):
     def job(self, context: bpy.types.Context) -> Job[str]:
         from ..addon.flight import volleys
 
-        self.warn(*(remarks := (yield from volleys.bake_volley(context, self.launcher(context)))))
+        remarks = yield from volleys.bake_volley(context, self.launcher(context))
+        self.warn(*remarks)
         return "" if remarks else f"Baked {self.launcher(context).arcstride_throw.volley_count} throws"
 
 
@@ -104,10 +106,10 @@ class LoadDiscTable(ThrowButton, ImportHelper):
     filter_glob: StringProperty(default="*.csv;*.tsv;*.txt", options={"HIDDEN"})
 
     def run(self, context: bpy.types.Context) -> str:
-        from ..addon.flight import launchers
+        from ..addon.flight import disc_models
 
         path = Path(bpy.path.abspath(self.properties.filepath))
-        return f"Loaded {launchers.load_table(self.launcher(context).arcstride_throw, path)}"
+        return f"Loaded {disc_models.load_table(self.launcher(context).arcstride_throw, path)}"
 
 
 class AddBasket(Button):
@@ -119,9 +121,10 @@ class AddBasket(Button):
         from ..addon import scene
         from ..addon.flight import basket
 
-        launcher, made = subjects.launcher(context), basket.add_basket(context)
+        launcher = subjects.launcher(context)  # before the basket becomes the active object
+        target = basket.add_basket(context)
         if launcher and not launcher.library and not launcher.arcstride_throw.target:
-            launcher.arcstride_throw.target = made
+            launcher.arcstride_throw.target = target
             scene.activate(context, launcher)
 
 

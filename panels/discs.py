@@ -1,4 +1,4 @@
-"""The parts of the Throw panel that are the disc's."""
+"""The Throw panel's sub-panels for discs only."""
 
 from typing import Any
 

@@ -1,6 +1,6 @@
-"""The Throw panel: what balls and discs share, and what is the ball's."""
+"""The Throw panel, with the sub-panels that balls and discs share and those for balls only."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 
@@ -8,7 +8,13 @@ from ..addon import caches, live, subjects
 from ..operators.base import sentence
 from .base import Sidebar, ThrowSection, distance, fields, object_and_bone, paragraph, preset_row, readout
 
-_LISTED_HITS = 4
+if TYPE_CHECKING:
+    from ..addon.flight.predictions import Prediction  # needs numpy
+
+_LISTED_CONTACTS = 4
+_BUTTON_HEIGHT = 1.3  # of the main buttons, relative to an ordinary row
+_AIM_MODE_FIELD = {"SPEED": "aim_arc", "APEX": "apex_height", "FRAME": "arrival_frame"}
+_SHAPE_FIELDS = {"SPHERE": ("radius", "hollow", "spin"), "HULL": ("spin",), "ARROW": ("radius", "forward")}
 
 
 class ARCSTRIDE_PT_throw(Sidebar):
@@ -26,7 +32,7 @@ class ARCSTRIDE_PT_throw(Sidebar):
         fields(layout, throw, "projectile", *(["disc"] if throw.kind == "DISC" else []), "start_frame")
         fields(layout, throw, "speed", "heading", "elevation", align=True)
         row = layout.row(align=True)
-        row.scale_y = 1.3
+        row.scale_y = _BUTTON_HEIGHT
         row.operator("arcstride.predict", icon="CURVE_PATH")
         row.operator("arcstride.bake_throw", icon="KEYFRAME_HLT")
         row.operator("arcstride.clear_bake", text="", icon="X")
@@ -36,17 +42,17 @@ class ARCSTRIDE_PT_throw(Sidebar):
             _summary(context, layout.box().column(align=True), launcher, prediction)
 
 
-def _summary(context: bpy.types.Context, layout: Any, launcher: bpy.types.Object, prediction: Any) -> None:
+def _summary(context: bpy.types.Context, layout: Any, launcher: bpy.types.Object, prediction: "Prediction") -> None:
     flight, clock = prediction.flight, prediction.request.clock
-    carry, reach, height = prediction.extent
-    readout(layout, "Carry", distance(context, carry))
-    readout(layout, "Range", distance(context, reach))
-    readout(layout, "Height", distance(context, height))
+    extent = prediction.extent
+    readout(layout, "Carry", distance(context, extent.carry))
+    readout(layout, "Range", distance(context, extent.range))
+    readout(layout, "Height", distance(context, extent.height))
     readout(layout, "Time", f"{flight.duration:.2f} s, {flight.ending.value}")
-    for hit in flight.contacts[:_LISTED_HITS]:
-        readout(layout, f"Frame {clock.frame(hit.time):.1f}", hit.collider)
-    if len(flight.contacts) > _LISTED_HITS:
-        readout(layout, "", f"and {len(flight.contacts) - _LISTED_HITS} more hits")
+    for contact in flight.contacts[:_LISTED_CONTACTS]:
+        readout(layout, f"Frame {clock.frame(contact.time):.1f}", contact.collider)
+    if len(flight.contacts) > _LISTED_CONTACTS:
+        readout(layout, "", f"and {len(flight.contacts) - _LISTED_CONTACTS} more hits")
     if (record := subjects.bake_record(launcher)) and record.flight != prediction.signature:
         paragraph(context, layout, "The line has changed since the bake.", "INFO")
 
@@ -68,8 +74,7 @@ class ARCSTRIDE_PT_aim(ThrowSection):
             fields(layout.column(heading="Lock"), throw, "lock_speed", "lock_elevation", "lock_hyzer")
             layout.operator("arcstride.add_basket", icon="ADD")
         else:
-            detail = {"SPEED": "aim_arc", "APEX": "apex_height", "FRAME": "arrival_frame"}[throw.aim_mode]
-            fields(layout, throw, "aim_mode", detail, "aim_bounces")
+            fields(layout, throw, "aim_mode", _AIM_MODE_FIELD[throw.aim_mode], "aim_bounces")
         layout.operator("arcstride.aim", icon="TRACKER")
 
 
@@ -78,8 +83,7 @@ class ARCSTRIDE_PT_projectile(ThrowSection):
 
     def draw_settings(self, context: bpy.types.Context, layout: Any, throw: Any) -> None:
         preset_row(layout, ARCSTRIDE_MT_ball_presets, "arcstride.add_ball_preset", throw)
-        own = {"SPHERE": ("radius", "hollow", "spin"), "HULL": ("spin",), "ARROW": ("radius", "forward")}[throw.shape]
-        fields(layout, throw, "shape", "mass", *own)
+        fields(layout, throw, "shape", "mass", *_SHAPE_FIELDS[throw.shape])
 
 
 class ARCSTRIDE_PT_contact(ThrowSection):

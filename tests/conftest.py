@@ -61,7 +61,7 @@ def addon():
     checkout.empty_file()
     checkout.enable_addon()
     # Some tests call Blender's glTF importer themselves.
-    checkout.module("addon.caches").adopt_context()
+    checkout.module("addon.handlers").adopt_context()
     yield
     checkout.disable_addon()
 

@@ -315,7 +315,7 @@ def test_a_live_preview_adds_removes_and_keys_nothing():
         step()
         made.location.z += 1
         before = {block.session_uid for block in checkout.module("addon.scene").all_data()}, stacks.work()
-        live._mark(None)
+        live._mark_stale(None)
         live._catch_up()
         assert stacks.prediction(made).points[0, 2] == pytest.approx(made.location.z)
         assert ({block.session_uid for block in checkout.module("addon.scene").all_data()}, stacks.work()) == before

@@ -239,7 +239,9 @@ def test_a_deforming_mesh_is_kept_and_looked_at_between_frames_only_where_a_flig
     sea.modifiers.new("Wave", "WAVE")
     made = drop()
     assert all(frame % 1 == 0 for frame in frames_played(lambda: flight(made)))
-    (recording,) = checkout.module("addon.caches").store.samples.values()
-    assert not any(seen.shape.arrays for track in recording.tracks.values() for seen in track.sightings.values())
+    store = checkout.module("addon.caches").store
+    (recording,) = store.recordings.values()
+    assert not store.samples
+    assert not any(seen.shape.arrays for track in recording.tracks.values() for seen in track.samples.values())
     made.location.x = 100
     assert flight(made).contacts[0].collider == "Sea"

@@ -1,9 +1,15 @@
-"""Bakes throws onto their projectiles, and clears them again."""
+"""Bakes throws onto their projectiles, and clears them again.
+
+Either way, all of a projectile's throws are first extracted, which leaves only its own animation. The new and the
+remaining throws are then inserted in order of release.
+"""
 
 from bisect import bisect_left, insort
 from collections.abc import Container
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import pairwise
+from operator import attrgetter
 
 import bpy
 import numpy as np
@@ -14,10 +20,14 @@ from ...core.math.vectors import Array
 from .. import Job, key_tables, playback, rollback, scene, spaces, stack, tracks
 from ..colliders import collider_set, collision_world
 from ..formats import require_known
-from ..subjects import bake_records, stands_for, throw_strips
-from . import bodies, channels, key_layers, lines, requests, stories, strip_layers
-from .key_layers import Layer
-from .requests import Prediction
+from ..subjects import bake_records, owns_bake, throw_strips
+from . import action_keys, channels, lines, predictions, projectile_motion, projectile_shapes, requests, strip_keys
+from .predictions import Prediction
+from .projectile_motion import whole_frames
+from .throw_keys import ThrowKeys
+
+_NEXT_THROW_MARGIN = 4  # smallest key spacings before the next throw where a check stops, to stay clear of its pin
+_release_of = attrgetter("release")
 
 
 @dataclass(frozen=True)
@@ -27,178 +37,224 @@ class Baked:
 
 
 @dataclass
-class _Prop:
-    """A projectile with every throw lifted off."""
+class _Extracted:
+    """A projectile whose throws have all been extracted."""
 
     item: bpy.types.Object
-    layers: list[Layer]  # to lay again, in order of release
-    remarks: list[str]
-    moves: bool = True  # by itself, without them
+    throws: list[ThrowKeys] = field(default_factory=list)  # to insert, in order of release
+    remarks: list[str] = field(default_factory=list)
+    moves: bool = True  # whether it moves without them
 
-    def lay(self) -> None:
-        if self.layers and key_layers.can_take_keys(self.item):
-            key_layers.lay(self.item, self.layers, self.moves)
-        elif self.layers:
-            self.remarks += strip_layers.lay(self.item, self.layers, self.moves)
-        self.item.update_tag(refresh={"OBJECT", "TIME"})
+    def add(self, throw: ThrowKeys) -> None:
+        insort(self.throws, throw, key=_release_of)
 
+    def throw_before(self, release: float) -> ThrowKeys | None:
+        index = bisect_left(self.throws, release, key=_release_of)
+        return self.throws[index - 1] if index else None
 
-def _lifted(item: bpy.types.Object, launchers: list[bpy.types.Object], remark: str) -> _Prop:
-    """Lift all throws, and drop those of the launchers, but for what the artist has made of them."""
-    require_known(item, *(record.format for record in bake_records(item)))
-    stack.leave_tweak_mode(item)
-    key_layers.keep(item)
-    prop = _Prop(item, [], [])
-    prop.remarks += key_layers.spare_approved(item)
-    theirs = {*launchers, *(each.override_library.reference for each in launchers if each.override_library)}
-    releases = {launcher.arcstride_throw.start_frame for launcher in launchers}
-    for layer in [*key_layers.lift(item), *strip_layers.lift(item)]:
-        # A deleted launcher's keys stay, unless one of these throws starts with them and so stands in for it.
-        if layer.launcher in theirs or (
-            layer.release in releases and not (layer.launcher and layer.launcher.users_scene)
-        ):
-            key_layers.give_back(item, layer)
-        else:
-            insort(prop.layers, layer, key=lambda layer: layer.release)
-    for track, strip in throw_strips(item):
-        if strip.action.arcstride_bakes[0].launcher in theirs:
-            strip_layers.give_up(item, track)
-            prop.remarks.append(f"The strip '{strip.name}' is no longer as it was baked, so {remark}")
-    item.update_tag(refresh={"OBJECT", "TIME"})
-    return prop
-
-
-def without_throws(item: bpy.types.Object) -> None:
-    """Take every throw off a new copy of a projectile."""
-    key_layers.lift(item)
-    if item.animation_data and item.animation_data.action:
-        key_layers.own_action(item)  # now, or the last copy to be keyed would be left with the original
-    for track, _ in throw_strips(item):
-        item.animation_data.nla_tracks.remove(track)
+    def insert_throws(self) -> None:
+        if self.throws and action_keys.can_insert(self.item):
+            action_keys.insert(self.item, self.throws, self.moves)
+        elif self.throws:
+            self.remarks += strip_keys.insert(self.item, self.throws, self.moves)
+        _tag_animation(self.item)
 
 
 def bake_all(
-    context: bpy.types.Context, launchers: list[bpy.types.Object], alike: Container[bpy.types.Object] = ()
+    context: bpy.types.Context, launchers: list[bpy.types.Object], unchecked: Container[bpy.types.Object] = ()
 ) -> Job[list[Baked]]:
-    """Those that are `alike` have fresh copies of another's projectile, whose check stands for theirs."""
-    throwers: dict[bpy.types.Object, list[bpy.types.Object]] = {}
-    present = set(context.scene.objects)
+    """Bake launchers, verify that Blender plays the keys, and draw their lines. Return a result for each.
+
+    The `unchecked` ones are not verified: their projectiles are fresh copies of one that is.
+    """
+    launchers_of: dict[bpy.types.Object, list[bpy.types.Object]] = {}
+    in_scene = set(context.scene.objects)
     for launcher in sorted(launchers, key=lambda launcher: launcher.arcstride_throw.start_frame):
-        throwers.setdefault(checked_projectile(launcher, present), []).append(launcher)
-    props = {item: _lifted(item, own, "it stays under the new one") for item, own in throwers.items()}
-    seen = collider_set.current(context, scene.metres_per_unit(context.scene))
-    foresee(context, [(launcher, launcher.arcstride_throw.start_frame) for launcher in launchers])
-    bodies.forms_of(
-        context, seen, [(each.arcstride_throw.projectile, each.arcstride_throw.start_frame) for each in launchers]
-    )
-    made, checks = {}, {}
-    for item, prop in props.items():
-        sources, own = spaces.Sources(item, seen.animated), stories.own_frames(item)
-        prop.moves = sources.moves
-        for launcher in throwers[item]:
-            yield len(made) / len(launchers), f"Baking {launcher.name}"
-            made[launcher], checks[launcher] = _add_throw(context, prop, launcher, sources, own)
-    for item, prop in props.items():
-        prop.lay()
-        made[throwers[item][0]].remarks.extend(prop.remarks)
-        for layer, later in pairwise(prop.layers):
-            if check := checks.get(layer.launcher):
-                thrown_again = later.span[0] - 4 * closest_keys(check.last)
-                checks[layer.launcher] = replace(check, last=min(check.last, thrown_again))
-    playback.verify(context, [check for launcher, check in checks.items() if launcher not in alike])
+        launchers_of.setdefault(checked_projectile(launcher, in_scene), []).append(launcher)
+    projectiles = [_extract(item, own, "it stays under the new one") for item, own in launchers_of.items()]
+
+    colliders = _current_colliders(context)
+    releases = [(launcher, launcher.arcstride_throw.start_frame) for launcher in launchers]
+    prefetch(context, releases)
+    shapes = [(launcher.arcstride_throw.projectile, release) for launcher, release in releases]
+    projectile_shapes.shapes_on(context, colliders, shapes)  # this caches them all in one pass
+
+    results: dict[bpy.types.Object, Baked] = {}
+    checks: dict[bpy.types.Object, playback.Check] = {}
+    for projectile in projectiles:
+        sources = spaces.Sources(projectile.item, colliders.animated)
+        own_spans = projectile_motion.animated_spans(projectile.item)
+        projectile.moves = sources.moves
+        for launcher in launchers_of[projectile.item]:
+            yield len(results) / len(launchers), f"Baking {launcher.name}"
+            results[launcher], checks[launcher] = _add_throw(context, projectile, launcher, sources, own_spans)
+
+    for projectile in projectiles:
+        projectile.insert_throws()
+        first_launcher = launchers_of[projectile.item][0]
+        results[first_launcher].remarks.extend(projectile.remarks)
+        _end_checks_at_next_throw(checks, projectile.throws)
+    playback.verify(context, [check for launcher, check in checks.items() if launcher not in unchecked])
+
     for launcher in launchers:
-        made[launcher].remarks.extend(lines.show(context, launcher, made[launcher].prediction))
+        results[launcher].remarks.extend(lines.show(context, launcher, results[launcher].prediction))
         if launcher.arcstride_throw.cleared:
             rollback.keep(launcher.arcstride_throw, "cleared")
             launcher.arcstride_throw.cleared = False
-    return [made[launcher] for launcher in launchers]
-
-
-def _add_throw(
-    context: bpy.types.Context, prop: _Prop, launcher: bpy.types.Object, sources: spaces.Sources, own: list[stack.Span]
-) -> tuple[Baked, playback.Check]:
-    """Fly a throw and add it to the projectile's layers. `own` says when its own animation has it."""
-    release = launcher.arcstride_throw.start_frame
-    index = bisect_left(prop.layers, release, key=lambda layer: layer.release)
-    earlier = prop.layers[index - 1] if index else None
-    prediction = requests.predict(context, launcher, rotation=_left_by(earlier, release, own))
-    story = stories.of(context, launcher, prediction, sources, own, was_thrown=bool(earlier))
-    tables, check = channels.fitted(context, launcher, prediction, sources, story)
-    insort(prop.layers, Layer(launcher, release, prediction.signature, tables), key=lambda layer: layer.release)
-    return Baked(prediction, _set_aside(prop.item, own, check)), check
-
-
-def foresee(context: bpy.types.Context, throws: list[tuple[bpy.types.Object, int]]) -> None:
-    """Read in one pass what launchers will need from other frames, to throw on the given ones."""
-    seen, flights, wanted = collider_set.current(context, scene.metres_per_unit(context.scene)), [], []
-    for launcher, release in throws:
-        settings, clock = launcher.arcstride_throw, requests.clock_of(context, launcher, release)
-        flights.append((requests.filter_of(seen.kin, launcher), clock, settings.duration))
-        first = release
-        if launcher.session_uid in seen.animated:
-            is_copy = bool(settings.volley_of) or release != settings.start_frame
-            first = min(stories.hold_start(context, settings, release, is_copy), release)
-            frames = np.r_[stories.whole_frames(first, release) if is_copy else [], requests.glance_frames(release)]
-            wanted.append((tracks.world_probe(launcher), frames))
-        last = max(clock.frame(settings.duration) + 1, scene.frame_range(context.scene)[1])
-        for probe in spaces.Sources(settings.projectile, seen.animated).probes if len(throws) > 1 else ():
-            wanted.append((probe, stories.whole_frames(first, last)))
-    collision_world.foresee(context, seen, flights)
-    tracks.fill(context, wanted)
-
-
-def _left_by(earlier: Layer | None, release: float, own: list[stack.Span]) -> dict[str, Array]:
-    """Return the rotation channels as an earlier throw leaves them, so that the next takes over without a jump."""
-    if not earlier or stack.resumes(own, earlier.span[1]) <= release:
-        return {}
-    found: dict[str, list[float]] = {}
-    for (path, _), table in sorted(earlier.channels.items(), key=lambda pair: pair[0]):
-        found.setdefault(path, []).append(key_tables.cut(table, release)[0]["co"][0, 1])
-    whole = {path: values for path, values in found.items() if len(values) == 3 + ("euler" not in path)}
-    return {path: np.array(values, float) for path, values in whole.items() if "rotation" in path}
-
-
-def _set_aside(item: bpy.types.Object, own: list[stack.Span], check: playback.Check) -> list[str]:
-    count = sum(check.first < first == last <= check.last for first, last in own)
-    return [
-        f"The keys of '{item.name}' on {count} frame(s) of the flight are set aside; Clear Bake brings them back"
-    ] * bool(count)
+    return [results[launcher] for launcher in launchers]
 
 
 def clear(context: bpy.types.Context, launcher: bpy.types.Object) -> list[str]:
-    """Return remarks."""
-    props = [_lifted(item, [launcher], "it stays") for item in baked_objects(launcher)]
-    for prop in props:
-        if prop.layers:
-            seen = collider_set.current(context, scene.metres_per_unit(context.scene))
-            prop.moves = spaces.Sources(prop.item, seen.animated).moves
-        prop.lay()
-        rollback.on_success(lambda item=prop.item: _tidy(item))
+    """Remove a launcher's keys from every object that has them, and restore what they displaced. Return remarks."""
+    projectiles = [_extract(item, [launcher], "it stays") for item in _baked_objects(launcher)]
+    for projectile in projectiles:
+        if projectile.throws:
+            projectile.moves = spaces.Sources(projectile.item, _current_colliders(context).animated).moves
+        projectile.insert_throws()
+        rollback.on_success(partial(_tidy, projectile.item))
     launcher.arcstride_throw.cleared = True
-    return [remark for prop in props for remark in prop.remarks]
+    return [remark for projectile in projectiles for remark in projectile.remarks]
+
+
+def remove_throws(copy: bpy.types.Object) -> None:
+    """Remove every throw from a new copy of a projectile."""
+    action_keys.extract(copy)
+    if copy.animation_data and copy.animation_data.action:
+        action_keys.ensure_own_action(copy)  # now, or the last copy to be keyed would be left with the original
+    for track, _ in throw_strips(copy):
+        copy.animation_data.nla_tracks.remove(track)
+
+
+def checked_projectile(launcher: bpy.types.Object, in_scene: set[bpy.types.Object]) -> bpy.types.Object:
+    """Return a launcher's projectile, or refuse one that keys could not move."""
+    item = launcher.arcstride_throw.projectile
+    if item not in in_scene:
+        raise Refusal("the throw has no projectile in this scene to key")
+    if item.library:
+        raise Refusal(f"'{item.name}' is linked from another file, so it cannot be keyed")
+    body = item.rigid_body
+    is_simulated = body and body.type == "ACTIVE" and not body.kinematic
+    # If the switch is animated, the playback check finds whether it is on during the flight.
+    if is_simulated and "rigid_body.kinematic" not in stack.keyed_paths(item) | stack.driven_paths(item):
+        raise Refusal(f"'{item.name}' is an active rigid body, which would override its keys")
+    return item
+
+
+def prefetch(context: bpy.types.Context, releases: list[tuple[bpy.types.Object, int]]) -> None:
+    """Cache what launchers will read from other frames when released on the given ones, so each frame is set once."""
+    colliders = _current_colliders(context)
+    scene_end = scene.frame_range(context.scene)[1]
+    selections, wanted = [], []
+    for launcher, release in releases:
+        settings = launcher.arcstride_throw
+        clock = requests.checked_clock(context, launcher, release)
+        selections.append(collision_world.Selection(requests.filter_of(colliders, launcher), clock, settings.duration))
+        first = release
+        if launcher.session_uid in colliders.animated:
+            is_copy = bool(settings.volley_of) or release != settings.start_frame
+            first = min(projectile_motion.hold_start(context, settings, release, is_copy), release)
+            held_frames = whole_frames(first, release) if is_copy else []
+            wanted.append((tracks.world_sampler(launcher), np.r_[held_frames, requests.velocity_frames(release)]))
+        if len(releases) > 1:
+            last = max(clock.frame(settings.duration) + 1, scene_end)
+            samplers = spaces.Sources(settings.projectile, colliders.animated).samplers
+            wanted += [(sampler, whole_frames(first, last)) for sampler in samplers]
+    collision_world.prefetch(context, colliders, selections)
+    tracks.prefetch(context, wanted)
+
+
+def _extract(item: bpy.types.Object, launchers: list[bpy.types.Object], edited_strip_outcome: str) -> _Extracted:
+    """Extract all of an object's throws, and discard those of the launchers except for the artist's edits."""
+    require_known(item, *(record.format for record in bake_records(item)))
+    stack.leave_tweak_mode(item)
+    action_keys.restore_on_failure(item)
+    projectile = _Extracted(item, remarks=action_keys.branch_if_approved(item))
+    replaced = {*launchers, *(each.override_library.reference for each in launchers if each.override_library)}
+    releases = {launcher.arcstride_throw.start_frame for launcher in launchers}
+    for throw in [*action_keys.extract(item), *strip_keys.extract(item)]:
+        # A deleted launcher's keys stay, unless one of these launchers has the same release and so replaces it.
+        if throw.launcher in replaced or (throw.release in releases and _is_deleted(throw.launcher)):
+            action_keys.keep_edits(item, throw)
+        else:
+            projectile.add(throw)
+    for track, strip in throw_strips(item):
+        if strip.action.arcstride_bakes[0].launcher in replaced:
+            strip_keys.disown(item, track)
+            remark = f"The strip '{strip.name}' is no longer as it was baked, so {edited_strip_outcome}"
+            projectile.remarks.append(remark)
+    _tag_animation(item)
+    return projectile
+
+
+def _is_deleted(launcher: bpy.types.Object | None) -> bool:
+    return not (launcher and launcher.users_scene)
+
+
+def _add_throw(
+    context: bpy.types.Context,
+    projectile: _Extracted,
+    launcher: bpy.types.Object,
+    sources: spaces.Sources,
+    own_spans: list[stack.Span],
+) -> tuple[Baked, playback.Check]:
+    """Simulate a throw, fit keys to it, and add those to the projectile's list."""
+    release = launcher.arcstride_throw.start_frame
+    earlier = projectile.throw_before(release)
+    # If the projectile still lies as an earlier throw left it, this one starts from that rotation without a jump.
+    follows_on = earlier and stack.resumes(own_spans, earlier.span[1]) > release
+    rotation = _rotation_values(earlier, release) if earlier and follows_on else {}
+    prediction = predictions.predict(context, launcher, rotation_overrides=rotation)
+    motion = projectile_motion.motion_of(context, launcher, prediction, sources, own_spans, thrown_before=bool(earlier))
+    tables, check = channels.fit(context, launcher, prediction, sources, motion)
+    projectile.add(ThrowKeys(launcher, release, prediction.signature, tables))
+    return Baked(prediction, _displaced_key_remarks(projectile.item, own_spans, check)), check
+
+
+def _rotation_values(throw: ThrowKeys, frame: float) -> dict[str, Array]:
+    """Return a throw's values on a frame, by data path, for the rotation properties that it keys in full."""
+    by_path: dict[str, list[float]] = {}
+    for path, index in sorted(throw.channels):
+        if "rotation" in path:
+            key, _ = key_tables.cut(throw.channels[path, index], frame)
+            by_path.setdefault(path, []).append(key["co"][0, 1])
+    return {
+        path: np.array(values, float)
+        for path, values in by_path.items()
+        if len(values) == (3 if "euler" in path else 4)
+    }
+
+
+def _displaced_key_remarks(item: bpy.types.Object, own_spans: list[stack.Span], check: playback.Check) -> list[str]:
+    count = sum(first == last and check.first < first <= check.last for first, last in own_spans)
+    if not count:
+        return []
+    return [f"The keys of '{item.name}' on {count} frame(s) of the flight are set aside; Clear Bake brings them back"]
+
+
+def _end_checks_at_next_throw(checks: dict[bpy.types.Object, playback.Check], throws: list[ThrowKeys]) -> None:
+    for throw, following in pairwise(throws):
+        if throw.launcher and (check := checks.get(throw.launcher)):
+            interrupted = following.span[0] - _NEXT_THROW_MARGIN * closest_keys(check.last)
+            checks[throw.launcher] = replace(check, last=min(check.last, interrupted))
 
 
 def _tidy(item: bpy.types.Object) -> None:
-    key_layers.drop_empty_action(item)
+    """Remove the actions and the changes to the NLA that only the cleared throws needed."""
+    action_keys.remove_empty_action(item)
     if not throw_strips(item):
         stack.restore(item)
-        key_layers.drop_empty_action(item)
-    item.update_tag(refresh={"OBJECT", "TIME"})
+        action_keys.remove_empty_action(item)
+    _tag_animation(item)
 
 
-def baked_objects(launcher: bpy.types.Object) -> list[bpy.types.Object]:
+def _baked_objects(launcher: bpy.types.Object) -> list[bpy.types.Object]:
     local = (item for item in bpy.data.objects if not item.library)
-    return [item for item in local if any(stands_for(launcher, record.launcher) for record in bake_records(item))]
+    return [item for item in local if any(owns_bake(launcher, record) for record in bake_records(item))]
 
 
-def checked_projectile(launcher: bpy.types.Object, present: set[bpy.types.Object]) -> bpy.types.Object:
-    prop = launcher.arcstride_throw.projectile
-    if prop not in present:
-        raise Refusal("the throw has no projectile in this scene to key")
-    if prop.library:
-        raise Refusal(f"'{prop.name}' is linked from another file, so it cannot be keyed")
-    switched = stack.keyed_paths(prop) | stack.driven_paths(prop)  # the check of the bake finds if it lets go in time
-    body = prop.rigid_body
-    if body and body.type == "ACTIVE" and not body.kinematic and "rigid_body.kinematic" not in switched:
-        raise Refusal(f"'{prop.name}' is an active rigid body, which would override its keys")
-    return prop
+def _current_colliders(context: bpy.types.Context) -> collider_set.ColliderSet:
+    return collider_set.current(context, scene.metres_per_unit(context.scene))
+
+
+def _tag_animation(item: bpy.types.Object) -> None:
+    item.update_tag(refresh={"OBJECT", "TIME"})

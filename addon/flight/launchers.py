@@ -1,151 +1,106 @@
-"""Adds launchers to the scene, with a new ball or disc or for the artist's own object."""
+"""Adds a launcher to the scene, for the selected object or with a new ball or disc."""
 
-import json
 from math import pi, radians
-from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
 from mathutils import Vector
 
-from ...core.errors import Refusal
-from ...core.flight import disc_table
 from ...core.math.triples import from_polar
-from ...core.math.vectors import Array
-from .. import props, scene
+from .. import scene
 from ..colliders import collider_set
 from ..formats import FORMAT
-from ..settings.disc import is_golf_disc
-from . import bodies
+from ..settings.disc import golf_numbers
+from ..settings.throw import Throw as ThrowSettings
+from . import projectile_meshes, projectile_shapes, projectiles
 
-_RELEASE_HEIGHT = 1.2  # m over the 3D cursor
-_PROP_DENSITY = 300.0  # kg/m³ of its bounding sphere: something like wood
-_ROUND = 0.85  # a hull's inner radius over its outer, above which it rolls like a ball
-_OUR_DISC = "arcstride_disc"
+_DISPLAY_SIZE = 0.3  # m, of the launcher's arrows
+_RELEASE_HEIGHT = 1.2  # m above the 3D cursor, for a new projectile
+
+_PROP_DENSITY = 300.0  # kg/m³ of the sphere that spans a prop: something like wood
+_PROP_BOUNCINESS = 0.3  # for a prop that tumbles
+_ROUNDNESS_THRESHOLD = 0.85  # a hull's inner radius over its outer, above which it is treated as a ball
+
+# The first settings of a disc throw. Its contact is like that on mown grass.
+_DISC_SPEED = 14  # m/s
+_DISC_ELEVATION = radians(6)
+_DISC_NOSE = radians(5)
+_DISC_FRICTION = 0.7
+_DISC_BOUNCINESS = 0.12
+_DISC_ROLLING_RESISTANCE = 0.16
+_DISC_DURATION = 30  # s
 
 
 def add_launcher(context: bpy.types.Context, kind: str) -> bpy.types.Object:
+    """Add a "BALL" or "DISC" launcher at its projectile's centre, and make it active."""
     scene.leave_edit_modes(context)
-    unit, prop = scene.metres_per_unit(context.scene), _chosen(context)
+    unit = scene.metres_per_unit(context.scene)
+    selected = _selected_projectile(context)
     launcher = scene.add_object(context, "Disc Throw" if kind == "DISC" else "Throw")
-    launcher.empty_display_type, launcher.empty_display_size = "ARROWS", 0.3 / unit
-    throw = launcher.arcstride_throw
-    throw.format, throw.kind, throw.start_frame = FORMAT, kind, scene.present_frame(context.scene)
-    throw.velocity, throw.radius = throw.velocity / unit, throw.radius / unit
-    throw.apex_height, throw.tolerance = throw.apex_height / unit, throw.tolerance / unit
-    if kind == "DISC":
-        throw.velocity, throw.nose = from_polar(14 / unit, 0, radians(6)), radians(5)
-        # As on mown grass.
-        throw.friction, throw.bounciness, throw.rolling_resistance, throw.duration = 0.7, 0.12, 0.16, 30
-    if prop is None:
-        mesh = _disc_mesh(throw, unit) if kind == "DISC" else _ball_mesh(throw.radius)
-        prop = scene.add_object(context, mesh.name, mesh)
-        prop.location, prop.rotation_mode = (
-            context.scene.cursor.location + Vector((0, 0, _RELEASE_HEIGHT / unit)),
-            "QUATERNION",
-        )
-        launcher.location, throw.fitted_scale = prop.location, 1
+    launcher.empty_display_type = "ARROWS"
+    launcher.empty_display_size = _DISPLAY_SIZE / unit
+    settings = launcher.arcstride_throw
+    _set_defaults(settings, kind, unit)
+    settings.start_frame = scene.present_frame(context.scene)
+    if selected:
+        projectile = selected
+        colliders = collider_set.current(context, unit)
+        shape = projectile_shapes.shape_on(context, colliders, projectile, context.scene.frame_current_final)
+        if kind == "BALL" and shape.size:
+            _fit_to_shape(settings, shape, unit)
+        centre = Vector(projectiles.centre_of(settings, shape) / unit)
+        launcher.location = projectile_shapes.without_scale(projectile.matrix_world) @ centre
     else:
-        form = bodies.forms_of(
-            context, collider_set.current(context, unit), [(prop, context.scene.frame_current_final)]
-        )[0]
-        if kind == "BALL" and form.size:
-            _fit(throw, form, unit)
-        launcher.location = bodies.rigid(prop.matrix_world) @ Vector(bodies.centre_of(throw, form) / unit)
-    throw.projectile = prop
+        projectile = _add_projectile(context, settings, unit)
+        launcher.location = projectile.location
+        settings.fitted_scale = 1
+    settings.projectile = projectile
     scene.activate(context, launcher)
     return launcher
 
 
-def _chosen(context: bpy.types.Context) -> bpy.types.Object | None:
-    """Return the selected object to throw; a launcher, a line or a character is not one."""
+def _selected_projectile(context: bpy.types.Context) -> bpy.types.Object | None:
+    """Return a selected object to throw, the active one first. Launchers, lines and characters are passed over."""
     context.view_layer.update()
-    selected = sorted(context.view_layer.objects.selected, key=lambda item: item != context.view_layer.objects.active)
-    for item in selected:
+    objects = context.view_layer.objects
+    for item in sorted(objects.selected, key=lambda item: item != objects.active):
         if not (item.arcstride_throw.is_launcher or item.arcstride_collider.line_of or item.arcstride_character.clips):
             return item
     return None
 
 
-def _fit(throw: Any, form: bodies.Form, unit: float) -> None:
-    throw.radius, throw.mass = form.size / 2 / unit, _PROP_DENSITY * pi / 6 * form.size**3
-    throw.fitted_scale = form.scale
-    throw.forward = "XYZ"[int(np.ptp(form.box, axis=0).argmax())]
-    if -form.hull.planes[:, 3].max() < _ROUND * form.hull.radius:
-        throw.shape, throw.bounciness = "HULL", 0.3
+def _set_defaults(settings: ThrowSettings, kind: str, unit: float) -> None:
+    settings.format = FORMAT
+    settings.kind = kind
+    # These properties' own defaults are meant in metres.
+    for name in ("velocity", "radius", "apex_height", "tolerance"):
+        setattr(settings, name, getattr(settings, name) / unit)
+    if kind == "DISC":
+        settings.velocity = from_polar(_DISC_SPEED / unit, 0, _DISC_ELEVATION)
+        settings.nose = _DISC_NOSE
+        settings.friction = _DISC_FRICTION
+        settings.bounciness = _DISC_BOUNCINESS
+        settings.rolling_resistance = _DISC_ROLLING_RESISTANCE
+        settings.duration = _DISC_DURATION
 
 
-def _ball_mesh(radius: float) -> bpy.types.Mesh:
-    angles = np.linspace(0, pi, 25)
-    mesh = props.tube_mesh("Ball", [props.lathe(radius * np.c_[np.sin(angles), -np.cos(angles)])])
-    # Two colours, so that the spin shows.
-    props.paint(
-        mesh,
-        [("Arcstride Red", (0.8, 0.06, 0.03)), ("Arcstride White", (0.9, 0.9, 0.85))],
-        np.arange(len(mesh.polygons)) // 8 % 2,
-    )
-    return mesh
+def _add_projectile(context: bpy.types.Context, settings: ThrowSettings, unit: float) -> bpy.types.Object:
+    if settings.kind == "DISC":
+        mesh = projectile_meshes.new_disc(golf_numbers(settings), unit)
+    else:
+        mesh = projectile_meshes.new_ball(settings.radius)
+    projectile = scene.add_object(context, mesh.name, mesh)
+    projectile.location = context.scene.cursor.location + Vector((0, 0, _RELEASE_HEIGHT / unit))
+    projectile.rotation_mode = "QUATERNION"
+    return projectile
 
 
-def _disc_profile(throw: Any) -> Array:
-    """A flight plate on a rim that is wider and sharper the faster the disc."""
-    golf = is_golf_disc(throw)
-    numbers = bodies.flight_numbers(throw)
-    model = bodies.disc_body(throw)
-    radius, half = model.diameter / 2, model.height / 2
-    rim, nose = (0.008 + 0.0012 * numbers.speed, -0.55 + 0.04 * numbers.speed) if golf else (0.0075, -0.45)
-    shoulder = 1.6 * rim if golf else 0.035
-    turn = np.linspace(0, pi / 2, 8)[:, None]
-    under = [
-        (0, half - 0.002),
-        (radius - shoulder, 0.75 * half - 0.002),
-        (radius - rim, 0.1 * half),
-        (radius - rim, -0.9 * half),
-    ]
-    lower = [radius - 0.85 * rim, nose * half] + np.c_[
-        np.sin(turn) * 0.85 * rim, -(np.cos(turn) ** (1 + 0.08 * numbers.speed * golf)) * (1 + nose) * half
-    ]
-    upper = [radius - shoulder, nose * half] + np.c_[np.cos(turn) * shoulder, np.sin(turn) * (0.75 - nose) * half]
-    plate = [(share * (radius - shoulder), half * (1 - 0.25 * share**2)) for share in (0.85, 0.6, 0.3, 0)]
-    return np.concatenate([under, lower, upper[1:], plate])
-
-
-def _disc_mesh(throw: Any, unit: float) -> bpy.types.Mesh:
-    profile = _disc_profile(throw)
-    mesh = props.tube_mesh("Disc", [props.lathe(profile / unit)])
-    ring, sector = np.divmod(np.arange(len(mesh.polygons)), 48)
-    stamp = (ring >= len(profile) - 4) & ((sector < 10) | (ring == len(profile) - 2))
-    props.paint(mesh, [("Arcstride Blue", (0.02, 0.3, 0.85)), ("Arcstride White", (0.9, 0.9, 0.85))], stamp)
-    mesh[_OUR_DISC] = len(mesh.vertices)
-    return mesh
-
-
-def refit_disc_mesh(throw: Any) -> None:
-    """Give a disc that Arcstride made the shape of the disc now chosen. An edited or shared mesh is left alone."""
-    old = throw.projectile and throw.projectile.data
-    if old and old.get(_OUR_DISC) and old.users == 1 and old[_OUR_DISC] == len(old.vertices):
-        points = props.lathe(_disc_profile(throw) / scene.metres_per_unit(bpy.context.scene))
-        old.vertices.foreach_set("co", points.astype(np.float32).ravel())
-        old.update()
-
-
-def load_table(throw: Any, path: Path) -> str:
-    """Keep a CSV file's coefficients in the .blend, fly by them, and say what was read."""
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            table, in_radians = disc_table.read_table(file.read(disc_table.MOST_CHARACTERS + 1))
-    except OSError as error:
-        raise Refusal(f"'{path.name}' cannot be opened ({error.strerror})") from error
-    except Refusal as cause:
-        raise Refusal(f"'{path.name}' was not loaded: {cause}") from cause
-    if throw.disc not in ("LINEAR", "TABLE"):
-        model = bodies.disc_body(throw)
-        throw.disc_body = "GOLF" if is_golf_disc(throw) else "ULTIMATE"
-        throw.roll_damping, throw.pitch_damping, throw.spin_damping = (
-            model.roll_damping,
-            model.pitch_damping,
-            model.spin_damping,
-        )
-    throw.table, throw.table_name, throw.disc = json.dumps(table.tolist()), path.name, "TABLE"
-    return f"{len(table)} rows, from {table[0, 0]:.3g}° to {table[-1, 0]:.3g}°" + " (it has radians)" * in_radians
+def _fit_to_shape(settings: ThrowSettings, shape: projectile_shapes.ProjectileShape, unit: float) -> None:
+    settings.radius = shape.size / 2 / unit
+    settings.fitted_scale = shape.scale  # after the radius, because setting that clears it
+    settings.mass = _PROP_DENSITY * pi / 6 * shape.size**3
+    settings.forward = "XYZ"[int(np.ptp(shape.box, axis=0).argmax())]
+    inner_radius = -shape.hull.planes[:, 3].max()
+    if inner_radius < _ROUNDNESS_THRESHOLD * shape.hull.radius:
+        settings.shape = "HULL"
+        settings.bounciness = _PROP_BOUNCINESS

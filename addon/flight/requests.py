@@ -1,11 +1,9 @@
-"""Reads a launcher and its scene into a throw, and flies it."""
+"""Reads a launcher and its scene into a request for the core to simulate."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import pairwise
+from dataclasses import dataclass
 from math import copysign, hypot
-from typing import Any
+from typing import NamedTuple
 
 import bpy
 import numpy as np
@@ -14,25 +12,27 @@ from mathutils import Matrix, Quaternion, Vector
 from ...core.errors import Refusal
 from ...core.flight.aiming import Target
 from ...core.flight.air import Air
-from ...core.flight.flight import Ending, Flight, Track
+from ...core.flight.flight import Flight, Track
 from ...core.flight.throw import DiscRelease, Throw
 from ...core.math.key_fitting import closest_keys
 from ...core.math.triples import scaled, triple
 from ...core.math.vectors import Array
 from .. import scene, spaces, stack, tracks
 from ..colliders import collider_set, collision_world
-from ..colliders.collision_world import Clock, Filter, SceneCollisionWorld
+from ..colliders.clock import Clock
+from ..colliders.collider_set import ColliderSet
+from ..colliders.collision_world import CollisionFilter, SceneCollisionWorld, Selection
+from ..hierarchy import Hierarchy
 from ..settings import fields
 from ..settings.disc import spin_per_speed
-from . import bodies
+from ..settings.throw import Throw as ThrowSettings
+from . import projectile_shapes, projectiles
 
-FASTEST = 5000.0  # m/s
-MOST_FRAMES = 50_000
-_THROWER_TIME = 0.5  # s of the scene's time after the release in which the thrower does not collide
-_CATCH_REACH = 0.25  # m beyond the projectile's own radius
-_RIM_GRIP = 0.9  # of a disc's radius, from its centre to the middle of the hand
-_SAME_SIZE = 1e-3
-_GLANCE = 0.1  # frames back, for a moving launcher's velocity
+_MAX_SPEED = 5000.0  # m/s, of a throw or its wind
+_MAX_FRAMES = 50_000  # of one flight
+_THROWER_DELAY = 0.5  # s of the scene's time after the release, during which the thrower does not collide
+_SCALE_TOLERANCE = 1e-3  # relative change over a flight within which a projectile's scale counts as constant
+_VELOCITY_STEP = 0.1  # frames; the backward difference that gives a moving launcher's velocity
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,264 +41,228 @@ class ThrowRequest:
 
     throw: Throw
     world: SceneCollisionWorld
+    colliders: ColliderSet
+    filter: CollisionFilter
     clock: Clock
-    unit: float
-    axes: Quaternion  # the launcher's, at the release
-    form: bodies.Form
-    centre: Array
-    colliders: collider_set.ColliderSet
-    filter: Filter
-    sized_on: float  # the frame whose size the form has
-    rotation_channels: Mapping[str, Array]  # as an earlier throw leaves them
+    unit: float  # metres per scene unit
+    axes: Quaternion  # the launcher's world rotation at the release
+    shape: projectile_shapes.ProjectileShape
+    shape_frame: float  # the frame on which the shape was measured
+    centre: Array  # the point of the shape that follows the line
+    rotation_overrides: Mapping[str, Array]  # see `prepare`
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
-    request: ThrowRequest
-    flight: Flight
-    forward: Array | None  # an arrow's axis
+class _LauncherState(NamedTuple):
+    """A launcher at the release, in the world and in scene units."""
 
-    @cached_property
-    def times(self) -> Array:
-        """Where the line has points: on every state and frame, and often enough to look smooth."""
-        rate = self.request.clock.frames_per_second
-        step = 1 / (rate * np.ceil(60 / rate))
-        return np.union1d(self.flight.times, np.arange(0, self.flight.duration, step))
-
-    @cached_property
-    def points(self) -> Array:
-        return self.flight.positions(self.times) / self.request.unit
-
-    @cached_property
-    def extent(self) -> tuple[float, float, float]:
-        """The level distances to the first contact and to the end, and the height over the release, in metres."""
-        flight = self.flight
-        (x, y, z), landing = flight.states[0].position, (flight.contacts or flight.states[-1:])[0].position
-        carry, reach = (hypot(place[0] - x, place[1] - y) for place in (landing, flight.states[-1].position))
-        return carry, reach, float(self.points[:, 2].max()) * self.request.unit - z
-
-    def poses(self, times: Array, visual_spin: float) -> tuple[Array, Array]:
-        flight = self.flight
-        return flight.positions(times), flight.attitudes(
-            times, visual_spin
-        ) if self.forward is None else flight.pointing(times, self.forward)
-
-    @property
-    def frames(self) -> tuple[float, float]:
-        return self.request.clock.start, float(self.request.clock.frame(self.flight.duration))
-
-    @property
-    def signature(self) -> str:
-        last = self.flight.states[-1]
-        return " ".join(
-            f"{value:.3f}"
-            for value in (
-                *self.flight.states[0].position,
-                *last.position,
-                *self.request.clock.frame(np.array([0, last.time])),
-            )
-        )
+    position: Vector
+    rotation: Quaternion
+    velocity: Vector
+    spin: Vector
 
 
 def prepare(
-    context: bpy.types.Context, launcher: bpy.types.Object, rotation: Mapping[str, Array] | None = None
+    context: bpy.types.Context, launcher: bpy.types.Object, rotation_overrides: Mapping[str, Array] | None = None
 ) -> ThrowRequest:
-    """`rotation` has values that stand for the projectile's own rotation channels at the release."""
-    prop, request = launcher.arcstride_throw.projectile, _prepared(context, launcher, rotation or {})
-    frames = np.arange(request.clock.start, request.clock.frame(request.throw.duration) + 1)
-    sizes = bodies.sizes(context, request.colliders, prop, frames) if prop else np.ones(1)
-    if np.ptp(sizes) <= _SAME_SIZE * sizes.max():
+    """Read a launcher's throw.
+
+    `rotation_overrides` has values, by data path, to use instead of the projectile's own rotation at the release.
+    A bake passes those that an earlier throw of the same projectile ends with.
+    """
+    settings = launcher.arcstride_throw
+    overrides = rotation_overrides or {}
+    request = _read(context, launcher, overrides, shape_frame=settings.start_frame)
+    if not settings.projectile:
         return request
-    # It grows or shrinks on the way, and what matters is its size where it lands and where it stays.
-    flight = request.throw.fly(request.world)
-    times = np.array([(flight.contacts or flight.states[-1:])[0].time, flight.duration])
-    landing = np.minimum(np.round(times * request.clock.frames_per_second).astype(int), len(frames) - 1)
-    return _prepared(context, launcher, rotation or {}, float(frames[landing[sizes[landing].argmax()]]))
+    clock = request.clock
+    frames = np.arange(clock.start, clock.frame(request.throw.duration) + 1)
+    scales = projectile_shapes.largest_scales(context, request.colliders, settings.projectile, frames)
+    if np.ptp(scales) <= _SCALE_TOLERANCE * scales.max():
+        return request
+    # The projectile grows or shrinks on the way. A trial flight finds when it lands and when it stops, and it is
+    # measured at whichever of those it is larger.
+    trial = request.throw.fly(request.world)
+    times = np.array([_landing_time(trial), trial.duration])
+    rows = np.minimum(np.round(times * clock.frames_per_second).astype(int), len(frames) - 1)
+    return _read(context, launcher, overrides, shape_frame=float(frames[rows[scales[rows].argmax()]]))
 
 
-def _prepared(
-    context: bpy.types.Context, launcher: bpy.types.Object, rotation: Mapping[str, Array], sized_on: float | None = None
+def _landing_time(flight: Flight) -> float:
+    return flight.contacts[0].time if flight.contacts else flight.states[-1].time
+
+
+def _read(
+    context: bpy.types.Context, launcher: bpy.types.Object, rotation_overrides: Mapping[str, Array], shape_frame: float
 ) -> ThrowRequest:
-    settings, unit = launcher.arcstride_throw, scene.metres_per_unit(context.scene)
-    clock, seen = clock_of(context, launcher, settings.start_frame), collider_set.current(context, unit)
-    chosen, sized_on = filter_of(seen.kin, launcher), clock.start if sized_on is None else sized_on
-    world = collision_world.of_scene(context, seen, chosen, clock, settings.duration)
+    settings = launcher.arcstride_throw
+    projectile = settings.projectile
+    unit = scene.metres_per_unit(context.scene)
+    clock = checked_clock(context, launcher, settings.start_frame)
+    colliders = collider_set.current(context, unit)
+    collision_filter = filter_of(colliders, launcher)
+    world = collision_world.of_scene(context, colliders, Selection(collision_filter, clock, settings.duration))
 
-    place, axes, carried, turning = _launcher_motion(context, launcher, clock, launcher.session_uid in seen.animated)
-    position, prop = scaled(triple(place), unit), settings.projectile
-    form = bodies.forms_of(context, seen, [(prop, sized_on)])[0] if prop else bodies.NOTHING
+    state = _launcher_state(context, launcher, clock, moves=launcher.session_uid in colliders.animated)
+    position = scaled(triple(state.position), unit)
+    shape = projectile_shapes.EMPTY
+    if projectile:
+        shape = projectile_shapes.shape_on(context, colliders, projectile, shape_frame)
     ground = (world.height_under(*position) or 0.0) if settings.wind_shear else None
-    air = Air(
-        scene.gravity(context.scene, settings.gravity_scale),
-        settings.air_density,
-        scaled(settings.wind, unit),
-        ground,
-        settings.gusts,
-        settings.seed,
-    )
+    air = _air(context, settings, ground, unit)
+    body = projectiles.projectile_of(settings, shape, unit)
+    attitude = 1.0, 0.0, 0.0, 0.0
+    if projectile and settings.kind == "BALL":
+        attitude = _release_attitude(context, colliders, projectile, clock.start, rotation_overrides)
     throw = Throw(
-        bodies.projectile_of(settings, form, unit),
-        air,
-        position,
-        scaled(axes @ settings.velocity, unit),
-        settings.duration,
-        settings.max_bounces,
-        scaled(triple(carried), unit * settings.inherit),
-        triple(axes @ settings.spin + turning * settings.inherit),
-        _attitude(context, prop, clock, seen, rotation) if prop and settings.kind == "BALL" else (1.0, 0.0, 0.0, 0.0),
-        _disc_release(settings) if settings.kind == "DISC" else None,
+        projectile=body,
+        air=air,
+        position=position,
+        velocity=scaled(state.rotation @ settings.velocity, unit),
+        duration=settings.duration,
+        max_bounces=settings.max_bounces,
+        carried=scaled(triple(state.velocity), unit * settings.inherit),
+        spin=triple(state.rotation @ settings.spin + state.spin * settings.inherit),
+        attitude=attitude,
+        disc=_disc_release(settings) if settings.kind == "DISC" else None,
     )
-    centre = bodies.centre_of(settings, form)
-    return ThrowRequest(throw.clear_of(world), world, clock, unit, axes, form, centre, seen, chosen, sized_on, rotation)
+    return ThrowRequest(
+        throw=throw.clear_of(world),
+        world=world,
+        colliders=colliders,
+        filter=collision_filter,
+        clock=clock,
+        unit=unit,
+        axes=state.rotation,
+        shape=shape,
+        shape_frame=shape_frame,
+        centre=projectiles.centre_of(settings, shape),
+        rotation_overrides=rotation_overrides,
+    )
 
 
-def clock_of(context: bpy.types.Context, launcher: bpy.types.Object, release: int) -> Clock:
-    """Return the clock of a throw on a frame, having refused settings that cannot be flown."""
-    settings, unit = launcher.arcstride_throw, scene.metres_per_unit(context.scene)
+def checked_clock(context: bpy.types.Context, launcher: bpy.types.Object, release: int) -> Clock:
+    """Return the clock of a throw that is released on a frame, or refuse settings that cannot be simulated."""
+    settings = launcher.arcstride_throw
     fields.require_finite(settings, "throw")
     clock = Clock(release, scene.frame_rate(context.scene) / settings.time_scale)
-    if max(hypot(*settings.velocity), hypot(*settings.wind)) * unit > FASTEST:
-        raise Refusal(f"the throw or its wind is faster than the limit of {FASTEST:g} m/s")
-    if settings.duration * clock.frames_per_second > MOST_FRAMES:
-        raise Refusal(f"the flight could last more than {MOST_FRAMES} frames; shorten its duration")
-    above = launcher.parent
-    while above and above != settings.projectile:
-        above = above.parent
-    if above:
-        raise Refusal(f"the launcher rides its own projectile '{above.name}'")
+    if max(hypot(*settings.velocity), hypot(*settings.wind)) * scene.metres_per_unit(context.scene) > _MAX_SPEED:
+        raise Refusal(f"the throw or its wind is faster than the limit of {_MAX_SPEED:g} m/s")
+    if settings.duration * clock.frames_per_second > _MAX_FRAMES:
+        raise Refusal(f"the flight could last more than {_MAX_FRAMES} frames; shorten its duration")
+    ancestor = launcher.parent
+    while ancestor and ancestor != settings.projectile:
+        ancestor = ancestor.parent
+    if ancestor:
+        raise Refusal(f"the launcher rides its own projectile '{ancestor.name}'")
     return clock
 
 
-def _disc_release(settings: Any) -> DiscRelease:
+def filter_of(colliders: ColliderSet, launcher: bpy.types.Object) -> CollisionFilter:
+    """Return what a throw collides with: never its catcher, and not at first its thrower."""
+    settings = launcher.arcstride_throw
+    return CollisionFilter(
+        only=frozenset(item.session_uid for item in settings.colliders.all_objects) if settings.colliders else None,
+        ignored=_whole_character(colliders.kin, settings.target if settings.catch else None),
+        delayed=_whole_character(colliders.kin, launcher.parent),
+        delay=_THROWER_DELAY * settings.time_scale,
+    )
+
+
+def _whole_character(hierarchy: Hierarchy, item: bpy.types.Object | None) -> frozenset[int]:
+    """Return the uids of the armature that an object belongs to and its meshes, or else of the object's family."""
+    rig = item
+    while rig and rig.type != "ARMATURE":
+        rig = rig.parent
+    return frozenset(hierarchy.family([rig or item]))
+
+
+def _air(context: bpy.types.Context, settings: ThrowSettings, ground: float | None, unit: float) -> Air:
+    return Air(
+        gravity=scene.gravity(context.scene, settings.gravity_scale),
+        density=settings.air_density,
+        wind=scaled(settings.wind, unit),
+        ground=ground,
+        gusts=settings.gusts,
+        seed=settings.seed,
+    )
+
+
+def _disc_release(settings: ThrowSettings) -> DiscRelease:
     spin, per_speed = (0.0, spin_per_speed(settings)) if settings.spin_follows_speed else (settings.set_spin, 0.0)
     return DiscRelease(settings.nose, settings.bank, spin, per_speed, settings.wobble)
 
 
-def glance_frames(release: float) -> Array:
-    """Return the two frames, as Blender can hold them, that show a moving launcher's velocity."""
-    return np.array([np.float32(release - max(_GLANCE, closest_keys(release))), release], float)
+def velocity_frames(release: float) -> Array:
+    """Return the two frames whose difference gives a moving launcher's velocity, rounded as Blender rounds them."""
+    return np.array([np.float32(release - max(_VELOCITY_STEP, closest_keys(release))), release], float)
 
 
-def _launcher_motion(
+def _launcher_state(
     context: bpy.types.Context, launcher: bpy.types.Object, clock: Clock, moves: bool
-) -> tuple[Vector, Quaternion, Vector, Vector]:
-    """Return the launcher's place, rotation, velocity and spin at the release."""
+) -> _LauncherState:
     if not moves:
         tracks.finite(launcher, np.array(launcher.matrix_world))
-        place, axes, _ = launcher.matrix_world.decompose()
-        return place, axes, Vector(), Vector()
-    frames = glance_frames(clock.start)
-    (was, turned, _), (place, axes, _) = (
-        Matrix(m).decompose() for m in tracks.world_matrices(context, launcher, "", frames, True)
-    )
-    turn = axes @ turned.inverted()
-    turn = Quaternion([part * copysign(1, turn.w) for part in turn])
+        position, rotation, _ = launcher.matrix_world.decompose()
+        return _LauncherState(position, rotation, Vector(), Vector())
+    frames = velocity_frames(clock.start)
+    before, at_release = tracks.world_matrices(context, launcher, "", frames, True)
+    position_before, rotation_before, _ = Matrix(before).decompose()
+    position, rotation, _ = Matrix(at_release).decompose()
+    change = rotation @ rotation_before.inverted()
+    shortest = Quaternion([part * copysign(1, change.w) for part in change])
     rate = clock.frames_per_second / (frames[1] - frames[0])
-    return place, axes, (place - was) * rate, turn.axis * turn.angle * rate
+    velocity = (position - position_before) * rate
+    return _LauncherState(position, rotation, velocity, shortest.axis * shortest.angle * rate)
 
 
-def _attitude(
+def _release_attitude(
     context: bpy.types.Context,
-    prop: bpy.types.Object,
-    clock: Clock,
-    seen: collider_set.ColliderSet,
-    given: Mapping[str, Array],
+    colliders: ColliderSet,
+    projectile: bpy.types.Object,
+    release: float,
+    overrides: Mapping[str, Array],
 ) -> tuple[float, float, float, float]:
-    """Return the projectile's own rotation on the release frame."""
-    sources, frames = spaces.Sources(prop, seen.animated), np.array([float(clock.start)])
-    if not (sources.moves or given):
-        tracks.finite(prop, np.array(prop.matrix_world))
-        w, x, y, z = prop.matrix_world.to_quaternion()
-        size = hypot(w, x, y, z)
-        return w / size, x / size, y / size, z / size
-    values = np.array(getattr(prop, sources.rotation)[:])
-    if stack.has_strips(prop):
-        sources.varies = True
+    """Return the projectile's own world rotation on the release frame."""
+    sources = spaces.Sources(projectile, colliders.animated)
+    if not (sources.moves or overrides):
+        tracks.finite(projectile, np.array(projectile.matrix_world))
+        w, x, y, z = projectile.matrix_world.to_quaternion()
+        norm = hypot(w, x, y, z)
+        return w / norm, x / norm, y / norm, z / norm
+    if stack.has_strips(projectile):
+        sources.varies = True  # only Blender can blend the strips, so the channels must be sampled
     elif not sources.varies:
-        # Reading its curves spares a visit to that frame.
-        for curve in (curve for layer in stack.layers(prop) for curve in layer.curves):
-            if curve.data_path == sources.rotation:
-                values[curve.array_index] = curve.evaluate(clock.start)
-        given = {sources.rotation: values, **given}
-    w, x, y, z = spaces.Space(context, sources, frames, given).attitude(clock.start).tolist()
+        # Evaluating the curves saves a change of frame.
+        overrides = {sources.rotation_path: _evaluated_curves(projectile, sources.rotation_path, release), **overrides}
+    w, x, y, z = spaces.Space(context, sources, np.array([float(release)]), overrides).attitude(release).tolist()
     return w, x, y, z
 
 
-def _character(kin: collider_set.Kin, item: bpy.types.Object | None) -> frozenset[int]:
-    """Return the armature that an object belongs to, with all its meshes; or else the object and its children."""
-    above = item
-    while above and above.type != "ARMATURE":
-        above = above.parent
-    return frozenset(kin.family([above or item]))
+def _evaluated_curves(item: bpy.types.Object, path: str, frame: float) -> Array:
+    """Return a property's values on a frame. Components without a curve keep their current values."""
+    values = np.array(getattr(item, path)[:])
+    for layer in stack.layers(item):
+        for curve in layer.curves:
+            if curve.data_path == path:
+                values[curve.array_index] = curve.evaluate(frame)
+    return values
 
 
-def filter_of(kin: collider_set.Kin, launcher: bpy.types.Object) -> Filter:
-    settings = launcher.arcstride_throw
-    only = frozenset(item.session_uid for item in settings.colliders.all_objects) if settings.colliders else None
-    catcher = _character(kin, settings.target if settings.catch else None)
-    return Filter(only, catcher, _character(kin, launcher.parent), _THROWER_TIME * settings.time_scale)
+def target_bone(settings: ThrowSettings) -> str:
+    """Return the bone to aim at, or an empty string if the target is not an armature."""
+    return settings.target_bone if settings.target.pose else ""
 
 
 def target_of(context: bpy.types.Context, launcher: bpy.types.Object, request: ThrowRequest) -> Target:
+    """Read where the launcher's target is throughout the flight."""
     settings = launcher.arcstride_throw
     if not (target := settings.target):
         raise Refusal("the throw has no target")
+    clock = request.clock
     moves = target.session_uid in request.colliders.animated
-    frames = request.clock.start + np.arange(
-        np.ceil(request.throw.duration * request.clock.frames_per_second) + 1 if moves else 1
-    )
-    points = tracks.world_matrices(context, target, settings.target_bone if target.pose else "", frames, moves)[
-        :, :3, 3
-    ]
-    members = request.colliders.kin.family([target])
-    names = frozenset(item.name for item in context.scene.objects if item.session_uid in members)
-    return Target(Track.smooth(request.clock.time(frames), points * request.unit), names)
-
-
-def predict(
-    context: bpy.types.Context,
-    launcher: bpy.types.Object,
-    to_first_contact: bool = False,
-    rotation: Mapping[str, Array] | None = None,
-) -> Prediction:
-    settings, request = launcher.arcstride_throw, prepare(context, launcher, rotation)
-    throw = replace(request.throw, max_bounces=0) if to_first_contact else request.throw
-    flight = None
-    if settings.catch and settings.target:
-        flight = _caught(throw, request, target_of(context, launcher, request), grip_of(settings, throw))
-    if flight is None:
-        # A catcher who is not going to catch it is in the way like anyone else.
-        everyone = replace(request.filter, ignored=frozenset())
-        flight = throw.fly(
-            collision_world.of_scene(context, request.colliders, everyone, request.clock, throw.duration)
-        )
-    return Prediction(request, flight, bodies.forward_axis(settings) if bodies.is_arrow(settings) else None)
-
-
-def grip_of(settings: Any, throw: Throw) -> float:
-    """Return how far from its centre the projectile is caught: a hand takes a disc by the rim."""
-    by_the_rim = settings.kind == "DISC" and settings.target.pose and settings.target_bone
-    return _RIM_GRIP * throw.projectile.radius if by_the_rim else 0.0
-
-
-def _caught(throw: Throw, request: ThrowRequest, target: Target, grip: float) -> Flight | None:
-    """Most catches come before any bounce, which spares flying the rest."""
-    for bounces in sorted({0, throw.max_bounces}):
-        flight = replace(throw, max_bounces=bounces).fly(request.world)
-        if (time := flight.first_approach(target.track, throw.projectile.radius + _CATCH_REACH)) is not None:
-            return flight.until(_first_within(flight, target.track, grip, time), Ending.CAUGHT)
-    return None
-
-
-def _first_within(flight: Flight, track: Track, distance: float, closest: float) -> float:
-    """Return when the approach that is closest at a time came within a distance, or that time if it never does."""
-
-    def beyond(time: float) -> float:
-        return float(np.linalg.norm(flight.positions(np.array([time])) - track.at(time))) - distance
-
-    if beyond(closest) >= 0:
-        return closest
-    for inside, earlier in pairwise(np.arange(closest, 0, -0.005)):
-        if beyond(earlier) > 0:
-            return float(np.interp(0, [beyond(inside), beyond(earlier)], [inside, earlier]))
-    return closest
+    frame_count = np.ceil(request.throw.duration * clock.frames_per_second) + 1 if moves else 1
+    frames = clock.start + np.arange(frame_count)
+    matrices = tracks.world_matrices(context, target, target_bone(settings), frames, moves)
+    family = request.colliders.kin.family([target])
+    names = frozenset(item.name for item in context.scene.objects if item.session_uid in family)
+    return Target(Track.smooth(clock.time(frames), matrices[:, :3, 3] * request.unit), names)

@@ -1,98 +1,132 @@
-"""Many throws from one launcher, spread by its seed."""
+"""Bakes a volley: copies of a launcher and its projectile, each with a seeded change of velocity."""
 
 import random
 from math import acos, cos, pi
-from typing import Any
 
 import bpy
 from mathutils import Quaternion, Vector
 
 from .. import Job, caches, copies, ownership, rollback
+from ..settings.throw import Throw as ThrowSettings
 from ..subjects import bake_records
 from . import bake, lines
 
-_PLACE = "arcstride_place"  # on a member: its place in the volley
-_CHECKED = 4  # copies at most; each frame that is looked at evaluates them all
+_INDEX = "arcstride_place"  # on a copied launcher: its index in the volley, where the leader's is zero
+_MAX_CHECKED_COPIES = 4  # whose playback is verified; each frame that is checked evaluates all the copies
 
 
-def members(leader: bpy.types.Object) -> dict[bpy.types.Object, set[Any]]:
-    """Return each copy of a launcher, with all the data that was made for it."""
-    launchers = [item for item in bpy.data.objects if item.type == "EMPTY" and item.arcstride_throw.volley_of == leader]
-    props = {launcher: {launcher.arcstride_throw.projectile} - {None} for launcher in launchers}
-    for item in bpy.data.objects if launchers else ():
-        for record in bake_records(item):
-            props.get(record.launcher, set()).add(item)
-    families, own = copies.Families(), leader.arcstride_throw.projectile
-    found, original = {}, families.of(own) if own else []
-    for launcher in launchers:
-        copies.adopt([launcher], [leader], "Volley")
-        parts = [launcher]
-        for prop in props[launcher]:
-            copies.adopt(family := families.of(prop), original if prop != own else [], "Volley")
-            parts += family
-        if line := launcher.arcstride_throw.curve:
-            lines.adopt(line)
-            parts += [line, line.data]
-        found[launcher] = copies.with_their_actions(parts)
-    return found
+def bake_volley(context: bpy.types.Context, leader: bpy.types.Object) -> Job[list[str]]:
+    """Bake a launcher and new copies of it, and return remarks.
 
-
-def bake_volley(context: bpy.types.Context, launcher: bpy.types.Object) -> Job[list[str]]:
-    """Bake the launcher and its copies, and return remarks.
-
-    The copies of an earlier volley go once the new ones are done, but for those that the artist has made their own.
+    The copies of its previous volley are removed once that succeeds, except those that the artist has changed.
     """
-    settings, earlier = launcher.arcstride_throw, members(launcher)
-    prop = bake.checked_projectile(launcher, set(context.scene.objects))
-    goes = dict(zip(earlier, ownership.removable(list(earlier.values())), strict=True))
-    kept = [member for member in earlier if not goes[member] and member.users_collection]
-    # With the copies in the scene, each frame would take as much longer to play as there are frames to play.
-    releases = [
-        settings.start_frame + round(index * settings.volley_interval) for index in range(settings.volley_count)
-    ]
-    bake.foresee(context, [(launcher, release) for release in releases])
-    chance, family = random.Random(settings.seed), copies.Families().of(prop)
-    by_release = {release: index for index, release in enumerate(releases)}
-    taken = {each.get(_PLACE) or by_release.get(each.arcstride_throw.start_frame) for each in kept}
-    collection, made = copies.new_collection(context, launcher, "Volley"), {}
-    for index, release in enumerate(releases[1:], 1):
-        yield 0, f"Making copy {index}"
-        velocity = _varied(settings, chance)
-        if index not in taken:
-            copy, tree = _copy(launcher, family, collection)
-            copy.arcstride_throw.velocity, copy.arcstride_throw.start_frame, copy[_PLACE] = velocity, release, index
-            made[copy] = family = tree  # which has no throws left to take off
+    settings = leader.arcstride_throw
+    previous = _members(leader)
+    projectile = bake.checked_projectile(leader, set(context.scene.objects))
+    is_removable = dict(zip(previous, ownership.removable(list(previous.values())), strict=True))
+    kept = [member for member in previous if not is_removable[member] and member.users_collection]
+    offsets = (round(index * settings.volley_interval) for index in range(settings.volley_count))
+    releases = [settings.start_frame + offset for offset in offsets]
+    # Sample before copying. With the copies in the scene, the time to play all the frames would grow quadratically.
+    bake.prefetch(context, [(leader, release) for release in releases])
+
+    collection = copies.new_collection(context, leader, "Volley")
+    families = yield from _add_copies(leader, projectile, releases, _indices_of(kept, releases), collection)
     with caches.muted():  # new copies change nothing that was sampled
         context.view_layer.update()
     caches.store.collider_sets.clear()
-    checked = list(made)[:: len(made) // _CHECKED + 1]
-    *_, own = yield from bake.bake_all(context, [*made, launcher], alike=made.keys() - checked)
-    for copy, tree in made.items():
-        for block in copies.with_their_actions([copy, *tree]):
+    checked = list(families)[:: len(families) // _MAX_CHECKED_COPIES + 1]
+    results = yield from bake.bake_all(context, [*families, leader], unchecked=families.keys() - checked)
+
+    for launcher, family in families.items():
+        for block in copies.with_their_actions([launcher, *family]):
             ownership.claim(block)
-    rollback.on_success(lambda: ownership.remove([blocks for member, blocks in earlier.items() if goes[member]]))
-    if not made:
+    obsolete = [blocks for member, blocks in previous.items() if is_removable[member]]
+    rollback.on_success(lambda: ownership.remove(obsolete))
+    if not families:
         rollback.on_success(lambda: bpy.data.collections.remove(collection))
-    remark = f"{len(kept)} throw(s) of the last volley have been changed or built on, so they stay as they were"
-    return own.remarks + [remark] * bool(kept)
+    remarks = results[-1].remarks
+    if kept:
+        remarks.append(
+            f"{len(kept)} throw(s) of the last volley have been changed or built on, so they stay as they were"
+        )
+    return remarks
 
 
-def _copy(
-    launcher: bpy.types.Object, family: list[bpy.types.Object], collection: bpy.types.Collection
-) -> tuple[bpy.types.Object, list[bpy.types.Object]]:
-    copy, tree = launcher.copy(), copies.copy_tree(family, collection)
-    collection.objects.link(copy)
-    bake.without_throws(tree[0])
-    throw = copy.arcstride_throw
-    throw.projectile, throw.curve, throw.volley_of, throw.catch, throw.live = tree[0], None, launcher, False, False
-    return copy, tree
+def _members(leader: bpy.types.Object) -> dict[bpy.types.Object, set[bpy.types.ID]]:
+    """Return each existing copy of a launcher, with all the data that was made for it."""
+    launchers = [item for item in bpy.data.objects if item.type == "EMPTY" and item.arcstride_throw.volley_of == leader]
+    if not launchers:
+        return {}
+    projectiles = {launcher: {launcher.arcstride_throw.projectile} - {None} for launcher in launchers}
+    for item in bpy.data.objects:
+        for record in bake_records(item):
+            if record.launcher in projectiles:
+                projectiles[record.launcher].add(item)
+    hierarchy = copies.Families()
+    original = leader.arcstride_throw.projectile
+    original_family = hierarchy.of(original) if original else []
+    members = {}
+    for launcher in launchers:
+        copies.adopt([launcher], [leader], "Volley")
+        blocks = [launcher]
+        for projectile in projectiles[launcher]:
+            family = hierarchy.of(projectile)
+            copies.adopt(family, original_family if projectile != original else [], "Volley")
+            blocks += family
+        if line := launcher.arcstride_throw.curve:
+            lines.adopt(line)
+            blocks += [line, line.data]
+        members[launcher] = copies.with_their_actions(blocks)
+    return members
 
 
-def _varied(throw: Any, chance: random.Random) -> Vector:
-    # Even over the cone's cap.
-    off, around = acos(chance.uniform(cos(throw.volley_spread), 1)), chance.uniform(0, 2 * pi)
-    velocity = Vector(throw.velocity)
+def _indices_of(members: list[bpy.types.Object], releases: list[int]) -> set[int | None]:
+    """Return the members' indices in the volley. One that has no stored index is found by its release frame."""
+    by_release = {release: index for index, release in enumerate(releases)}
+    return {member.get(_INDEX) or by_release.get(member.arcstride_throw.start_frame) for member in members}
+
+
+def _add_copies(
+    leader: bpy.types.Object,
+    projectile: bpy.types.Object,
+    releases: list[int],
+    taken: set[int | None],
+    collection: bpy.types.Collection,
+) -> Job[dict[bpy.types.Object, list[bpy.types.Object]]]:
+    """Add a launcher for each later release whose index is not taken. Return each with its projectile's family."""
+    settings = leader.arcstride_throw
+    rng = random.Random(settings.seed)
+    family = copies.Families().of(projectile)
+    families = {}
+    for index, release in enumerate(releases[1:], 1):
+        yield 0, f"Making copy {index}"
+        velocity = _varied_velocity(settings, rng)  # drawn for taken indices too, so that the others do not change
+        if index in taken:
+            continue
+        launcher = leader.copy()
+        # Each copy is made from the one before, which has no throws left to remove.
+        family = families[launcher] = copies.copy_tree(family, collection)
+        collection.objects.link(launcher)
+        bake.remove_throws(family[0])
+        launcher[_INDEX] = index
+        copied = launcher.arcstride_throw
+        copied.projectile = family[0]
+        copied.curve = None
+        copied.volley_of = leader
+        copied.catch = copied.live = False
+        copied.velocity = velocity
+        copied.start_frame = release
+    return families
+
+
+def _varied_velocity(settings: ThrowSettings, rng: random.Random) -> Vector:
+    """Return a velocity whose direction is uniform within the spread's cone."""
+    tilt = acos(rng.uniform(cos(settings.volley_spread), 1))
+    azimuth = rng.uniform(0, 2 * pi)
+    velocity = Vector(settings.velocity)
     if not velocity.length:
         return velocity
-    side = Quaternion(velocity, around) @ velocity.orthogonal()
-    return Quaternion(side, off) @ velocity * (1 + chance.uniform(-1, 1) * throw.volley_speed_spread)
+    tilt_axis = Quaternion(velocity, azimuth) @ velocity.orthogonal()
+    speed_factor = 1 + rng.uniform(-1, 1) * settings.volley_speed_spread
+    return Quaternion(tilt_axis, tilt) @ velocity * speed_factor

@@ -16,7 +16,7 @@ _ATTACHED = {
     (bpy.types.Object, "arcstride_throw"): PointerProperty(type=Throw, override=_OVERRIDABLE),
     (bpy.types.Object, "arcstride_collider"): PointerProperty(type=Collider, override=_OVERRIDABLE),
     (bpy.types.Object, "arcstride_character"): PointerProperty(type=Character, override=_OVERRIDABLE),
-    # An action that is baked into is always local, where an overridden object's lists can only grow.
+    # Records are on the action, which is always local. On an overridden object, a list could only grow.
     (bpy.types.Action, "arcstride_bakes"): CollectionProperty(type=BakeRecord),
 }
 

@@ -8,14 +8,14 @@ from .. import scene
 from .fields import changed, choice, derived, number, switch, vector
 
 
-def _sized(throw: Any, _: object) -> None:
+def _on_radius_changed(throw: Any, _: object) -> None:
     if throw.shape == "HULL":
-        throw.shape = "SPHERE"  # whoever sets a radius wants a ball of that radius
+        throw.shape = "SPHERE"  # a hull ignores the radius, so setting one asks for a ball
     throw.fitted_scale = 0
     changed(throw)
 
 
-def _radius_in_metres(throw: Any) -> float:
+def _get_radius_in_metres(throw: Any) -> float:
     return throw.radius * scene.metres_per_unit(bpy.context.scene)
 
 
@@ -38,9 +38,11 @@ class BallSettings:
         "The object's axis that points along the flight",
         [(sign + axis, sign + axis, "") for sign in ("", "-") for axis in "XYZ"],
     )
-    radius: number("Radius", "Size for contacts and drag", 0.1, 1e-4, 1e5, unit="LENGTH", precision=3, update=_sized)
+    radius: number(
+        "Radius", "Size for contacts and drag", 0.1, 1e-4, 1e5, unit="LENGTH", precision=3, update=_on_radius_changed
+    )
     radius_in_metres: derived(
-        "Radius in Metres", "The radius, whatever the scene's units", _radius_in_metres, _set_radius_in_metres
+        "Radius in Metres", "The radius, whatever the scene's units", _get_radius_in_metres, _set_radius_in_metres
     )
     fitted_scale: number(
         "Fitted Scale",

@@ -11,8 +11,8 @@ from .clips import BoneMap, Channel, Choice, Clip, ClipSet
 from .fields import changed, choice, frame, link, number, scene_changed, switch, text, whole
 
 
-def _placed(waypoint: Any, _: object) -> None:
-    """A place that is asked for is a share of the path as it now is, even if the number is the same."""
+def _on_place_changed(waypoint: Any, _: object) -> None:
+    """Drop the anchor, so that the new value refers to the path as it is now, even if the number is the same."""
     waypoint.anchor = ""
     changed(waypoint)
 
@@ -26,7 +26,7 @@ class Waypoint(bpy.types.PropertyGroup):
         1,
         subtype="FACTOR",
         precision=3,
-        update=_placed,
+        update=_on_place_changed,
     )
     anchor: text("Anchor", "Where it lay when it was last added or baked", options={"HIDDEN"})
     use_frame: switch("On Frame", "Be here on a given frame")
@@ -49,28 +49,28 @@ class Block(bpy.types.PropertyGroup):
     end_anchor: text("End Anchor", "Where it ended when it was last baked", options={"HIDDEN"})
 
 
-def _given_a_path(character: Any, context: bpy.types.Context) -> None:
+def _on_path_changed(character: Any, context: bpy.types.Context) -> None:
     character.suit_units(context.scene)
     scene_changed(character, context)
 
 
-def _rows(kind: type, name: str, tip: str) -> Any:
+def _collection(kind: type, name: str, tip: str) -> Any:
     return CollectionProperty(type=kind, name=name, description=tip, override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"})
 
 
-def _active(name: str) -> Any:
+def _active_index(name: str) -> Any:
     return whole(f"Active {name}", f"The {name.lower()} whose settings are shown", 0, 0, 1_000_000)
 
 
 class Character(bpy.types.PropertyGroup):
     format: whole("Format", "The version of these settings; zero before the first clip", 0, 0, 1000, options={"HIDDEN"})
     last_key: whole("Last Key", "The key given to the newest clip", 0, 0, 2**31 - 1, options={"HIDDEN"})
-    clips: _rows(Clip, "Clips", "The motions to match from")
-    databases: _rows(ClipSet, "Databases", "Named groups of clips")
-    chooser: _rows(Choice, "Chooser", "Which database to search where")
-    schema: _rows(Channel, "Schema", "What is compared when matching; with no channels, the default")
-    waypoints: _rows(Waypoint, "Waypoints", "What happens along the path")
-    blocks: _rows(Block, "Blocks", "Clips that are kept off stretches of the path")
+    clips: _collection(Clip, "Clips", "The motions to match from")
+    databases: _collection(ClipSet, "Databases", "Named groups of clips")
+    chooser: _collection(Choice, "Chooser", "Which database to search where")
+    schema: _collection(Channel, "Schema", "What is compared when matching; with no channels, the default")
+    waypoints: _collection(Waypoint, "Waypoints", "What happens along the path")
+    blocks: _collection(Block, "Blocks", "Clips that are kept off stretches of the path")
     bones: PointerProperty(
         type=BoneMap, name="Bones", description="Which bone is which part of the body", override={"LIBRARY_OVERRIDABLE"}
     )
@@ -79,18 +79,18 @@ class Character(bpy.types.PropertyGroup):
         "Another character whose clips and databases this one uses, instead of its own",
         poll=lambda own, item: item.type == "ARMATURE" and item != own.id_data,
     )
-    active_clips: _active("Clip")
-    active_databases: _active("Database")
-    active_chooser: _active("Row")
-    active_schema: _active("Channel")
-    active_waypoints: _active("Waypoint")
-    active_blocks: _active("Block")
+    active_clips: _active_index("Clip")
+    active_databases: _active_index("Database")
+    active_chooser: _active_index("Row")
+    active_schema: _active_index("Channel")
+    active_waypoints: _active_index("Waypoint")
+    active_blocks: _active_index("Block")
 
     path: link(
         "Path",
         "The curve to walk along, or an animated object to follow",
         poll=lambda own, item: item != own.id_data,
-        update=_given_a_path,
+        update=_on_path_changed,
     )
     start_frame: frame("Start Frame", "The frame on which the walk begins")
     pace: choice(
@@ -206,15 +206,16 @@ class Character(bpy.types.PropertyGroup):
     plan: text("Plan", "The chosen cuts, as JSON", options={"HIDDEN"})
 
     def suit_units(self, stage: bpy.types.Scene) -> None:
-        """The default speed is meant in metres a second."""
+        """Convert the default speed, which is in m/s, to the scene's units, unless the artist has set it."""
         if scene.metres_per_unit(stage) != 1 and not self.is_property_set("speed"):
             self.speed /= scene.metres_per_unit(stage)
 
     @property
     def first_frame(self) -> int:
-        return self.start_frame + self.delay * (not self.walks_in)
+        """The frame of the walk's first key."""
+        return self.start_frame if self.walks_in else self.start_frame + self.delay
 
     @property
     def walks_in(self) -> bool:
-        """Whether it spends its delay coming up from behind its start, as it cannot wait there in mid-stride."""
+        """Whether it spends its delay walking up to its start, because it cannot wait there in mid-stride."""
         return bool(self.delay) and not (self.starts_standing or self.loop or self.entry)

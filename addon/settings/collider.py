@@ -1,4 +1,4 @@
-"""How any object collides, and what throws have done to an action's keys."""
+"""An object's collider settings, and an action's records of the throws that are baked into it."""
 
 import bpy
 from bpy.props import FloatProperty, IntProperty, PointerProperty, StringProperty

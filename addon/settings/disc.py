@@ -1,66 +1,95 @@
 """The settings of a throw that belong to discs."""
 
 from math import copysign, hypot, pi, radians
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 
 from .. import scene
 from .fields import changed, choice, derived, number, switch, text, vector
 
-# Radians a second for each metre a second (Hummel 2003; Giljarhus and others 2022).
-_ULTIMATE_SPIN, _GOLF_SPIN = 3.6, 5.2
+if TYPE_CHECKING:
+    from ...core.flight.disc_presets import FlightNumbers  # needs numpy
+
+CUSTOM_DISCS = ("LINEAR", "TABLE")  # the discs whose coefficients the artist gives
+# Players' spin, in rad/s for each m/s of speed (Hummel 2003; Giljarhus and others 2022).
+_ULTIMATE_SPIN = 3.6
+_GOLF_SPIN = 5.2
 _HYZER_BY_STYLE = {"HAMMER": radians(-125), "ROLLER": radians(-55)}
+_MAX_UPRIGHT_BANK = radians(50)  # a steeper disc is levelled when a style without its own hyzer is chosen
 
 
 def is_golf_disc(throw: Any) -> bool:
-    return throw.disc not in ("ULTIMATE", "LINEAR", "TABLE") or (throw.disc != "ULTIMATE" and throw.disc_body == "GOLF")
+    if throw.disc in CUSTOM_DISCS:
+        return throw.disc_body == "GOLF"
+    return throw.disc != "ULTIMATE"
 
 
-def _spin_sign(throw: Any) -> float:
-    """A right-hand backhand turns clockwise, seen from above."""
-    return -1.0 if (throw.hand == "RIGHT") == (throw.style in ("BACKHAND", "ROLLER")) else 1.0
+def golf_numbers(throw: Any) -> "FlightNumbers | None":
+    """Return a golf disc's flight numbers, or None for an Ultimate body. A custom golf disc has a driver's body."""
+    from ...core.flight.disc_presets import GOLF_DISCS, FlightNumbers  # needs numpy
+
+    if not is_golf_disc(throw):
+        return None
+    if throw.disc == "NUMBERS":
+        return FlightNumbers(throw.disc_speed, throw.disc_glide, throw.disc_turn, throw.disc_fade)
+    return GOLF_DISCS.get(throw.disc, GOLF_DISCS["DRIVER"])
 
 
 def spin_per_speed(throw: Any) -> float:
-    return _spin_sign(throw) * (_GOLF_SPIN if is_golf_disc(throw) else _ULTIMATE_SPIN)
+    """Return the signed spin, in rad/s, for each m/s of speed."""
+    return _grip_spin_sign(throw) * (_GOLF_SPIN if is_golf_disc(throw) else _ULTIMATE_SPIN)
 
 
-def _spin(throw: Any) -> float:
+def _grip_spin_sign(throw: Any) -> float:
+    """A right-hand backhand spins clockwise seen from above, which is negative."""
+    return -1.0 if (throw.hand == "RIGHT") == (throw.style in ("BACKHAND", "ROLLER")) else 1.0
+
+
+def _get_spin(throw: Any) -> float:
     if not throw.spin_follows_speed:
         return throw.set_spin
     return spin_per_speed(throw) * hypot(*throw.velocity) * scene.metres_per_unit(bpy.context.scene)
 
 
 def _set_spin(throw: Any, spin: float) -> None:
-    throw.set_spin, throw.spin_follows_speed = spin, False
+    throw.set_spin = spin
+    throw.spin_follows_speed = False
 
 
-def _hyzer(throw: Any) -> float:
-    return -copysign(1, _spin(throw) or _spin_sign(throw)) * throw.bank + 0.0
+def _hyzer_sign(throw: Any) -> float:
+    """Hyzer is bank toward the side that the disc fades to, which depends on the direction of its spin."""
+    return -copysign(1, _get_spin(throw) or _grip_spin_sign(throw))
+
+
+def _get_hyzer(throw: Any) -> float:
+    return _hyzer_sign(throw) * throw.bank + 0.0  # adding zero turns -0.0 into 0.0
 
 
 def _set_hyzer(throw: Any, hyzer: float) -> None:
-    throw.bank = -copysign(1, _spin(throw) or _spin_sign(throw)) * hyzer
+    throw.bank = _hyzer_sign(throw) * hyzer
 
 
-def _regripped(throw: Any, _: object) -> None:
-    """Changing hand or grip mirrors the throw, and keeps its hyzer unless the style has its own."""
-    if throw.grip_sign != _spin_sign(throw):
-        throw.grip_sign, throw.bank = _spin_sign(throw), -throw.bank
-    throw.set_spin = copysign(throw.set_spin, _spin_sign(throw))
+def _on_grip_changed(throw: Any, _: object) -> None:
+    """Mirror the throw if the new hand or style spins the other way, so that it keeps its hyzer."""
+    sign = _grip_spin_sign(throw)
+    if throw.grip_sign != sign:
+        throw.grip_sign = sign
+        throw.bank = -throw.bank
+    throw.set_spin = copysign(throw.set_spin, sign)
 
 
-def _restyled(throw: Any, context: object) -> None:
-    _regripped(throw, context)
-    if throw.style in _HYZER_BY_STYLE or abs(throw.bank) > radians(50):
+def _on_style_changed(throw: Any, context: object) -> None:
+    _on_grip_changed(throw, context)
+    if throw.style in _HYZER_BY_STYLE or abs(throw.bank) > _MAX_UPRIGHT_BANK:
         throw.hyzer = _HYZER_BY_STYLE.get(throw.style, 0.0)
 
 
-def _new_disc(throw: Any, _: object) -> None:
-    from ..flight import launchers  # needs numpy
+def _on_disc_changed(throw: Any, _: object) -> None:
+    from ..flight import projectile_meshes  # needs numpy
 
-    launchers.refit_disc_mesh(throw)
+    if mesh := throw.projectile and throw.projectile.data:
+        projectile_meshes.reshape_disc(mesh, golf_numbers(throw), scene.metres_per_unit(bpy.context.scene))
     changed(throw)
 
 
@@ -78,7 +107,7 @@ class DiscSettings:
             ("LINEAR", "Linear Coefficients", "Lift, drag and moment typed in"),
             ("TABLE", "Coefficient Table", "Lift, drag and moment loaded from a CSV file"),
         ],
-        update=_new_disc,
+        update=_on_disc_changed,
     )
     disc_speed: number(
         "Speed",
@@ -88,7 +117,7 @@ class DiscSettings:
         15,
         step=50,
         precision=1,
-        update=_new_disc,
+        update=_on_disc_changed,
     )
     disc_glide: number("Glide", "How well it stays up", 5, 1, 7, step=50, precision=1)
     disc_turn: number(
@@ -99,7 +128,7 @@ class DiscSettings:
     )
     disc_weight: number("Weight", "In grams", 175, 20, 500, step=100, precision=0)
 
-    hand: choice("Hand", "The throwing hand", [("RIGHT", "Right", ""), ("LEFT", "Left", "")], update=_regripped)
+    hand: choice("Hand", "The throwing hand", [("RIGHT", "Right", ""), ("LEFT", "Left", "")], update=_on_grip_changed)
     style: choice(
         "Style",
         "The grip, which sets the way that the disc spins",
@@ -109,18 +138,22 @@ class DiscSettings:
             ("HAMMER", "Hammer", "Overhead, to fly upside down"),
             ("ROLLER", "Roller", "A backhand laid over so far that it lands on its rim"),
         ],
-        update=_restyled,
+        update=_on_style_changed,
     )
     grip_sign: number("Grip Sign", "The way that the last chosen grip spins", -1, -1, 1, options={"HIDDEN"})
     nose: number("Nose", "How far the front edge points above the flight", 0, -pi, pi, subtype="ANGLE")
     bank: number("Bank", "Tilt to the left of the flight", 0, -2 * pi, 2 * pi, subtype="ANGLE")
     hyzer: derived(
-        "Hyzer", "Tilt toward the side that the disc fades to; negative is anhyzer", _hyzer, _set_hyzer, subtype="ANGLE"
+        "Hyzer",
+        "Tilt toward the side that the disc fades to; negative is anhyzer",
+        _get_hyzer,
+        _set_hyzer,
+        subtype="ANGLE",
     )
     spin_follows_speed: switch("Spin Follows Speed", "Spin as much as players do at this speed", True)
     set_spin: number("Set Spin", "The spin when it does not follow the speed", -50, -2000, 2000, options={"HIDDEN"})
     disc_spin: derived(
-        "Spin", "Radians a second; a right-hand backhand is negative", _spin, _set_spin, step=100, precision=1
+        "Spin", "Radians a second; a right-hand backhand is negative", _get_spin, _set_spin, step=100, precision=1
     )
     wobble: number("Wobble", "Flutter at the release, which dies away", 0, 0, radians(20), subtype="ANGLE")
     visual_spin: number(
@@ -136,7 +169,7 @@ class DiscSettings:
         "Body",
         "Size and inertia",
         [("ULTIMATE", "Ultimate", "27 cm across"), ("GOLF", "Golf", "21 cm across")],
-        update=_new_disc,
+        update=_on_disc_changed,
     )
     lift_terms: vector("Lift", "CL at zero angle of attack, and its slope per radian", (0.33, 1.9), 20, precision=3)
     drag_terms: vector("Drag", "The least CD, and its growth per radian squared", (0.18, 0.69), 20, precision=3)

@@ -1,4 +1,4 @@
-"""Short ways to declare a setting: named, explained, not animatable, and followed by the live line."""
+"""Declares settings. Each has a name and a tooltip, cannot be animated, and refreshes the live preview."""
 
 from functools import cache
 from math import isfinite
@@ -12,17 +12,19 @@ from ..scene import LAST_FRAME
 
 
 def changed(settings: bpy.types.PropertyGroup, _: object = None) -> None:
-    caches.announce({settings.id_data.session_uid})
+    """The default update callback: mark the launcher or character that owns the settings as stale."""
+    caches.notify({settings.id_data.session_uid})
 
 
 def scene_changed(_: object, __: object) -> None:
+    """The update callback of a setting that changes what collides."""
     caches.store.collider_sets.clear()
-    caches.announce(None)
+    caches.notify(None)
 
 
 def _field(kind: Any, name: str, tip: str, **more: Any) -> Any:
-    overridable = {"override": {"LIBRARY_OVERRIDABLE"}}
-    return kind(name=name, description=tip, **({"options": set(), "update": changed} | overridable | more))
+    defaults = {"options": set(), "update": changed, "override": {"LIBRARY_OVERRIDABLE"}}
+    return kind(name=name, description=tip, **(defaults | more))
 
 
 def number(name: str, tip: str, default: float, low: float, high: float, **more: Any) -> Any:
@@ -46,7 +48,7 @@ def vector(name: str, tip: str, default: tuple[float, ...], most: float, **more:
 
 
 def choice(name: str, tip: str, items: list[tuple[str, str, str]], **more: Any) -> Any:
-    """Files store an item's place in the list, so new items go at the end."""
+    """Declare an enum. Files store an item's index, so new items must go at the end."""
     return _field(props.EnumProperty, name, tip, items=items, **more)
 
 
@@ -59,23 +61,24 @@ def link(name: str, tip: str, to: type = bpy.types.Object, **more: Any) -> Any:
 
 
 def derived(name: str, tip: str, get: Any, put: Any, **more: Any) -> Any:
-    """A number that is worked out from other settings, and typed into them."""
+    """Declare a number that is not stored, but is read from and written to other settings."""
     return props.FloatProperty(name=name, description=tip, get=get, set=put, options=set(), **more)
 
 
 def require_finite(group: Any, subject: str) -> None:
-    """Blender keeps a number within its limits, but lets a script set one that is not a number at all."""
-    for name, label, is_array in _numbers(type(group)):
+    """Refuse settings that hold NaN or infinity. Blender clamps a number to its limits, but lets a script set NaN."""
+    for name, label, is_array in _stored_floats(type(group)):
         value = getattr(group, name)
         if not isfinite(sum(value) if is_array else value):
             raise Refusal(f"the {subject}'s {label} is not a finite number")
 
 
 @cache
-def _numbers(kind: Any) -> list[tuple[str, str, bool]]:
-    """Derived numbers follow from the stored ones."""
+def _stored_floats(kind: Any) -> list[tuple[str, str, bool]]:
+    """Return the identifier and label of each float property that is not derived, and whether it is an array."""
     declared = {name: field for base in kind.__mro__ for name, field in vars(base).get("__annotations__", {}).items()}
-    floats = (own for own in kind.bl_rna.properties if own.type == "FLOAT")
     return [
-        (own.identifier, own.name, own.is_array) for own in floats if "get" not in declared[own.identifier].keywords
+        (rna.identifier, rna.name, rna.is_array)
+        for rna in kind.bl_rna.properties
+        if rna.type == "FLOAT" and "get" not in declared[rna.identifier].keywords
     ]

@@ -13,38 +13,41 @@ from .disc import DiscSettings
 from .fields import changed, choice, derived, frame, link, number, scene_changed, switch, text, vector, whole
 
 
-def _polar_part(name: str, tip: str, index: int, **more: Any) -> Any:
-    def put(throw: Any, value: float) -> None:
+def _polar_component(name: str, tip: str, index: int, **more: Any) -> Any:
+    """Declare the velocity's speed, heading or elevation (index 0, 1 or 2) as a setting of its own."""
+
+    def set_value(throw: Any, value: float) -> None:
         parts = list(polar(throw.velocity))
         parts[index] = value
         throw.velocity = from_polar(*parts)
 
-    return derived(name, tip, lambda throw: polar(throw.velocity)[index], put, **more)
+    return derived(name, tip, lambda throw: polar(throw.velocity)[index], set_value, **more)
 
 
-def _ride(throw: Any, _: object) -> None:
-    """Parent the launcher to its holder: at the middle of a bone, or where it is on an object."""
+def _on_holder_changed(throw: Any, _: object) -> None:
+    """Parent the launcher to its holder. It moves to the middle of a bone, but keeps its position on an object."""
     launcher, holder = throw.id_data, throw.holder
     bpy.context.view_layer.update()
-    place = launcher.matrix_world.copy()
+    matrix = launcher.matrix_world.copy()
     bone = holder.pose.bones.get(throw.holder_bone) if holder and holder.pose else None
-    launcher.parent, launcher.parent_type = holder, "BONE" if bone else "OBJECT"
+    launcher.parent = holder
+    launcher.parent_type = "BONE" if bone else "OBJECT"
     launcher.parent_bone = bone.name if bone else ""
     launcher.matrix_parent_inverse = Matrix.Identity(4)
     bpy.context.view_layer.update()
     if bone:
-        place.translation = holder.matrix_world @ bone.center
-    launcher.matrix_world = place
+        matrix.translation = holder.matrix_world @ bone.center
+    launcher.matrix_world = matrix
     changed(throw)
 
 
-def _paint(throw: Any, _: object) -> None:
+def _on_line_material_changed(throw: Any, _: object) -> None:
     line = throw.curve
     if throw.line_material and line and line.arcstride_collider.line_of == throw.id_data and not line.data.library:
         line.active_material = throw.line_material
 
 
-def _to_a_hand(throw: Any, _: object) -> None:
+def _on_target_bone_changed(throw: Any, _: object) -> None:
     throw.catch = bool(throw.target_bone)
 
 
@@ -52,7 +55,7 @@ def _is_timed(throw: Any) -> bool:
     return throw.aim_mode == "FRAME"
 
 
-def _is_other(throw: Any, item: bpy.types.Object) -> bool:
+def _is_another_object(throw: Any, item: bpy.types.Object) -> bool:
     return item != throw.id_data
 
 
@@ -66,7 +69,7 @@ class Throw(BallSettings, DiscSettings, bpy.types.PropertyGroup):
         options={"HIDDEN"},
     )
     kind: choice("Kind", "What is thrown", [("BALL", "Ball", "A ball or any prop"), ("DISC", "Disc", "A flying disc")])
-    projectile: link("Projectile", "The object that flies", poll=_is_other, update=scene_changed)
+    projectile: link("Projectile", "The object that flies", poll=_is_another_object, update=scene_changed)
     curve: link("Line", "The curve that shows the flight", poll=lambda _, item: item.type == "CURVE")
     start_frame: frame("Release Frame", "The frame on which the projectile is let go")
     duration: number(
@@ -82,9 +85,11 @@ class Throw(BallSettings, DiscSettings, bpy.types.PropertyGroup):
     velocity: vector(
         "Velocity", "In the launcher's axes, so turning the launcher aims the throw", (5, 0, 4), 1e6, subtype="VELOCITY"
     )
-    speed: _polar_part("Speed", "Speed at the release", 0, min=0, unit="VELOCITY")
-    heading: _polar_part("Heading", "Direction to the left of the launcher's X axis", 1, subtype="ANGLE")
-    elevation: _polar_part("Elevation", "Angle above the launcher's level", 2, min=-pi / 2, max=pi / 2, subtype="ANGLE")
+    speed: _polar_component("Speed", "Speed at the release", 0, min=0, unit="VELOCITY")
+    heading: _polar_component("Heading", "Direction to the left of the launcher's X axis", 1, subtype="ANGLE")
+    elevation: _polar_component(
+        "Elevation", "Angle above the launcher's level", 2, min=-pi / 2, max=pi / 2, subtype="ANGLE"
+    )
 
     friction: number("Friction", "Grip of a contact, unless the collider has its own", 0.5, 0, 10, soft_max=1.5)
     bounciness: number(
@@ -126,8 +131,8 @@ class Throw(BallSettings, DiscSettings, bpy.types.PropertyGroup):
     )
     time_scale: number("Time Scale", "Below one is slow motion, along the same line", 1, 0.01, 100, soft_max=2)
 
-    holder: link("Held By", "The launcher rides this object", poll=_is_other, update=_ride)
-    holder_bone: text("Bone", "The bone that holds the projectile", update=_ride)
+    holder: link("Held By", "The launcher rides this object", poll=_is_another_object, update=_on_holder_changed)
+    holder_bone: text("Bone", "The bone that holds the projectile", update=_on_holder_changed)
     inherit: number(
         "Inherit Motion",
         "Share of a moving launcher's velocity and spin that the throw takes on",
@@ -136,8 +141,8 @@ class Throw(BallSettings, DiscSettings, bpy.types.PropertyGroup):
         2,
         subtype="FACTOR",
     )
-    target: link("Target", "What Aim tries to reach", poll=_is_other)
-    target_bone: text("Bone", "The target's bone to reach", update=_to_a_hand)
+    target: link("Target", "What Aim tries to reach", poll=_is_another_object)
+    target_bone: text("Bone", "The target's bone to reach", update=_on_target_bone_changed)
     catch: switch("Catch", "End the flight at the target, which then carries the projectile")
     aim_mode: choice(
         "Aim By",
@@ -170,7 +175,9 @@ class Throw(BallSettings, DiscSettings, bpy.types.PropertyGroup):
     thickness: number(
         "Thickness", "Above zero, the line is a tube that renders", 0, 0, 1e4, unit="LENGTH", precision=3, step=0.5
     )
-    line_material: link("Material", "The material of the rendered line", bpy.types.Material, update=_paint)
+    line_material: link(
+        "Material", "The material of the rendered line", bpy.types.Material, update=_on_line_material_changed
+    )
     draw_on: switch("Draw On", "The rendered line grows behind the projectile; Predict and Bake key it")
     sparse: switch("Sparse Keys", "A few Bézier keys for each arc, instead of one on every frame")
     tolerance: number(

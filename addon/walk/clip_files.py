@@ -11,7 +11,7 @@ import bpy
 from ...core.clips import bvh
 from ...core.errors import Refusal
 from ...core.rig.skeleton import Motion
-from .. import caches, scene, timeline, versions
+from .. import handlers, scene, timeline, versions
 from . import actions, rigs
 
 SUFFIXES = (".bvh", ".fbx", ".glb", ".gltf")
@@ -46,7 +46,7 @@ def _imported(context: bpy.types.Context, path: Path) -> dict[str, Motion]:
             raise Refusal("it is empty")
     known, is_fbx = set(bpy.data.actions), path.suffix.lower() == ".fbx"
     if not is_fbx:
-        caches.adopt_context()
+        handlers.adopt_context()
     with timeline.unkeyed_kept(context), scene.scratch_scene(context) as scratch:
         try:
             (_import_fbx if is_fbx else _import_gltf)(str(path))

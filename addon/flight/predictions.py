@@ -1,0 +1,134 @@
+"""Simulates a launcher's request, and ends the flight early if it is caught. Lines and bakes both use the result."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from math import hypot
+from typing import NamedTuple
+
+import bpy
+import numpy as np
+
+from ...core.flight.flight import Ending, Flight, Track
+from ...core.flight.throw import Throw
+from ...core.math.vectors import Array
+from ..colliders import collision_world
+from ..settings.throw import Throw as ThrowSettings
+from . import projectiles, requests
+
+_MIN_LINE_RATE = 60  # points on the line per second of flight, so that it looks smooth
+_CATCH_REACH = 0.25  # m beyond the projectile's radius, within which the target catches it
+_RIM_GRIP = 0.9  # of a disc's radius, from its centre to the middle of the hand that catches it
+_GRIP_SEARCH_STEP = 0.005  # s; the step back from the closest approach, to find when the grip was reached
+
+
+class Extent(NamedTuple):
+    """A flight's size in metres, measured from the release."""
+
+    carry: float  # horizontally, to the first contact
+    range: float  # horizontally, to the end
+    height: float  # to the apex
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    request: requests.ThrowRequest
+    flight: Flight
+    forward: Array | None  # for an arrow, the axis that points along the flight
+
+    @cached_property
+    def times(self) -> Array:
+        """The times of the line's points: every state of the flight, every frame, and enough between them."""
+        fps = self.request.clock.frames_per_second
+        step = 1 / (fps * np.ceil(_MIN_LINE_RATE / fps))
+        return np.union1d(self.flight.times, np.arange(0, self.flight.duration, step))
+
+    @cached_property
+    def points(self) -> Array:
+        """The line's (n, 3) points, in scene units."""
+        return self.flight.positions(self.times) / self.request.unit
+
+    @cached_property
+    def extent(self) -> Extent:
+        flight = self.flight
+        x, y, z = flight.states[0].position
+        end = flight.states[-1].position
+        landing = flight.contacts[0].position if flight.contacts else end
+        apex = float(self.points[:, 2].max()) * self.request.unit
+        return Extent(hypot(landing[0] - x, landing[1] - y), hypot(end[0] - x, end[1] - y), apex - z)
+
+    def poses(self, times: Array, visual_spin: float) -> tuple[Array, Array]:
+        """Return (n, 3) positions in metres and (n, 4) attitudes."""
+        flight = self.flight
+        if self.forward is None:
+            return flight.positions(times), flight.attitudes(times, visual_spin)
+        return flight.positions(times), flight.pointing(times, self.forward)
+
+    @property
+    def frames(self) -> tuple[float, float]:
+        """The frames of the release and of the end."""
+        return self.request.clock.start, float(self.request.clock.frame(self.flight.duration))
+
+    @property
+    def signature(self) -> str:
+        """Where and when the flight begins and ends. A bake stores it, to tell later whether the line has changed."""
+        first, last = self.flight.states[0], self.flight.states[-1]
+        frames = self.request.clock.frame(np.array([0, last.time]))
+        return " ".join(f"{value:.3f}" for value in (*first.position, *last.position, *frames))
+
+
+def predict(
+    context: bpy.types.Context,
+    launcher: bpy.types.Object,
+    to_first_contact: bool = False,
+    rotation_overrides: Mapping[str, Array] | None = None,
+) -> Prediction:
+    """Read a launcher's throw and simulate it. `rotation_overrides` is as for `requests.prepare`."""
+    settings = launcher.arcstride_throw
+    request = requests.prepare(context, launcher, rotation_overrides)
+    throw = replace(request.throw, max_bounces=0) if to_first_contact else request.throw
+    flight = None
+    if settings.catch and settings.target:
+        target = requests.target_of(context, launcher, request)
+        flight = _caught_flight(throw, request.world, target.track, grip_distance(settings, throw))
+    if flight is None:
+        # A catcher who misses is a collider like any other.
+        everything = replace(request.filter, ignored=frozenset())
+        selection = collision_world.Selection(everything, request.clock, throw.duration)
+        flight = throw.fly(collision_world.of_scene(context, request.colliders, selection))
+    forward = projectiles.forward_axis(settings) if projectiles.is_arrow(settings) else None
+    return Prediction(request, flight, forward)
+
+
+def grip_distance(settings: ThrowSettings, throw: Throw) -> float:
+    """Return how far from its centre the projectile is caught, in metres: a hand takes a disc by the rim."""
+    by_the_rim = settings.kind == "DISC" and requests.target_bone(settings)
+    return _RIM_GRIP * throw.projectile.radius if by_the_rim else 0.0
+
+
+def _caught_flight(
+    throw: Throw, world: collision_world.SceneCollisionWorld, catcher: Track, grip: float
+) -> Flight | None:
+    """Return the flight up to the catch, or None if it never comes within reach."""
+    # Most catches come before any bounce, so that shorter flight is tried first.
+    for bounces in sorted({0, throw.max_bounces}):
+        flight = replace(throw, max_bounces=bounces).fly(world)
+        closest = flight.first_approach(catcher, throw.projectile.radius + _CATCH_REACH)
+        if closest is not None:
+            return flight.until(_first_within(flight, catcher, grip, closest), Ending.CAUGHT)
+    return None
+
+
+def _first_within(flight: Flight, track: Track, distance: float, closest: float) -> float:
+    """Return when the approach that is nearest at time `closest` came within a distance, or `closest` if it did not."""
+
+    def excess(time: float) -> float:
+        return float(np.linalg.norm(flight.positions(np.array([time])) - track.at(time))) - distance
+
+    if excess(closest) >= 0:
+        return closest
+    for inside, earlier in pairwise(np.arange(closest, 0, -_GRIP_SEARCH_STEP)):
+        if excess(earlier) > 0:
+            return float(np.interp(0, [excess(inside), excess(earlier)], [inside, earlier]))
+    return closest

@@ -1,0 +1,54 @@
+"""Turns a throw's settings and its projectile's shape into the body that the core simulates."""
+
+import numpy as np
+
+from ...core.flight.ball import HOLLOW, SOLID, Ball
+from ...core.flight.disc import Disc
+from ...core.flight.materials import Material
+from ...core.flight.prop import Prop
+from ...core.flight.simulation import Projectile
+from ...core.math.vectors import Array
+from ..settings.throw import Throw as ThrowSettings
+from . import disc_models
+from .projectile_shapes import ProjectileShape
+
+_ARROW_HEAD = 0.85  # of the way from an arrow's middle to its tip: the point that follows the line and sticks
+
+
+def projectile_of(settings: ThrowSettings, shape: ProjectileShape, unit: float) -> Projectile:
+    """Return the ball, prop or disc that flies. `unit` is metres per scene unit."""
+    simple = settings.kind == "BALL" and settings.contact == "SIMPLE"
+    sticky = settings.sticky or is_arrow(settings)
+    material = Material(settings.friction, settings.bounciness, settings.rolling_resistance, simple, sticky)
+    if settings.kind == "DISC":
+        return Disc(disc_models.model_of(settings), material, settings.hold_attitude)
+    radius = settings.radius
+    if settings.fitted_scale and shape.scale:
+        radius *= shape.scale / settings.fitted_scale  # a radius that was fitted to the object follows its scale
+    drag = settings.drag_coefficient if settings.air_drag else 0.0
+    inertia = HOLLOW if settings.hollow else SOLID
+    ball = Ball(radius * unit, settings.mass, drag, inertia, material, lift=settings.shape == "SPHERE")
+    return Prop(shape.hull, ball) if _tumbles(settings, shape) else ball
+
+
+def centre_of(settings: ThrowSettings, shape: ProjectileShape) -> Array:
+    """Return the point of the shape that follows the line."""
+    if _tumbles(settings, shape):
+        return shape.hull.centre
+    if is_arrow(settings):
+        return shape.middle + _ARROW_HEAD * forward_axis(settings) * (shape.box[1] - shape.middle)
+    return shape.middle
+
+
+def forward_axis(settings: ThrowSettings) -> Array:
+    """Return the unit vector of an arrow's head, along the object's axes."""
+    sign = -1 if settings.forward.startswith("-") else 1
+    return np.eye(3)["XYZ".index(settings.forward[-1])] * sign
+
+
+def is_arrow(settings: ThrowSettings) -> bool:
+    return settings.kind == "BALL" and settings.shape == "ARROW"
+
+
+def _tumbles(settings: ThrowSettings, shape: ProjectileShape) -> bool:
+    return settings.kind == "BALL" and settings.shape == "HULL" and settings.contact == "PHYSICAL" and shape.size > 0

@@ -1,0 +1,31 @@
+"""An index of objects' children. Blender's own `children` goes through the whole file for each object."""
+
+from collections.abc import Iterable
+
+import bpy
+
+
+class Hierarchy:
+    def __init__(self) -> None:
+        self._children: dict[int, dict[int, bpy.types.Object]] = {}  # by the uids of the parent and the child
+
+    def add(self, parent: bpy.types.Object, child: bpy.types.Object) -> None:
+        self._children.setdefault(parent.session_uid, {})[child.session_uid] = child
+
+    def of(self, root: bpy.types.Object) -> list[bpy.types.Object]:
+        """Return an object and its descendants, parents first."""
+        return list(self._descend([root]).values())
+
+    def family(self, roots: Iterable[bpy.types.Object | None]) -> set[int]:
+        """Return the uids of some objects and of their descendants."""
+        return set(self._descend(roots))
+
+    def _descend(self, roots: Iterable[bpy.types.Object | None]) -> dict[int, bpy.types.Object]:
+        found = {root.session_uid: root for root in roots if root}
+        queue = list(found)
+        for parent in queue:
+            for uid, child in self._children.get(parent, {}).items():
+                if uid not in found:
+                    found[uid] = child
+                    queue.append(uid)
+        return found
