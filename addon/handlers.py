@@ -3,19 +3,18 @@
 from collections.abc import Callable
 
 import bpy
-from bpy.app.handlers import persistent
 
 from . import caches
 from .scene import is_launcher
 
 
-@persistent
+@bpy.app.handlers.persistent
 def _on_update(_: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
     if not caches.update_state.muted:
         _invalidate(list(depsgraph.updates))
 
 
-@persistent
+@bpy.app.handlers.persistent
 def _on_frame_change(_: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
     """Catch edits that a frame change evaluates first: they never reach `depsgraph_update_post`.
 
@@ -79,17 +78,17 @@ def _is_character_path(item: bpy.types.Object) -> bool:
     return item.type == "CURVE" and all(item.session_uid in colliders.paths for colliders in collider_sets)
 
 
-@persistent
+@bpy.app.handlers.persistent
 def _on_undo_or_redo(*_: object) -> None:
     caches.forget_scene()
 
 
-@persistent
+@bpy.app.handlers.persistent
 def _before_load(*_: object) -> None:
     caches.forget_all()
 
 
-@persistent
+@bpy.app.handlers.persistent
 def adopt_context(*_: object) -> None:
     """Make the current scene the owner of `context.window`, now and after each file that is opened.
 
