@@ -2,19 +2,16 @@
 
 from dataclasses import replace
 from math import dist, hypot, inf, sqrt
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from ..math.triples import ZERO, Vector, dot, plus, scaled
 from .air import Air
 from .collision_world import CollisionWorld, SurfaceHit
 from .flight import Ending, FlightLog, State
 from .impulses import least_push, press, simple_bounce
-from .materials import BOUNCE_SPEED, cushioned
+from .materials import BOUNCE_SPEED, Material, cushioned
 from .simulation import goes_on, rest, through_foliage
 from .sweep import TOUCHING, safe_advance
-
-if TYPE_CHECKING:
-    from .ball import Ball
 
 _LONGEST_STEP = 1 / 30  # s
 _AT_REST = 1e-3  # m/s
@@ -24,7 +21,20 @@ _CRUISE = 2.5  # times the usual step, across an open plane
 _RATTLE = 12  # this many impacts without getting anywhere, and the ball is in a crack
 
 
-def meet(ball: "Ball", near: SurfaceHit, air: Air, world: CollisionWorld, log: FlightLog) -> None:
+class Sphere(Protocol):
+    """What ball contact needs to know of a projectile."""
+
+    @property
+    def radius(self) -> float: ...
+    @property
+    def inertia(self) -> float: ...
+    @property
+    def material(self) -> Material: ...
+
+    def acceleration(self, time: float, height: float, velocity: Vector, spin: Vector, air: Air) -> Vector: ...
+
+
+def meet(ball: Sphere, near: SurfaceHit, air: Air, world: CollisionWorld, log: FlightLog) -> None:
     state = log.states[-1]
     closing = dot(plus(near.velocity, state.velocity, -1), near.normal)
     rattling = len(log.contacts) >= _RATTLE and state.time - log.contacts[-_RATTLE].time < 1e-5
@@ -35,7 +45,7 @@ def meet(ball: "Ball", near: SurfaceHit, air: Air, world: CollisionWorld, log: F
         _roll(ball, near, air, world, log)
 
 
-def _bounce(ball: "Ball", near: SurfaceHit, closing: float, log: FlightLog) -> bool:
+def _bounce(ball: Sphere, near: SurfaceHit, closing: float, log: FlightLog) -> bool:
     """Return whether that leaves the ball in the air, or ends the flight."""
     state = log.states[-1]
     if not log.hit(state, near, closing):
@@ -56,7 +66,7 @@ def _bounce(ball: "Ball", near: SurfaceHit, closing: float, log: FlightLog) -> b
     return bounciness > 0
 
 
-def _roll(ball: "Ball", first: SurfaceHit, air: Air, world: CollisionWorld, log: FlightLog) -> None:
+def _roll(ball: Sphere, first: SurfaceHit, air: Air, world: CollisionWorld, log: FlightLog) -> None:
     radius, states = ball.radius, log.states
     reach, skin = min(safe_advance(0, radius), radius / 2.0), min(3e-3, radius / 10.0)
     supports, still, near, short_steps = [first], 0, None, 0
@@ -102,7 +112,7 @@ def _roll(ball: "Ball", first: SurfaceHit, air: Air, world: CollisionWorld, log:
 
 
 def _cruise(
-    ball: "Ball",
+    ball: Sphere,
     support: SurfaceHit,
     limits: tuple[float, float, float],
     air: Air,
@@ -140,7 +150,7 @@ def _cruise(
     return support
 
 
-def _step(ball: "Ball", state: State, supports: list[SurfaceHit], pull: Vector, span: float) -> State | None:
+def _step(ball: Sphere, state: State, supports: list[SurfaceHit], pull: Vector, span: float) -> State | None:
     """Advance under the supports' push, friction and rolling resistance. None if they crush the ball."""
     time, (x, y, z), (vx, vy, vz), spin, attitude, _ = state
     (ax, ay, az), radius, material = pull, ball.radius, ball.material
@@ -198,7 +208,7 @@ def _stopped(velocity: Vector, supports: list[SurfaceHit]) -> Vector | None:
 
 
 def _settle(
-    ball: "Ball",
+    ball: Sphere,
     before: State,
     state: State,
     near: SurfaceHit | None,
@@ -265,7 +275,7 @@ def _back_to_touch(
 
 
 def _held_back(
-    before: State, state: State, position: Vector, ball: "Ball", air: Air, supports: list[SurfaceHit]
+    before: State, state: State, position: Vector, ball: Sphere, air: Air, supports: list[SurfaceHit]
 ) -> list[State]:
     """Return the ball arriving at a position pushed clear of the surfaces, then no longer moving into them."""
     if position is state.position:
