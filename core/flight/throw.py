@@ -48,24 +48,24 @@ class Throw:
 
     def clear_of(self, world: CollisionWorld) -> "Throw":
         """Return the throw nudged off whatever it touches. Refuse if it starts well inside a surface."""
-        position = pushed_clear(self.position, self.projectile.inner_radius, world, 0.0)
+        position = depenetrate(self.position, self.projectile.inner_radius, world)
         if isinstance(position, SurfaceHit):
             raise Refusal(f"the release is inside '{position.surface.name}'; move the launcher clear of it")
         return replace(self, position=position)
 
 
-def pushed_clear(
-    point: Vector, radius: float, world: CollisionWorld, time: float, deepest: float = 0.5
+def depenetrate(
+    point: Vector, radius: float, world: CollisionWorld, max_depth: float = 0.5
 ) -> Vector | SurfaceHit:
     """Return the nearest place where a sphere only touches, or the surface that it is too deep in."""
     normals: list[Vector] = []
     needs: list[float] = []
     shift = ZERO
-    while near := world.nearest(plus(point, shift), time, radius * (1 - 1e-4)):
+    while near := world.nearest(plus(point, shift), 0.0, radius * (1 - 1e-4)):
         normals.append(near.normal)
         needs.append(radius - near.distance + dot(shift, near.normal))
         pushed = least_push(normals, needs)
-        if near.distance < (1 - deepest) * radius or pushed is None or hypot(*pushed) > 2 * radius or len(needs) > 20:
+        if near.distance < (1 - max_depth) * radius or pushed is None or hypot(*pushed) > 2 * radius or len(needs) > 20:
             return near
         shift = pushed
     return plus(point, shift)
