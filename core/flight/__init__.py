@@ -1,1 +1,1 @@
-"""From a release and a scene to a timed flight."""
+"""Simulates a throw against a scene, and aims it. `Throw.fly` is the entry point, and `Flight` the result."""

@@ -1,47 +1,67 @@
-"""Gravity and the air, for balls and discs alike."""
+"""Gravity, air density and wind, with shear and gusts."""
 
 import random
 from dataclasses import dataclass
 from functools import cached_property
 from math import hypot, log, pi, sin, sqrt
+from typing import NamedTuple
 
-from ..math.triples import ZERO, Vector
+from ..math.triples import ZERO, Vector, triple
 
-_ROUGHNESS = 0.1  # m; open country with hedges
-_SHEAR_NORM = log((1.5 + _ROUGHNESS) / _ROUGHNESS)  # the wind is stated at 1.5 m
+# Shear follows the logarithmic wind profile.
+_ROUGHNESS = 0.1  # m; the roughness length of open country with hedges
+_REFERENCE_HEIGHT = 1.5  # m above the ground, where the wind has its stated speed
+_REFERENCE_PROFILE = log((_REFERENCE_HEIGHT + _ROUGHNESS) / _ROUGHNESS)
+
 _GUST_PERIODS = (7.3, 3.1, 1.3)  # s
+_GUST_PERIOD_SPREAD = (0.8, 1.25)  # the range of the random factor on each period
+_VERTICAL_GUST_DIVISOR = 3  # vertical gusts are this many times weaker than horizontal ones
+
+
+class _Gust(NamedTuple):
+    """One sinusoid of the wind's variation."""
+
+    period: float
+    amplitude: float
+    phases: Vector
 
 
 @dataclass(frozen=True)
 class Air:
-    gravity: Vector = (0.0, 0.0, -9.81)
-    density: float = 1.225
-    wind: Vector = ZERO
-    ground: float | None = None  # the height at which a sheared wind dies; None for no shear
-    gusts: float = 0.0  # their standard deviation, as a share of the wind's speed
+    gravity: Vector = (0.0, 0.0, -9.81)  # m/s²
+    density: float = 1.225  # kg/m³
+    wind: Vector = ZERO  # m/s
+    ground: float | None = None  # the height at which a sheared wind falls to zero; None for no shear
+    gusts: float = 0.0  # their standard deviation, as a fraction of the wind's speed
     seed: int = 0
 
     def wind_at(self, height: float, time: float) -> Vector:
         if self.ground is None and not self.gusts:
             return self.wind
         x, y, z = self.wind
-        for period, size, (first, second, third) in self._gusts:
+        for period, amplitude, (phase_x, phase_y, phase_z) in self._gusts:
             angle = 2 * pi * time / period
-            x, y, z = x + size * sin(angle + first), y + size * sin(angle + second), z + size / 3 * sin(angle + third)
+            x += amplitude * sin(angle + phase_x)
+            y += amplitude * sin(angle + phase_y)
+            z += amplitude / _VERTICAL_GUST_DIVISOR * sin(angle + phase_z)
         if self.ground is None:
             return x, y, z
-        share = log(max(height - self.ground, 0) / _ROUGHNESS + 1) / _SHEAR_NORM
-        return x * share, y * share, z * share
+        shear = log(max(height - self.ground, 0) / _ROUGHNESS + 1) / _REFERENCE_PROFILE
+        return x * shear, y * shear, z * shear
 
     @cached_property
-    def _gusts(self) -> list[tuple[float, float, list[float]]]:
+    def _gusts(self) -> list[_Gust]:
         if not self.gusts:
             return []
-        chance = random.Random(self.seed)
-        # Kolmogorov's law: an eddy's speed goes with the cube root of its size.
-        sizes = [period ** (1 / 3) for period in _GUST_PERIODS]
-        unit = self.gusts * hypot(*self.wind) * sqrt(2) / hypot(*sizes)
+        rng = random.Random(self.seed)
+        # Kolmogorov's law: an eddy's speed is proportional to the cube root of its size.
+        weights = [period ** (1 / 3) for period in _GUST_PERIODS]
+        scale = self.gusts * hypot(*self.wind) * sqrt(2) / hypot(*weights)
         return [
-            (period * chance.uniform(0.8, 1.25), size * unit, [chance.uniform(0, 2 * pi) for _ in range(3)])
-            for period, size in zip(_GUST_PERIODS, sizes, strict=True)
+            _Gust(
+                period=period * rng.uniform(*_GUST_PERIOD_SPREAD),
+                amplitude=weight * scale,
+                phases=triple(rng.uniform(0, 2 * pi) for _ in range(3)),
+            )
+            for period, weight in zip(_GUST_PERIODS, weights, strict=True)
         ]

@@ -1,4 +1,4 @@
-"""A sphere in the air: gravity, drag and Magnus lift."""
+"""A sphere in the air: gravity, quadratic drag and Magnus lift."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,20 +7,33 @@ from math import exp, hypot, pi, sqrt
 from ..math.triples import ZERO, Vector
 from .air import Air
 from .collision_world import CollisionWorld, SurfaceHit
-from .flight import FlightLog, State
+from .contact import sphere
+from .flight import State
 from .materials import Material
-from .rolling import meet
+from .simulation import FlightLog
 
 SOLID, HOLLOW = 2 / 5, 2 / 3  # moments of inertia, over mass times radius squared
-# Spin fades as it does on a golf ball (Smits and Smith 1994), by about 4% a second at full drive.
+
+# Spin decays as it does on a golf ball (Smits and Smith 1994), by about 4% a second at the speed of a drive.
 _SPIN_DRAG = 0.012
+# The lift coefficient is 1 / (A + B / S) for the spin ratio S (Nathan's fit to baseballs).
+_LIFT_A, _LIFT_B = 2.32, 0.4
+
+_VACUUM_STEP = 0.25  # s; the parabola is exact, so this only sets the length of each collision sweep
+_MIN_STEP_RATE = 5  # steps a second in air
+_MIN_GUST_STEP_RATE = 8  # steps a second in gusts
+_STEPS_PER_TIME_CONSTANT = 6.0  # of the air's drag, at the present speed and at terminal speed
+_LIFT_ALLOWANCE = 0.4  # added to the drag coefficient when choosing a step; about the largest lift coefficient
+_WIND_ALLOWANCE = 2.0  # times the wind's speed, added to the ball's when choosing a step
 
 
 @dataclass(frozen=True)
 class Ball:
-    radius: float
-    mass: float = 0.43
-    drag: float = 0.0  # the coefficient; zero leaves the air out altogether
+    """A `Projectile` that collides as a sphere."""
+
+    radius: float  # m
+    mass: float = 0.43  # kg
+    drag: float = 0.0  # the drag coefficient; zero turns off every effect of the air
     inertia: float = SOLID
     material: Material = field(default_factory=Material)
     lift: bool = True
@@ -31,69 +44,73 @@ class Ball:
         return self.radius
 
     @cached_property
-    def _resistance(self) -> float:
-        """Acceleration per squared speed and air density, at a coefficient of one."""
+    def _drag_factor(self) -> float:
+        """The acceleration per unit of squared speed, air density and force coefficient."""
         return pi * self.radius**2 / (2 * self.mass)
 
     def acceleration(self, time: float, height: float, velocity: Vector, spin: Vector, air: Air) -> Vector:
+        """Return the acceleration from gravity and the air. Passing `ZERO` itself as the spin skips the lift."""
         if not self.drag:
             return air.gravity
-        (gx, gy, gz), (ax, ay, az), (sx, sy, sz) = air.gravity, air.wind_at(height, time), spin
-        x, y, z = velocity[0] - ax, velocity[1] - ay, velocity[2] - az
-        speed, radius = sqrt(x * x + y * y + z * z), self.radius
-        force = self._resistance * air.density * speed
-        drag = force * self.drag
+        gx, gy, gz = air.gravity
+        wx, wy, wz = air.wind_at(height, time)
+        x, y, z = velocity[0] - wx, velocity[1] - wy, velocity[2] - wz
+        airspeed = sqrt(x * x + y * y + z * z)
+        rate = self._drag_factor * air.density * airspeed
+        drag = rate * self.drag
         if spin is ZERO or not self.lift:
             return gx - drag * x, gy - drag * y, gz - drag * z
-        # The lift coefficient is 1 / (2.32 + 0.4 / S) for the spin ratio S (Nathan's fit to baseballs).
-        lift = force * radius / (2.32 * radius * sqrt(sx * sx + sy * sy + sz * sz) + 0.4 * speed + 1e-12)
+        sx, sy, sz = spin
+        radius = self.radius
+        lift = rate * radius / (_LIFT_A * radius * sqrt(sx * sx + sy * sy + sz * sz) + _LIFT_B * airspeed + 1e-12)
         return (
             gx - drag * x + lift * (sy * z - sz * y),
             gy - drag * y + lift * (sz * x - sx * z),
             gz - drag * z + lift * (sx * y - sy * x),
         )
 
-    def longest_step(self, state: State, air: Air) -> float:
+    def max_step(self, state: State, air: Air) -> float:
         if not self.drag:
-            return 0.25
-        resistance = self._resistance * air.density * (self.drag + 0.4)
-        speed = hypot(*state.velocity) + 2.0 * hypot(*air.wind)
-        return 1.0 / max(6.0 * resistance * speed + 6.0 * sqrt(resistance * hypot(*air.gravity)), 8 if air.gusts else 5)
+            return _VACUUM_STEP
+        drag = self._drag_factor * air.density * (self.drag + _LIFT_ALLOWANCE)  # 1/m
+        airspeed = hypot(*state.velocity) + _WIND_ALLOWANCE * hypot(*air.wind)
+        present_rate = _STEPS_PER_TIME_CONSTANT * drag * airspeed
+        terminal_rate = _STEPS_PER_TIME_CONSTANT * sqrt(drag * hypot(*air.gravity))
+        return 1.0 / max(present_rate + terminal_rate, _MIN_GUST_STEP_RATE if air.gusts else _MIN_STEP_RATE)
 
     def advance(self, state: State, span: float, air: Air) -> State:
-        """A fourth-order Runge-Kutta step, which without air is the exact parabola."""
+        """Take a fourth-order Runge-Kutta step, which without air is the exact parabola."""
         time, (x, y, z), (u, v, w), spin, attitude, _ = state
-        half, find = span / 2.0, self.acceleration
+        half = span / 2.0
         if self.drag:
-            fade = exp(-half * _SPIN_DRAG * self._resistance * air.density * hypot(u, v, w) / self.inertia)
-            middle = (spin[0] * fade, spin[1] * fade, spin[2] * fade)
-            last = (middle[0] * fade, middle[1] * fade, middle[2] * fade)
+            decay = exp(-half * _SPIN_DRAG * self._drag_factor * air.density * hypot(u, v, w) / self.inertia)
+            mid_spin = (spin[0] * decay, spin[1] * decay, spin[2] * decay)
+            end_spin = (mid_spin[0] * decay, mid_spin[1] * decay, mid_spin[2] * decay)
         else:
-            middle = last = spin
-        ax, ay, az = find(time, z, (u, v, w), spin, air)
-        bx, by, bz = find(time + half, z + half * w, (u + half * ax, v + half * ay, w + half * az), middle, air)
-        cx, cy, cz = find(
-            time + half, z + half * (w + half * az), (u + half * bx, v + half * by, w + half * bz), middle, air
-        )
-        dx, dy, dz = find(
-            time + span, z + span * (w + half * bz), (u + span * cx, v + span * cy, w + span * cz), last, air
-        )
-        sixth = span / 6.0
-        return State(
-            time + span,
-            (
-                x + span * (u + sixth * (ax + bx + cx)),
-                y + span * (v + sixth * (ay + by + cy)),
-                z + span * (w + sixth * (az + bz + cz)),
-            ),
-            (
-                u + sixth * (ax + 2.0 * (bx + cx) + dx),
-                v + sixth * (ay + 2.0 * (by + cy) + dy),
-                w + sixth * (az + 2.0 * (bz + cz) + dz),
-            ),
-            last,
-            attitude,
-        )
+            mid_spin = end_spin = spin
 
-    def meet(self, near: SurfaceHit, air: Air, world: CollisionWorld, log: FlightLog) -> None:
-        meet(self, near, air, world, log)
+        # a, b, c and d are the accelerations at the four stages.
+        acceleration = self.acceleration
+        ax, ay, az = acceleration(time, z, (u, v, w), spin, air)
+        velocity = (u + half * ax, v + half * ay, w + half * az)
+        bx, by, bz = acceleration(time + half, z + half * w, velocity, mid_spin, air)
+        velocity = (u + half * bx, v + half * by, w + half * bz)
+        cx, cy, cz = acceleration(time + half, z + half * (w + half * az), velocity, mid_spin, air)
+        velocity = (u + span * cx, v + span * cy, w + span * cz)
+        dx, dy, dz = acceleration(time + span, z + span * (w + half * bz), velocity, end_spin, air)
+
+        sixth = span / 6.0
+        position = (
+            x + span * (u + sixth * (ax + bx + cx)),
+            y + span * (v + sixth * (ay + by + cy)),
+            z + span * (w + sixth * (az + bz + cz)),
+        )
+        velocity = (
+            u + sixth * (ax + 2.0 * (bx + cx) + dx),
+            v + sixth * (ay + 2.0 * (by + cy) + dy),
+            w + sixth * (az + 2.0 * (bz + cz) + dz),
+        )
+        return State(time + span, position, velocity, end_spin, attitude)
+
+    def resolve_contact(self, hit: SurfaceHit, air: Air, world: CollisionWorld, log: FlightLog) -> None:
+        sphere.resolve_contact(self, hit, air, world, log)

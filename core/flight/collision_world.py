@@ -1,4 +1,4 @@
-"""All that a flight may ask of the scene. Times are seconds of flight since the release."""
+"""The queries that a flight makes of the scene. Lengths are in metres, and times in seconds since the release."""
 
 from dataclasses import dataclass
 from math import inf
@@ -9,7 +9,7 @@ from ..math.triples import Vector
 
 @dataclass(frozen=True, slots=True)
 class Surface:
-    """A collider's name and material; None leaves a value to the throw."""
+    """A collider's name and material. Where a value is None, the projectile's own is used."""
 
     name: str
     friction: float | None = None
@@ -19,15 +19,23 @@ class Surface:
 
 @dataclass(slots=True)
 class SurfaceHit:
+    """The result of a nearest-surface query."""
+
     distance: float
-    normal: Vector  # from the surface toward the point asked about
+    normal: Vector  # from the surface toward the query point
     on_face: bool  # rather than on an edge or a corner
     surface: Surface
-    velocity: Vector
+    velocity: Vector  # of the surface at that point
+
+    def closing_speed(self, velocity: Vector) -> float:
+        """Return how fast a point with this velocity approaches the surface."""
+        ux, uy, uz = self.velocity
+        nx, ny, nz = self.normal
+        return (ux - velocity[0]) * nx + (uy - velocity[1]) * ny + (uz - velocity[2]) * nz
 
 
 class CollisionWorld(Protocol):
-    moves: bool
+    moves: bool  # whether any solid collider is animated
     has_foliage: bool
 
     def nearest(self, point: Vector, time: float, limit: float) -> SurfaceHit | None:
@@ -35,11 +43,11 @@ class CollisionWorld(Protocol):
         ...
 
     def safe_time(self, point: Vector, velocity: Vector, time: float, radius: float) -> float:
-        """Return how long a sphere can go on before a moving collider might pass through it."""
+        """Return how long a sphere can keep its velocity before a moving collider might pass through it."""
         ...
 
     def next_motion(self, point: Vector, reach: float, time: float, until: float) -> float:
-        """Return when something may first move within reach of a point, or infinity if not in that time."""
+        """Return when a collider may first move within reach of a point, or infinity if none does by `until`."""
         ...
 
     def foliage(self, point: Vector, time: float, limit: float) -> SurfaceHit | None:
@@ -48,6 +56,8 @@ class CollisionWorld(Protocol):
 
 
 class EmptyWorld:
+    """A `CollisionWorld` with no colliders."""
+
     moves = has_foliage = False
 
     def nearest(self, point: Vector, time: float, limit: float) -> SurfaceHit | None:

@@ -1,29 +1,45 @@
-"""A spinning disc in the air: lift, drag, pitching moment, precession, wobble and damping."""
+"""A spinning disc in the air: lift, drag, pitching moment, precession, wobble and damping.
+
+The attitude leaves out the spin about the disc's axis, which is accumulated in the state's twist. The tilt rate is
+the complex number x + iy in the attitude's axes. Precession and wobble are then one linear equation,
+tilt_rate' = gain * tilt_rate + forcing, which can be stepped exactly however fast the disc spins.
+"""
 
 from cmath import exp as complex_exp
 from dataclasses import dataclass, field
 from math import atan2, dist, hypot, sqrt
 
-from ..math.triples import Quaternion, Vector, axes, dot, plus, polar, scaled, turned
+from ..math.triples import IDENTITY, Axes, Quaternion, Vector, axes, dot, plus, polar, rotated, scaled
 from .air import Air
 from .collision_world import CollisionWorld, SurfaceHit
+from .contact import rigid
 from .disc_presets import DiscModel
-from .flight import FlightLog, State
+from .flight import State
 from .materials import Material
-from .shapes import Puck, puck
-from .tumbling import tumble
+from .shapes import RoundedDisc, rounded_disc
+from .simulation import FlightLog
 
-_Axes = tuple[Vector, Vector, Vector]
+_HOLD_DAMPING = 1e3  # 1/s; stops any tilt of a disc that holds its attitude
+_SERIES_LIMIT = 1e-3  # below this exponent, the exact step would lose digits, and its Taylor series is used
+
+_MIN_STEP_RATE = 6  # steps a second
+_MIN_GUST_STEP_RATE = 10  # steps a second in gusts
+_AIRSPEED_MARGIN = 1.0  # m/s added when choosing a step
+_STEPS_PER_TIME_CONSTANT = 4.5  # of the aerodynamic force, at a coefficient of one
+_MOMENT_SLOPE = 0.3  # the slope of the moment coefficient, per radian, that is assumed when choosing a step
+_STEPS_PER_PITCH_RADIAN = 4.0  # of the pitching oscillation, or of the precession that spin turns it into
+# Tilting takes the lesser of two rates: one for the tilt alone, and one that resolves the wobble as well.
+_STEPS_PER_TILT_RADIAN = 20.0
+_STEPS_PER_WOBBLE_RADIAN, _STEPS_PER_RESOLVED_TILT_RADIAN = 2.0, 12.0
 
 
 @dataclass(frozen=True)
 class Disc:
-    """Its attitude does not spin: spin is the state's twist. Rates of tilt are complex numbers, x + iy
-    in the attitude's axes, which makes precession and wobble one linear equation with an exact step."""
+    """A `Projectile` that flies as a wing and collides as a rounded disc."""
 
     model: DiscModel
     material: Material = field(default_factory=Material)
-    holds_attitude: bool = False
+    holds_attitude: bool = False  # ignores the aerodynamic moments
     tracks_attitude = True
 
     @property
@@ -35,118 +51,130 @@ class Disc:
         return self.model.height / 2
 
     @property
-    def shape(self) -> Puck:
+    def shape(self) -> RoundedDisc:
         model = self.model
-        return puck(self.radius, model.height / 2, model.transverse / model.mass, model.axial / model.mass)
+        return rounded_disc(self.radius, model.height / 2, model.transverse / model.mass, model.axial / model.mass)
 
-    def _loads(
-        self, time: float, height: float, velocity: Vector, frame: _Axes, tilting: complex, spin: float, air: Air
+    def _derivatives(
+        self, time: float, height: float, velocity: Vector, basis: Axes, tilt_rate: complex, spin: float, air: Air
     ) -> tuple[Vector, complex, complex, float]:
-        """Return the acceleration, then `rate` and `drive` in tilting' = rate * tilting + drive, then spin'."""
-        model, (gx, gy, gz), (ax, ay, az) = self.model, air.gravity, air.wind_at(height, time)
-        (ix, iy, iz), (jx, jy, jz), (nx, ny, nz) = frame
-        x, y, z = velocity[0] - ax, velocity[1] - ay, velocity[2] - az
-        flow, through = complex(x * ix + y * iy + z * iz, x * jx + y * jy + z * jz), x * nx + y * ny + z * nz
-        along = abs(flow)
-        speed = hypot(along, through)
-        lift, drag, moment = model.curves.at(atan2(-through, along))
-        push = air.density * speed * model.area / 2.0  # the dynamic pressure's force, over the speed
-        # Face on, the flow has no direction along the disc, and neither lift nor pitching moment has one.
-        forward, lift = (flow / along, lift * push / (model.mass * along)) if along > 1e-9 else (0j, 0.0)
-        normal, backward = lift * speed * speed, lift * through + drag * push / model.mass
+        """Return the acceleration, the tilt equation's gain and forcing, and the spin's rate of change."""
+        model = self.model
+        (ix, iy, iz), (jx, jy, jz), (nx, ny, nz) = basis
+        wx, wy, wz = air.wind_at(height, time)
+        x, y, z = velocity[0] - wx, velocity[1] - wy, velocity[2] - wz
+        planar_velocity = complex(x * ix + y * iy + z * iz, x * jx + y * jy + z * jz)
+        planar_speed = abs(planar_velocity)
+        normal_speed = x * nx + y * ny + z * nz
+        airspeed = hypot(planar_speed, normal_speed)
+        lift, drag, moment = model.curves.at(atan2(-normal_speed, planar_speed))
+        force_per_speed = air.density * airspeed * model.area / 2.0  # dynamic pressure times area, over airspeed
+
+        # Lift is split into parts along the disc's normal and against the airspeed, where it joins the drag.
+        if planar_speed > 1e-9:
+            forward = planar_velocity / planar_speed
+            lift_factor = lift * force_per_speed / (model.mass * planar_speed)
+        else:
+            # Face on, neither the lift nor the pitching moment has a direction.
+            forward, lift_factor = 0j, 0.0
+        along_normal = lift_factor * airspeed * airspeed
+        backward = lift_factor * normal_speed + drag * force_per_speed / model.mass
+        gx, gy, gz = air.gravity
         acceleration = (
-            gx + normal * nx - backward * x,
-            gy + normal * ny - backward * y,
-            gz + normal * nz - backward * z,
+            gx + along_normal * nx - backward * x,
+            gy + along_normal * ny - backward * y,
+            gz + along_normal * nz - backward * z,
         )
         if self.holds_attitude:
-            return acceleration, -1e3 + 0j, 0j, 0.0
-        damping = push * model.diameter**2 / 2.0
-        unequal = (model.roll_damping - model.pitch_damping) / 2.0 * forward * forward * tilting.conjugate()
-        drive = -1j * forward * push * speed * model.diameter * moment + damping * (
-            unequal + model.spin_roll * spin * forward
-        )
-        rate = complex(damping * (model.roll_damping + model.pitch_damping) / 2.0, model.axial * spin)
-        return (
-            acceleration,
-            rate / model.transverse,
-            drive / model.transverse,
-            damping * model.spin_damping * spin / model.axial,
-        )
+            return acceleration, complex(-_HOLD_DAMPING), 0j, 0.0
 
-    def longest_step(self, state: State, air: Air) -> float:
-        model, normal = self.model, axes(state.attitude)[2]
-        speed = dist(state.velocity, air.wind_at(state.position[2], state.time)) + 1.0
+        # The mean of roll and pitch damping goes in the gain. Their difference depends on direction, so it is forcing.
+        damping = force_per_speed * model.diameter**2 / 2.0
+        anisotropy = (model.roll_damping - model.pitch_damping) / 2.0 * forward * forward * tilt_rate.conjugate()
+        pitching = -1j * forward * force_per_speed * airspeed * model.diameter * moment
+        forcing = pitching + damping * (anisotropy + model.spin_roll * spin * forward)
+        gain = complex(damping * (model.roll_damping + model.pitch_damping) / 2.0, model.axial * spin)
+        spin_change = damping * model.spin_damping * spin / model.axial
+        return acceleration, gain / model.transverse, forcing / model.transverse, spin_change
+
+    def max_step(self, state: State, air: Air) -> float:
+        model = self.model
+        normal = axes(state.attitude)[2]
+        airspeed = dist(state.velocity, air.wind_at(state.position[2], state.time)) + _AIRSPEED_MARGIN
         spin = dot(state.spin, normal)
-        tilting = dist(state.spin, scaled(normal, spin))
-        push = air.density * speed * model.area / 2.0
-        pitching = push * speed * model.diameter * 0.3 / model.transverse  # its frequency without spin, squared
-        wobble = abs(model.axial * spin / model.transverse)
+        tilt_rate = dist(state.spin, scaled(normal, spin))
+        force_per_speed = air.density * airspeed * model.area / 2.0
+        pitch_frequency_squared = force_per_speed * airspeed * model.diameter * _MOMENT_SLOPE / model.transverse
+        wobble_frequency = abs(model.axial * spin / model.transverse)
         return 1.0 / max(
-            10 if air.gusts else 6,
-            4.5 * push / model.mass,
-            4.0 * pitching / max(wobble, sqrt(pitching)),
-            min(20.0 * tilting, 2.0 * wobble + 12.0 * tilting),
+            _MIN_GUST_STEP_RATE if air.gusts else _MIN_STEP_RATE,
+            _STEPS_PER_TIME_CONSTANT * force_per_speed / model.mass,
+            _STEPS_PER_PITCH_RADIAN * pitch_frequency_squared / max(wobble_frequency, sqrt(pitch_frequency_squared)),
+            min(
+                _STEPS_PER_TILT_RADIAN * tilt_rate,
+                _STEPS_PER_WOBBLE_RADIAN * wobble_frequency + _STEPS_PER_RESOLVED_TILT_RADIAN * tilt_rate,
+            ),
         )
 
     def advance(self, state: State, span: float, air: Air) -> State:
-        """An exponential midpoint step."""
+        """Take an exponential midpoint step."""
         time, (x, y, z), velocity, (p, q, r), attitude, twist = state
-        (ix, iy, iz), (jx, jy, jz), (nx, ny, nz) = frame = axes(attitude)
-        tilting, spin = complex(p * ix + q * iy + r * iz, p * jx + q * jy + r * jz), p * nx + q * ny + r * nz
-        (u, v, w), half, sixth = velocity, span / 2.0, span / 6.0
-        (ax, ay, az), rate, drive, braking = self._loads(time, z, velocity, frame, tilting, spin, air)
-        middle, halfway = _tilt(attitude, tilting, rate, drive, half)
-        velocity = u + half * ax, v + half * ay, w + half * az
-        (bx, by, bz), rate, drive, braking = self._loads(
-            time + half, z + half * w, velocity, axes(middle), halfway, spin + half * braking, air
+        u, v, w = velocity
+        half, sixth = span / 2.0, span / 6.0
+        basis = axes(attitude)
+        (ix, iy, iz), (jx, jy, jz), (nx, ny, nz) = basis
+        tilt_rate = complex(p * ix + q * iy + r * iz, p * jx + q * jy + r * jz)
+        spin = p * nx + q * ny + r * nz
+
+        # a is the acceleration at the start, and b at the midpoint.
+        (ax, ay, az), gain, forcing, spin_change = self._derivatives(time, z, velocity, basis, tilt_rate, spin, air)
+        mid_attitude, mid_tilt_rate = _integrate_tilt(attitude, tilt_rate, gain, forcing, half)
+        mid_velocity = u + half * ax, v + half * ay, w + half * az
+        (bx, by, bz), gain, forcing, spin_change = self._derivatives(
+            time + half, z + half * w, mid_velocity, axes(mid_attitude), mid_tilt_rate, spin + half * spin_change, air
         )
-        attitude, tilting = _tilt(attitude, tilting, rate, drive, span)
+
+        attitude, tilt_rate = _integrate_tilt(attitude, tilt_rate, gain, forcing, span)
         (ix, iy, iz), (jx, jy, jz), (nx, ny, nz) = axes(attitude)
-        p, q, r = tilting.real, tilting.imag, spin + span * braking
-        return State(
-            time + span,
-            (
-                x + span * (u + sixth * (ax + 2.0 * bx)),
-                y + span * (v + sixth * (ay + 2.0 * by)),
-                z + span * (w + sixth * (az + 2.0 * bz)),
-            ),
-            (u + span * bx, v + span * by, w + span * bz),
-            (p * ix + q * jx + r * nx, p * iy + q * jy + r * ny, p * iz + q * jz + r * nz),
-            attitude,
-            twist + span * (spin + half * braking),
+        p, q, r = tilt_rate.real, tilt_rate.imag, spin + span * spin_change
+        position = (
+            x + span * (u + sixth * (ax + 2.0 * bx)),
+            y + span * (v + sixth * (ay + 2.0 * by)),
+            z + span * (w + sixth * (az + 2.0 * bz)),
         )
+        velocity = (u + span * bx, v + span * by, w + span * bz)
+        world_spin = (p * ix + q * jx + r * nx, p * iy + q * jy + r * ny, p * iz + q * jz + r * nz)
+        return State(time + span, position, velocity, world_spin, attitude, twist + span * (spin + half * spin_change))
 
-    def meet(self, near: SurfaceHit, air: Air, world: CollisionWorld, log: FlightLog) -> None:
-        # Whatever held the attitude in the air lets go on the ground.
-        tumble(Disc(self.model, self.material) if self.holds_attitude and log.max_bounces else self, air, world, log)
+    def resolve_contact(self, hit: SurfaceHit, air: Air, world: CollisionWorld, log: FlightLog) -> None:
+        # The attitude is held only in the air, since a disc that bounces must be free to tip over.
+        body = Disc(self.model, self.material) if self.holds_attitude and log.max_bounces else self
+        rigid.resolve_contact(body, air, world, log)
 
 
-def _tilt(
-    attitude: Quaternion, tilting: complex, rate: complex, drive: complex, span: float
+def _integrate_tilt(
+    attitude: Quaternion, tilt_rate: complex, gain: complex, forcing: complex, span: float
 ) -> tuple[Quaternion, complex]:
-    """Solve tilting' = rate * tilting + drive exactly over a step, and turn the attitude by its integral."""
-    exponent = rate * span
-    if abs(exponent) < 1e-3:
-        once, twice = 1 + exponent / 2, 0.5 + exponent / 6
+    """Return the attitude and the tilt rate after an exact step of the tilt equation."""
+    # phi1 and phi2 are the usual functions of exponential integrators.
+    exponent = gain * span
+    if abs(exponent) < _SERIES_LIMIT:
+        phi1 = 1 + exponent / 2
+        phi2 = 0.5 + exponent / 6
     else:
-        once = (complex_exp(exponent) - 1) / exponent
-        twice = (once - 1) / exponent
-    turn = span * (once * tilting + span * twice * drive)
-    return turned(attitude, turn.real, turn.imag, 0.0), tilting + once * (exponent * tilting + span * drive)
+        phi1 = (complex_exp(exponent) - 1) / exponent
+        phi2 = (phi1 - 1) / exponent
+    tilt = span * (phi1 * tilt_rate + span * phi2 * forcing)
+    return rotated(attitude, tilt.real, tilt.imag, 0.0), tilt_rate + phi1 * (exponent * tilt_rate + span * forcing)
 
 
-def released(position: Vector, velocity: Vector, nose: float, bank: float, spin: float, wobble: float = 0.0) -> State:
-    """Return a disc's first state. Nose and bank are measured from the flight; wobble is its half angle."""
+def release_state(position: Vector, velocity: Vector, nose: float, bank: float, spin: float, wobble: float) -> State:
+    """Return a disc's first state. Nose and bank are measured from the velocity, and wobble is a half angle."""
     _, heading, elevation = polar(velocity)
-    attitude = (1.0, 0.0, 0.0, 0.0)
-    for turn in (
-        (0, 0, heading if velocity[0] or velocity[1] else 0),
-        (0, -elevation, 0),
-        (-bank, 0, 0),
-        (0, -nose, 0),
-    ):
-        attitude = turned(attitude, *turn)
-    front, _, normal = axes(attitude)
-    # A disc's axial inertia is twice its transverse, so its axis circles at twice the spin.
-    return State(0.0, position, velocity, plus(scaled(normal, spin), front, 2 * abs(spin) * wobble), attitude)
+    attitude = rotated(IDENTITY, 0, 0, heading if velocity[0] or velocity[1] else 0)
+    attitude = rotated(attitude, 0, -elevation, 0)
+    attitude = rotated(attitude, -bank, 0, 0)
+    attitude = rotated(attitude, 0, -nose, 0)
+    forward, _, normal = axes(attitude)
+    # A disc's axial inertia is twice its transverse inertia, so its axis circles at twice the spin rate.
+    return State(0.0, position, velocity, plus(scaled(normal, spin), forward, 2 * abs(spin) * wobble), attitude)

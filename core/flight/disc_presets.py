@@ -1,4 +1,4 @@
-"""The discs themselves: an Ultimate disc, and any golf disc from its flight numbers."""
+"""The physical models of discs: an Ultimate disc, and any golf disc from its flight numbers."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -13,11 +13,11 @@ from .disc_curves import ANGLES, Curves, smooth_through
 @dataclass(frozen=True)
 class DiscModel:
     curves: Curves
-    mass: float
-    diameter: float
-    height: float
-    axial: float  # moments of inertia, kg m²
-    transverse: float
+    mass: float  # kg
+    diameter: float  # m
+    height: float  # m
+    axial: float  # the moment of inertia about the axis, kg m²
+    transverse: float  # and about a diameter
     roll_damping: float  # Clp
     pitch_damping: float  # Cmq
     spin_damping: float  # Cnr
@@ -29,6 +29,8 @@ class DiscModel:
 
 
 class FlightNumbers(NamedTuple):
+    """The four ratings that makers print on a golf disc."""
+
     speed: float
     glide: float
     turn: float
@@ -85,31 +87,81 @@ _DRIVER = [
     (90, 0.0, 1.1712, 0.0),
 ]
 
+# A golf disc is the driver above, changed by these amounts for each unit by which its flight numbers differ.
+# Blunt, slow rims have more drag, and a flatter moment curve that trims at a higher angle (Kamaruddin 2011).
+_MOMENT_GAIN_PER_SPEED = 0.07
+_MOMENT_PER_SPEED = 0.0005
+_DRAG_PER_SPEED = -0.003
+_HEIGHT_PER_SPEED = -0.0005  # m
+_INERTIA_GAIN_PER_SPEED = -0.002  # a driver's wide rim puts more of its mass inboard than a putter's
+_LIFT_PER_GLIDE = 0.018
+_MOMENT_PER_TURN = 0.006  # times the turn ramp
+_MOMENT_PER_FADE = 0.002  # at every angle
+_RAMPED_MOMENT_PER_FADE = 0.005  # times the fade ramp
+
+# Turn acts at low angles of attack, while the disc is fast and level. Fade acts at high ones, as it slows and sinks.
+_TURN_RAMP = np.clip((8 - ANGLES) / 8, 0, 1)
+_FADE_RAMP = np.clip((ANGLES - 2) / 8, 0, 2)
+# The changes apply where the flow is attached, within about 28°. Stalled, all golf discs are much alike.
+_ATTACHED_FLOW = np.exp(-((ANGLES[:, None] / 28) ** 4))
+
+# Calibration against two tracked drives; docs/discs.md gives the evidence.
+_FORCE_GAIN = 1.13
+_LIFT_OFFSET = 0.025
+_MOMENT_GAIN = 0.62
+_MOMENT_OFFSET = -0.002
+
+_DRIVER_MASS = 0.175  # kg
+_DRIVER_HEIGHT = 0.016  # m
+_DRIVER_AXIAL_INERTIA = 0.001306  # kg m²
+_TRANSVERSE_INERTIA_RATIO = 0.503  # to the axial
+
 
 @lru_cache
 def ultimate() -> DiscModel:
-    """Mass, inertia and damping are from Hummel (2003) and Crowther and Potts (2007)."""
+    """Return an Ultimate disc. Mass, inertia and damping are from Hummel (2003) and Crowther and Potts (2007)."""
     return DiscModel(
-        Curves.of(smooth_through(_ULTIMATE)), 0.175, 0.2694, 0.031, 0.002352, 0.001219, -1.3, -1.4, -0.0034
+        Curves.of(smooth_through(_ULTIMATE)),
+        mass=0.175,
+        diameter=0.2694,
+        height=0.031,
+        axial=0.002352,
+        transverse=0.001219,
+        roll_damping=-1.3,
+        pitch_damping=-1.4,
+        spin_damping=-0.0034,
     )
 
 
 @lru_cache(32)
-def golf_disc(numbers: FlightNumbers, mass: float = 0.175) -> DiscModel:
-    """Reshape the driver's curves where the flow is attached; stalled, all golf discs are much alike."""
-    speed, glide, turn, fade = (ours - its for ours, its in zip(numbers, GOLF_DISCS["DRIVER"], strict=True))
-    fitted = smooth_through(_DRIVER)
-    lift, drag, moment = fitted.T
-    # Blunt, slow rims have more drag, and a flatter moment curve that trims higher (Kamaruddin 2011).
-    sharpness = 1 + 0.07 * speed
-    # Turn acts early, while the disc is fast and level; fade acts late, once it has slowed and is sinking.
-    early, late = np.clip((8 - ANGLES) / 8, 0, 1), np.clip((ANGLES - 2) / 8, 0, 2)
-    moment = sharpness * (moment + 0.006 * turn * early + fade * (0.002 + 0.005 * late)) + 0.0005 * speed
-    lift, drag = lift + 0.018 * glide, drag - 0.003 * speed
-    # Calibrated against two tracked drives; the manual gives the evidence.
-    shaped = np.c_[1.13 * lift + 0.025, 1.13 * drag, 0.62 * moment - 0.002 * sharpness]
-    attached = np.exp(-((ANGLES[:, None] / 28) ** 4))
-    curves = Curves.of(fitted + attached * (shaped - fitted))
-    # A driver carries its weight in a wide rim, so more of it lies inboard than a putter's does.
-    axial = 0.001306 * mass / 0.175 * (1 - 0.002 * speed)
-    return DiscModel(curves, mass, 0.211, 0.016 - 0.0005 * speed, axial, 0.503 * axial, -0.15, -0.15, -0.005)
+def golf_disc(numbers: FlightNumbers, mass: float = _DRIVER_MASS) -> DiscModel:
+    """Return the golf disc with these flight numbers, and this mass in kg."""
+    difference = FlightNumbers(*(own - base for own, base in zip(numbers, GOLF_DISCS["DRIVER"], strict=True)))
+    axial = _DRIVER_AXIAL_INERTIA * mass / _DRIVER_MASS * (1 + _INERTIA_GAIN_PER_SPEED * difference.speed)
+    return DiscModel(
+        _golf_curves(difference),
+        mass=mass,
+        diameter=0.211,
+        height=_DRIVER_HEIGHT + _HEIGHT_PER_SPEED * difference.speed,
+        axial=axial,
+        transverse=_TRANSVERSE_INERTIA_RATIO * axial,
+        roll_damping=-0.15,
+        pitch_damping=-0.15,
+        spin_damping=-0.005,
+    )
+
+
+def _golf_curves(difference: FlightNumbers) -> Curves:
+    """Return the driver's curves, reshaped for flight numbers that differ from its own by this much."""
+    driver = smooth_through(_DRIVER)
+    lift, drag, moment = driver.T
+    lift = lift + _LIFT_PER_GLIDE * difference.glide
+    drag = drag + _DRAG_PER_SPEED * difference.speed
+    turn = _MOMENT_PER_TURN * difference.turn * _TURN_RAMP
+    fade = difference.fade * (_MOMENT_PER_FADE + _RAMPED_MOMENT_PER_FADE * _FADE_RAMP)
+    rim_gain = 1 + _MOMENT_GAIN_PER_SPEED * difference.speed
+    moment = rim_gain * (moment + turn + fade) + _MOMENT_PER_SPEED * difference.speed
+    calibrated = np.c_[
+        _FORCE_GAIN * lift + _LIFT_OFFSET, _FORCE_GAIN * drag, _MOMENT_GAIN * moment + _MOMENT_OFFSET * rim_gain
+    ]
+    return Curves.of(driver + _ATTACHED_FLOW * (calibrated - driver))

@@ -1,6 +1,6 @@
-"""A finished flight: what the line shows and what the bake keys."""
+"""A simulated flight, which both the preview line and the bake sample. SI units, in the world's axes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
@@ -10,21 +10,29 @@ import numpy as np
 from ..math import quaternions as quat
 from ..math import vectors as vec
 from ..math.resampling import interpolated
-from ..math.triples import ZERO, Quaternion, Vector
+from ..math.triples import IDENTITY, ZERO, Quaternion, Vector
 from ..math.vectors import Array
-from .collision_world import SurfaceHit
+
+_CLOSEST_INTERVAL = 0.02  # s between samples, in the first pass of the search for the closest approach
+_CLOSEST_PASSES = 3
+_CLOSEST_SAMPLES = 17  # round the best time so far, in each later pass
+_APPROACH_INTERVAL = 0.004  # s between samples, in the search for the first approach
+_POINTING_START = 1e-6  # s; by then a projectile that is dropped from rest has a direction
+_TRACK_SUBDIVISIONS = 8  # straight pieces for each interval of a smooth track
 
 
 class State(NamedTuple):
-    time: float
+    time: float  # since the release
     position: Vector
     velocity: Vector
-    spin: Vector = ZERO  # the whole angular velocity, in the world's axes
-    attitude: Quaternion = (1.0, 0.0, 0.0, 0.0)
-    twist: float = 0.0  # a disc's turn about its own axis, which the attitude leaves out
+    spin: Vector = ZERO  # the whole angular velocity
+    attitude: Quaternion = IDENTITY
+    twist: float = 0.0  # a disc's accumulated rotation about its own axis, which the attitude leaves out
 
 
 class Contact(NamedTuple):
+    """An impact on a collider."""
+
     time: float
     position: Vector  # of the projectile's centre
     normal: Vector
@@ -41,40 +49,33 @@ class Ending(Enum):
     CAUGHT = "caught"
 
 
-@dataclass
-class FlightLog:
-    """A flight in the making."""
+class _Cubics(NamedTuple):
+    """The arc at each of n times. At a fraction f of it, the position is start + span * (a f + b f² + c f³)."""
 
-    states: list[State]
-    duration: float
-    max_bounces: int
-    contacts: list[Contact] = field(default_factory=list)
-    ending: Ending | None = None
+    start: Array  # (3, n), as are the coefficients
+    a: Array
+    b: Array
+    c: Array
+    fraction: Array
+    span: Array
 
-    def hit(self, state: State, near: SurfaceHit, speed: float) -> bool:
-        """Note an impact, and return whether the flight goes on."""
-        self.contacts.append(Contact(state.time, state.position, near.normal, near.surface.name, speed))
-        if len(self.contacts) > self.max_bounces:
-            self.ending = Ending.BOUNCES
-        return self.ending is None
+
+class _Rotations(NamedTuple):
+    """A row for each state."""
+
+    attitudes: Array
+    steps: Array  # the rotation vector to the next state's attitude
+    twists: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Flight:
-    """States joined by cubic arcs. A time that appears twice is an impact: before, then after."""
+    """States joined by cubic Hermite arcs. Two states at the same time are before and after an impulse."""
 
     states: list[State]
     contacts: list[Contact]
     ending: Ending
-    tracks_attitude: bool  # if not, the attitude is worked out from the spin when it is wanted
-
-    @cached_property
-    def _knots(self) -> Array:
-        """A column a state, since numpy is quick only along long rows."""
-        numbers: list[float] = []
-        for time, position, velocity, _, _, _ in self.states:
-            numbers += (time, *position, *velocity)
-        return np.fromiter(numbers, float, len(numbers)).reshape(-1, 7).T.copy()
+    tracks_attitude: bool  # if not, the attitude is integrated from the spin when it is first needed
 
     @property
     def times(self) -> Array:
@@ -84,108 +85,135 @@ class Flight:
     def duration(self) -> float:
         return self.states[-1].time
 
-    def _locate(self, times: Array) -> tuple[Array, Array, Array, Array]:
-        """Return the states either side of each time, the share of the way there, and the span."""
-        known = self.times
-        before = np.clip(np.searchsorted(known, times, "right") - 1, 0, max(len(known) - 2, 0))
-        after = np.minimum(before + 1, len(known) - 1)
-        spans = known[after] - known[before]
-        return before, after, np.clip((times - known[before]) / np.maximum(spans, 1e-12), 0, 1), spans
-
-    def _arcs(self, times: Array) -> tuple[Array, Array, Array, Array, Array, Array]:
-        before, after, share, span = self._locate(times)
-        start, end = self._knots.take(before, axis=1), self._knots.take(after, axis=1)
-        mean = np.where(span > 1e-9, (end[1:4] - start[1:4]) / np.maximum(span, 1e-9), start[4:])
-        cubic = start[4:] + end[4:] - 2 * mean
-        return start[1:4], start[4:], mean - start[4:] - cubic, cubic, share, span
-
     def positions(self, times: Array) -> Array:
-        start, linear, square, cubic, share, span = self._arcs(times)
-        return (start + share * span * (linear + share * (square + share * cubic))).T
+        """Return the (times, 3) positions of the centre."""
+        start, a, b, c, fraction, span = self._cubics(times)
+        return (start + fraction * span * (a + fraction * (b + fraction * c))).T
 
     def velocities(self, times: Array) -> Array:
-        _, linear, square, cubic, share, _ = self._arcs(times)
-        return (linear + share * (2 * square + 3 * share * cubic)).T
+        """Return the (times, 3) velocities of the centre."""
+        _, a, b, c, fraction, _ = self._cubics(times)
+        return (a + fraction * (2 * b + 3 * fraction * c)).T
 
     def attitudes(self, times: Array, twist_scale: float = 1.0) -> Array:
-        before, after, share, _ = self._locate(times)
-        attitudes, turns, twists = self._rotations
-        tilts = quat.multiply(quat.from_rotation_vector(turns[before] * share[:, None]), attitudes[before])
-        twist = twists[before] + share * (twists[after] - twists[before])
-        return quat.multiply(tilts, quat.about(2, twist_scale * twist))
+        """Return (times, 4) quaternions. `twist_scale` scales a disc's visible spin about its axis."""
+        before, after, fraction, _ = self._locate(times)
+        attitudes, steps, twists = self._rotations
+        untwisted = quat.multiply(quat.from_rotation_vector(steps[before] * fraction[:, None]), attitudes[before])
+        twist = twists[before] + fraction * (twists[after] - twists[before])
+        return quat.multiply(untwisted, quat.about(2, twist_scale * twist))
 
-    @cached_property
-    def _rotations(self) -> tuple[Array, Array, Array]:
-        """Each state's attitude, its rotation vector to the next, and its twist."""
-        _, _, _, spins, attitudes, twists = (np.array(column) for column in zip(*self.states, strict=True))
-        if self.tracks_attitude:
-            turns = quat.to_rotation_vector(quat.multiply(attitudes[1:], quat.inverse(attitudes[:-1])))
-        else:
-            turns = (spins[1:] + spins[:-1]) / 2 * np.diff(self.times)[:, None]
-            attitudes[1:] = quat.from_rotation_vector(turns)
-            # A running product, in a few doubling passes.
-            for span in 2 ** np.arange(len(turns).bit_length()):
-                attitudes[span:] = quat.multiply(attitudes[span:], attitudes[:-span])
-        return attitudes, np.r_[turns, np.zeros((1, 3))], twists
+    def pointing(self, times: Array, axis: Array) -> Array:
+        """Return (times, 4) quaternions that hold a body's axis along the velocity, without rolling about it."""
+        release = self.states[0]
+        attitude = np.array(release.attitude)
+        direction = np.array(release.velocity if any(release.velocity) else self.states[-1].velocity)
+        aligned = quat.multiply(quat.between(quat.rotate(attitude, axis), direction), attitude)
+        return quat.multiply(quat.between(direction, self.velocities(np.maximum(times, _POINTING_START))), aligned)
 
     def closest(self, track: "Track", after: float = 0.0) -> tuple[float, float]:
-        """Return the time and the distance of the closest approach to a moving point."""
-        times = np.union1d(np.clip(self.times, after, None), np.arange(after, self.duration, 0.02))
+        """Return the time and the distance of the closest approach to a moving point, from the time `after` on."""
+        times = np.union1d(np.clip(self.times, after, None), np.arange(after, self.duration, _CLOSEST_INTERVAL))
         time = distance = 0.0
-        for _ in range(3):
-            # Taken as straight between the times, the approach has a closed form on each piece.
-            gaps = self.positions(times) - track.at(times)
-            shares, distances = vec.nearest_on_segments(gaps, np.diff(gaps, axis=0, append=gaps[-1:]))
+        for _ in range(_CLOSEST_PASSES):
+            # The relative motion is taken as straight between samples, where the closest point has a closed form.
+            offsets = self.positions(times) - track.at(times)
+            fractions, distances = vec.nearest_on_segments(offsets, np.diff(offsets, axis=0, append=offsets[-1:]))
             best = int(distances.argmin())
-            later = times[min(best + 1, len(times) - 1)]
-            time, distance = float(times[best] + shares[best] * (later - times[best])), float(distances[best])
-            times = np.clip(time + (later - times[best]) * np.linspace(-1, 1, 17), after, self.duration)
+            interval = times[min(best + 1, len(times) - 1)] - times[best]
+            time = float(times[best] + fractions[best] * interval)
+            distance = float(distances[best])
+            times = np.clip(time + interval * np.linspace(-1, 1, _CLOSEST_SAMPLES), after, self.duration)
         return time, distance
 
     def first_approach(self, track: "Track", reach: float) -> float | None:
-        """Return when the flight is closest to a point, the first time that it comes within reach from outside."""
-        times = np.union1d(self.times, np.arange(0, self.duration, 0.004))
+        """Return the time of closest approach on the first pass that comes within `reach` from outside, if any does."""
+        times = np.union1d(self.times, np.arange(0, self.duration, _APPROACH_INTERVAL))
         distances = vec.length(self.positions(times) - track.at(times))
-        within = distances < reach + vec.length(self.velocities(times)) * 0.002
+        sampling_error = vec.length(self.velocities(times)) * (_APPROACH_INTERVAL / 2)
+        within = distances < reach + sampling_error
         entries = np.flatnonzero(within[1:] & ~within[:-1])
         if not len(entries):
             return None
-        passed = entries[0] + np.append(np.diff(distances[entries[0] :]) > 0, True).argmax()
-        piece = self.until(float(times[min(passed + 1, len(times) - 1)]), self.ending)
-        return piece.closest(track, float(times[entries[0]]))[0]
-
-    def pointing(self, times: Array, axis: Array) -> Array:
-        """Return attitudes that hold a body's axis along the flight, without rolling about it."""
-        start = np.array(self.states[0].attitude)
-        first = np.array(self.states[0].velocity if any(self.states[0].velocity) else self.states[-1].velocity)
-        level = quat.multiply(quat.between(quat.rotate(start, axis), first), start)
-        return quat.multiply(quat.between(first, self.velocities(np.maximum(times, 1e-6))), level)
+        entry = entries[0]
+        receding = np.append(np.diff(distances[entry:]) > 0, True)
+        end = min(entry + receding.argmax() + 1, len(times) - 1)
+        time, _ = self.until(float(times[end]), self.ending).closest(track, float(times[entry]))
+        return time
 
     def until(self, time: float, ending: Ending) -> "Flight":
-        at = np.array([time])
-        kept = [state for state in self.states if state.time < time] or self.states[:1]
-        (position,), (velocity,), (attitude,) = self.positions(at), self.velocities(at), self.attitudes(at, 0)
-        twist = float(np.interp(time, self.times, self._rotations[2]))
-        last = State(time, tuple(position), tuple(velocity), kept[-1].spin, tuple(attitude), twist)
-        return Flight([*kept, last], [hit for hit in self.contacts if hit.time <= time], ending, self.tracks_attitude)
+        """Return the flight cut short at a time."""
+        times = np.array([time])
+        states = [state for state in self.states if state.time < time] or self.states[:1]
+        last = State(
+            time,
+            position=tuple(self.positions(times)[0]),
+            velocity=tuple(self.velocities(times)[0]),
+            spin=states[-1].spin,
+            attitude=tuple(self.attitudes(times, twist_scale=0)[0]),
+            twist=float(np.interp(time, self.times, self._rotations.twists)),
+        )
+        contacts = [contact for contact in self.contacts if contact.time <= time]
+        return Flight([*states, last], contacts, ending, self.tracks_attitude)
+
+    @cached_property
+    def _knots(self) -> Array:
+        """Time, position and velocity as (7, states), since numpy is fastest along long rows."""
+        numbers: list[float] = []
+        for time, position, velocity, _, _, _ in self.states:
+            numbers += (time, *position, *velocity)
+        return np.fromiter(numbers, float, len(numbers)).reshape(-1, 7).T.copy()
+
+    def _locate(self, times: Array) -> tuple[Array, Array, Array, Array]:
+        """Return the indices of the states before and after each time, the fraction between them, and their span."""
+        knot_times = self.times
+        before = np.clip(np.searchsorted(knot_times, times, "right") - 1, 0, max(len(knot_times) - 2, 0))
+        after = np.minimum(before + 1, len(knot_times) - 1)
+        spans = knot_times[after] - knot_times[before]
+        fractions = np.clip((times - knot_times[before]) / np.maximum(spans, 1e-12), 0, 1)
+        return before, after, fractions, spans
+
+    def _cubics(self, times: Array) -> _Cubics:
+        before, after, fraction, span = self._locate(times)
+        start, end = self._knots.take(before, axis=1), self._knots.take(after, axis=1)
+        start_position, end_position = start[1:4], end[1:4]
+        start_velocity, end_velocity = start[4:], end[4:]
+        mean_velocity = np.where(span > 1e-9, (end_position - start_position) / np.maximum(span, 1e-9), start_velocity)
+        cubic = start_velocity + end_velocity - 2 * mean_velocity
+        return _Cubics(start_position, start_velocity, mean_velocity - start_velocity - cubic, cubic, fraction, span)
+
+    @cached_property
+    def _rotations(self) -> _Rotations:
+        _, _, _, spins, attitudes, twists = zip(*self.states, strict=True)
+        attitudes = np.array(attitudes)
+        if self.tracks_attitude:
+            steps = quat.to_rotation_vector(quat.multiply(attitudes[1:], quat.inverse(attitudes[:-1])))
+        else:
+            spins = np.array(spins)
+            steps = (spins[1:] + spins[:-1]) / 2 * np.diff(self.times)[:, None]
+            attitudes[1:] = quat.from_rotation_vector(steps)
+            # The cumulative product, as a parallel prefix scan.
+            for stride in 2 ** np.arange(len(steps).bit_length()):
+                attitudes[stride:] = quat.multiply(attitudes[stride:], attitudes[:-stride])
+        return _Rotations(attitudes, np.r_[steps, np.zeros((1, 3))], np.array(twists))
 
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """A point that may move; it holds still before its first time and after its last."""
+    """A moving point: linear between its times, and constant before the first and after the last."""
 
     times: Array
-    points: Array
+    points: Array  # (times, 3)
 
     @staticmethod
     def smooth(times: Array, points: Array) -> "Track":
-        """Return a track that follows a smooth curve through the points, as animation does between frames."""
+        """Return a track that follows a cubic spline through the points, as animation does between frames."""
         if not np.ptp(points, axis=0).any():
             return Track(times[:1], points[:1])
-        from scipy.interpolate import CubicSpline  # slow to import, and most targets keep still
+        from scipy.interpolate import CubicSpline  # slow to import, and most targets do not move
 
-        finer = np.linspace(times[0], times[-1], 8 * len(times) - 7)
-        return Track(finer, CubicSpline(times, points)(finer))
+        fine_times = np.linspace(times[0], times[-1], _TRACK_SUBDIVISIONS * (len(times) - 1) + 1)
+        return Track(fine_times, CubicSpline(times, points)(fine_times))
 
     def at(self, times: Array | float) -> Array:
         return interpolated(times, self.times, self.points)

@@ -1,29 +1,30 @@
-"""How a projectile behaves against a surface."""
+"""The friction, restitution and rolling resistance between a projectile and a surface."""
 
 from dataclasses import dataclass
 
-from ..math.triples import plus, scaled
+from ..math.triples import lerp, scaled
 from .collision_world import Surface, SurfaceHit
 from .flight import State
 
-# Slower than this toward a surface is a touch, not a bounce: the hop would be about a millimetre.
-BOUNCE_SPEED = 0.15  # m/s
-_SOFT_FRICTION, _SOFT_ROLLING = 1.2, 0.5
-_SOFT_KEEPS = 0.3  # of the speed and spin of whatever ploughs into it
+BOUNCE_SPEED = 0.15  # m/s; a slower impact does not bounce, since the hop would be about a millimetre
+
+_SOFT_MIN_FRICTION = 1.2
+_SOFT_MIN_ROLLING = 0.5
+_SOFT_RETAINED = 0.3  # the fraction of speed and spin that is left after an impact on a soft surface
 
 
 @dataclass(frozen=True)
 class Material:
-    friction: float = 0.5
-    bounciness: float = 0.6
-    rolling: float = 0.01  # resisting torque, over weight times radius
-    simple: bool = False  # the game-engine rule, without spin
-    sticky: bool = False
+    friction: float = 0.5  # the Coulomb coefficient
+    bounciness: float = 0.6  # the coefficient of restitution
+    rolling: float = 0.01  # the resisting torque, over weight times radius
+    simple: bool = False  # bounces by the game-engine rule, and slides without spinning
+    sticky: bool = False  # the flight ends at the first impact
 
     def against(self, surface: Surface) -> tuple[float, float, float]:
-        """Return the friction, bounciness and rolling resistance of a contact."""
+        """Return the friction, bounciness and rolling resistance of a contact with the surface."""
         if surface.soft:
-            return max(self.friction, _SOFT_FRICTION), 0.0, max(self.rolling, _SOFT_ROLLING)
+            return max(self.friction, _SOFT_MIN_FRICTION), 0.0, max(self.rolling, _SOFT_MIN_ROLLING)
         return (
             self.friction if surface.friction is None else surface.friction,
             self.bounciness if surface.bounciness is None else surface.bounciness,
@@ -31,9 +32,11 @@ class Material:
         )
 
 
-def cushioned(state: State, near: SurfaceHit) -> State:
-    """Return the state after a blow has been swallowed by a surface, if that is soft."""
-    if not near.surface.soft:
-        return state
-    velocity = plus(near.velocity, plus(state.velocity, near.velocity, -1), _SOFT_KEEPS)
-    return state._replace(velocity=velocity, spin=scaled(state.spin, _SOFT_KEEPS))
+def absorb_impact(state: State, hit: SurfaceHit) -> State:
+    """Return the state slowed by an impact if the surface is soft, and otherwise unchanged."""
+    return damp(state, hit, _SOFT_RETAINED) if hit.surface.soft else state
+
+
+def damp(state: State, hit: SurfaceHit, retained: float) -> State:
+    """Return the state with a fraction of its spin, and of its velocity relative to the surface."""
+    return state._replace(velocity=lerp(hit.velocity, state.velocity, retained), spin=scaled(state.spin, retained))

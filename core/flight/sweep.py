@@ -1,80 +1,114 @@
-"""Finds when a sphere on an arc first touches the scene: a face, an edge or a corner, from either side."""
+"""Continuous collision detection for a sphere, by conservative advancement along a cubic arc."""
 
 from math import hypot, inf, sqrt
+from typing import NamedTuple
 
-from ..math.triples import Vector
+from ..math.triples import Vector, plus
 from .collision_world import CollisionWorld, SurfaceHit
 from .flight import State
 
-# Nearer than this is touching; BVH trees answer in single precision.
-TOUCHING = 2e-5  # m
+CONTACT_TOLERANCE = 2e-5  # m; a smaller gap is a contact, since BVH trees answer in single precision
+
+# The deepest graze that may be missed between two queries.
+_MAX_GRAZE = 6e-4  # m
+_SMALL_RADIUS = 0.012  # m; below this, the depth is a fraction of the radius instead
+_SMALL_COVERED_FRACTION = 0.95  # of the radius
+
+_MAX_BOW = 2.5e-4  # m by which the arc may leave its chord between two queries, in addition to half the gap
+_LEAVING_SPEED = 1e-3  # m/s; a touching sphere that separates faster is not in contact
+_MIN_STEP = 1e-8  # s
+_BISECTION_TOLERANCE = 1e-9  # s
+
+# The time of impact is refined by one linear step, if the approach is fast enough for that to be well conditioned.
+_REFINE_MIN_SPEED = 0.01  # m/s
+_REFINE_MAX_TIME = 1e-4  # s
+
+
+class SweepHit(NamedTuple):
+    time: float
+    position: Vector  # of the sphere's centre
+    hit: SurfaceHit
 
 
 def safe_advance(distance: float, radius: float) -> float:
-    """Return how far a sphere may go between two looks at the scene, given its centre's distance from it.
+    """Return how far a sphere may move before the next query, given its centre's distance from the nearest surface.
 
-    Two spheres, here and at the next look, cover the way between them but for a shallow waist:
-    a graze of less than 0.6 mm, or a twentieth of the radius, is all that could be missed.
+    The free spheres at two successive queries overlap, and so cover the swept volume except for a shallow groove
+    round their intersection. A graze of under 0.6 mm, or a twentieth of the radius, is all that can be missed.
     """
-    waist = radius - 6e-4 if radius > 0.012 else 0.95 * radius
-    waist *= waist
-    touching = sqrt(radius * radius - waist)
-    return touching + (sqrt(distance * distance - waist) if distance > radius else touching)
+    covered_radius = radius - _MAX_GRAZE if radius > _SMALL_RADIUS else _SMALL_COVERED_FRACTION * radius
+    covered_squared = covered_radius * covered_radius
+    when_touching = sqrt(radius * radius - covered_squared)
+    return when_touching + (sqrt(distance * distance - covered_squared) if distance > radius else when_touching)
 
 
-def first_touch(
-    start: State, end: State, radius: float, world: CollisionWorld
-) -> tuple[float, Vector, SurfaceHit] | None:
-    """Return the time, the centre and the surface of the first touch between two states."""
+def sweep_sphere(start: State, end: State, radius: float, world: CollisionWorld) -> SweepHit | None:
+    """Return the sphere's first contact between two states: with a face, an edge or a corner, from either side."""
+    # The arc is the Hermite cubic p + v t + b t² + c t³. w is the final velocity, and m the mean.
     span = end.time - start.time
-    (x, y, z), (vx, vy, vz), (ex, ey, ez), (wx, wy, wz) = start.position, start.velocity, end.position, end.velocity
+    x, y, z = start.position
+    vx, vy, vz = start.velocity
+    ex, ey, ez = end.position
+    wx, wy, wz = end.velocity
     mx, my, mz = (ex - x) / span, (ey - y) / span, (ez - z) / span
     square = span * span
     cx, cy, cz = (vx + wx - 2.0 * mx) / square, (vy + wy - 2.0 * my) / square, (vz + wz - 2.0 * mz) / square
     bx, by, bz = (mx - vx) / span - cx * span, (my - vy) / span - cy * span, (mz - vz) / span - cz * span
     speed = max(hypot(vx, vy, vz), hypot(wx, wy, wz), hypot(mx, my, mz), 1e-6)
-    pull = 2.0 * hypot(bx, by, bz) + 1e-6
-    stirred = world.moves and world.next_motion(start.position, radius + speed * span, start.time, end.time) < inf
+    acceleration = 2.0 * hypot(bx, by, bz) + 1e-6
+    near_mover = world.moves and world.next_motion(start.position, radius + speed * span, start.time, end.time) < inf
 
-    now, clear, blocked = 0.0, 0.0, inf
+    t = 0.0
+    last_clear, first_overlap = 0.0, inf
     while True:
-        time = start.time + now
+        time = start.time + t
         point = (
-            x + now * (vx + now * (bx + now * cx)),
-            y + now * (vy + now * (by + now * cy)),
-            z + now * (vz + now * (bz + now * cz)),
+            x + t * (vx + t * (bx + t * cx)),
+            y + t * (vy + t * (by + t * cy)),
+            z + t * (vz + t * (bz + t * cz)),
         )
-        near = world.nearest(point, time, radius + speed * (span - now) + TOUCHING)
-        if near is None and not stirred:
+        hit = world.nearest(point, time, radius + speed * (span - t) + CONTACT_TOLERANCE)
+        if hit is None and not near_mover:
             return None
         velocity = (
-            vx + now * (2.0 * bx + 3.0 * now * cx),
-            vy + now * (2.0 * by + 3.0 * now * cy),
-            vz + now * (2.0 * bz + 3.0 * now * cz),
+            vx + t * (2.0 * bx + 3.0 * t * cx),
+            vy + t * (2.0 * by + 3.0 * t * cy),
+            vz + t * (2.0 * bz + 3.0 * t * cz),
         )
         step = inf
-        if near is not None:
-            gap, (nx, ny, nz), (ux, uy, uz) = near.distance - radius, near.normal, near.velocity
-            if gap < -TOUCHING and now - clear > 1e-9:
-                now, blocked = (clear + now) / 2.0, now
+        if hit is not None:
+            gap = hit.distance - radius
+            overlaps = gap < -CONTACT_TOLERANCE
+            if overlaps and t - last_clear > _BISECTION_TOLERANCE:
+                first_overlap = t
+                t = (last_clear + t) / 2.0
                 continue
-            closing = (ux - velocity[0]) * nx + (uy - velocity[1]) * ny + (uz - velocity[2]) * nz
-            if gap < -TOUCHING or (gap < TOUCHING and closing > -1e-3):
-                late = min(max(gap / closing, -now, -1e-4), 1e-4) if closing > 0.01 and gap > -TOUCHING else 0.0
-                return time + late, tuple(p + late * v for p, v in zip(point, velocity, strict=True)), near  # type: ignore[return-value]
-            room = gap if gap > 0.0 else 0.0
-            # The arc must not bow out of the space that the stride vouches for.
-            step = max(gap / speed, min(safe_advance(near.distance, radius) / speed, sqrt((4.0 * room + 2e-3) / pull)))
+            closing = hit.closing_speed(velocity)
+            if overlaps or (gap < CONTACT_TOLERANCE and closing > -_LEAVING_SPEED):
+                delay = 0.0
+                if closing > _REFINE_MIN_SPEED and not overlaps:
+                    delay = min(max(gap / closing, -t, -_REFINE_MAX_TIME), _REFINE_MAX_TIME)
+                return SweepHit(time + delay, plus(point, velocity, delay), hit)
+
+            # The safe advance holds for a straight line, and an arc bows from its chord by a t² / 8.
+            clearance = gap if gap > 0.0 else 0.0
+            straight_time = sqrt((4.0 * clearance + 8.0 * _MAX_BOW) / acceleration)
+            step = max(gap / speed, min(safe_advance(hit.distance, radius) / speed, straight_time))
+
             # Stop where the arc meets the surface's tangent plane: exact for a face, and safely early for an edge.
-            falling = -2.0 * ((bx + 3.0 * now * cx) * nx + (by + 3.0 * now * cy) * ny + (bz + 3.0 * now * cz) * nz)
-            landing = closing * closing + 2.0 * falling * room
-            if closing < 0.0 < falling:
-                step = min(step, (sqrt(landing) - closing) / falling)
-            elif closing >= 0.0 and landing > 0.0:
-                step = min(step, 2.0 * gap / (closing + sqrt(landing)))
-        if now >= span:
+            nx, ny, nz = hit.normal
+            inward_acceleration = -2.0 * (
+                (bx + 3.0 * t * cx) * nx + (by + 3.0 * t * cy) * ny + (bz + 3.0 * t * cz) * nz
+            )
+            discriminant = closing * closing + 2.0 * inward_acceleration * clearance
+            if closing < 0.0 < inward_acceleration:
+                step = min(step, (sqrt(discriminant) - closing) / inward_acceleration)
+            elif closing >= 0.0 and discriminant > 0.0:
+                step = min(step, 2.0 * gap / (closing + sqrt(discriminant)))
+        if t >= span:
             return None
-        if stirred:
+        if near_mover:
             step = min(step, world.safe_time(point, velocity, time, radius))
-        clear = now
-        now = min(now + max(step, 1e-8), span, (now + blocked) / 2.0 if blocked - now > 1e-9 else blocked)
+        last_clear = t
+        bisection = (t + first_overlap) / 2.0 if first_overlap - t > _BISECTION_TOLERANCE else first_overlap
+        t = min(t + max(step, _MIN_STEP), span, bisection)

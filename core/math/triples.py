@@ -1,11 +1,13 @@
-"""Single vectors and rotations as plain tuples, which one step at a time are ten times faster than arrays."""
+"""Single 3D vectors and quaternions as plain tuples. For one value at a time, these are ten times faster than numpy."""
 
 from math import asin, atan2, cos, hypot, sin, sqrt
 
 Vector = tuple[float, float, float]
-Quaternion = tuple[float, float, float, float]
+Quaternion = tuple[float, float, float, float]  # w, x, y, z
+Axes = tuple[Vector, Vector, Vector]
 
 ZERO: Vector = (0.0, 0.0, 0.0)
+IDENTITY: Quaternion = (1.0, 0.0, 0.0, 0.0)
 
 
 def dot(a: Vector, b: Vector) -> float:
@@ -25,27 +27,39 @@ def scaled(a: Vector, factor: float) -> Vector:
     return a[0] * factor, a[1] * factor, a[2] * factor
 
 
+def lerp(a: Vector, b: Vector, fraction: float) -> Vector:
+    return plus(a, plus(b, a, -1), fraction)
+
+
+def rejection(a: Vector, axis: Vector) -> Vector:
+    """Return a without its component along a unit axis. A zero axis leaves it unchanged."""
+    return plus(a, axis, -dot(a, axis))
+
+
 def triple(values: object) -> Vector:
     """Return any three numbers as Python floats."""
     x, y, z = map(float, values)  # type: ignore[call-overload]
     return x, y, z
 
 
-def axes(rotation: Quaternion) -> tuple[Vector, Vector, Vector]:
+def axes(rotation: Quaternion) -> Axes:
     """Return a body's x, y and z axes in the world."""
     w, x, y, z = rotation
-    a, b, c = x + x, y + y, z + z
-    xx, yy, zz, xy, xz, yz, wx, wy, wz = x * a, y * b, z * c, x * b, x * c, y * c, w * a, w * b, w * c
+    x2, y2, z2 = x + x, y + y, z + z
+    xx, yy, zz = x * x2, y * y2, z * z2
+    xy, xz, yz = x * y2, x * z2, y * z2
+    wx, wy, wz = w * x2, w * y2, w * z2
     return (1.0 - yy - zz, xy + wz, xz - wy), (xy - wz, 1.0 - xx - zz, yz + wx), (xz + wy, yz - wx, 1.0 - xx - yy)
 
 
-def turned(rotation: Quaternion, x: float, y: float, z: float) -> Quaternion:
-    """Return a rotation after a further turn, given as a rotation vector in the body's own axes."""
+def rotated(rotation: Quaternion, x: float, y: float, z: float) -> Quaternion:
+    """Return a rotation followed by another, which is given as a rotation vector in the body's own axes."""
     angle = sqrt(x * x + y * y + z * z)
     if not angle:
         return rotation
-    w, share = cos(angle / 2), sin(angle / 2) / angle
-    x, y, z = x * share, y * share, z * share
+    w = cos(angle / 2)
+    scale = sin(angle / 2) / angle
+    x, y, z = x * scale, y * scale, z * scale
     a, b, c, d = rotation
     return (
         a * w - b * x - c * y - d * z,
@@ -56,9 +70,11 @@ def turned(rotation: Quaternion, x: float, y: float, z: float) -> Quaternion:
 
 
 def polar(velocity: Vector) -> tuple[float, float, float]:
-    """Return the speed, the heading from +x, and the elevation."""
+    """Return the speed, the heading from +x, and the elevation. Angles are in radians."""
     speed = hypot(*velocity)
-    return speed, atan2(velocity[1], velocity[0]), asin(max(-1, min(velocity[2] / speed, 1))) if speed else 0.0
+    heading = atan2(velocity[1], velocity[0])
+    elevation = asin(max(-1, min(velocity[2] / speed, 1))) if speed else 0.0
+    return speed, heading, elevation
 
 
 def from_polar(speed: float, heading: float, elevation: float) -> Vector:

@@ -12,17 +12,12 @@ from .direct import DirectThrows
 from .target import Blocked, Target, check_arrival, check_clear
 
 
-
-
-
 def aim_ball(throw: Throw, world: CollisionWorld, target: Target, options: BallOptions) -> Throw:
     """Return the throw with a velocity that reaches the target, or raise a `Refusal` that says why none does."""
     check_arrival(throw, options.time)
     target = target.reachable(throw.projectile.inner_radius, world)
     if options.bounces:
-        return aim_after_bounces(
-            throw, world, target.track, options
-        )
+        return aim_after_bounces(throw, world, target.track, options)
     aimed = _aim_directly(throw, target, options)
     try:
         check_clear(aimed, world, target, TOLERANCE)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 TOLERANCE = 0.005  # m; a flight that passes this near has reached the target
+
+
 @dataclass(frozen=True)
 class BallOptions:
     """Chooses among the throws that reach a target. With neither an apex nor a time, the present speed is kept."""

@@ -31,12 +31,7 @@ _POLE_OFFSET = 1e-3  # keeps the first of them off the vertical, where the headi
 _SEED_COUNT = 10
 
 
-def aim_after_bounces(
-    throw: Throw,
-    world: CollisionWorld,
-    target: Track,
-    options: BallOptions
-) -> Throw:
+def aim_after_bounces(throw: Throw, world: CollisionWorld, target: Track, options: BallOptions) -> Throw:
     """Return the highest or the lowest throw found that reaches the target after the bounces."""
     bounces = options.bounces
     if bounces > throw.max_bounces:

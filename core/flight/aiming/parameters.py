@@ -30,7 +30,9 @@ def cartesian_velocity(component: Parameter) -> ParameterBlock:
 
 def polar_velocity(speed: Parameter, heading: Parameter, elevation: Parameter) -> ParameterBlock:
     """Return the block for the speed in m/s, and the heading and elevation in radians."""
-    return ParameterBlock((speed, heading, elevation), lambda throw, *polar: replace(throw, velocity=from_polar(*polar)))
+    return ParameterBlock(
+        (speed, heading, elevation), lambda throw, *polar: replace(throw, velocity=from_polar(*polar))
+    )
 
 
 def disc_bank(bank: Parameter) -> ParameterBlock:

@@ -9,7 +9,8 @@ from ...math import vectors as vec
 from ...math.triples import triple
 from ..collision_world import CollisionWorld, SurfaceHit
 from ..flight import Track
-from ..throw import Throw, depenetrate
+from ..separation import depenetrate
+from ..throw import Throw
 
 # Both are fractions of the projectile's radius.
 _LIFT = 1e-3  # raises a target that lies exactly on a floor, so that it is pushed out upward
