@@ -36,7 +36,7 @@ _SCAN_START = 2e-3  # s
 _SCAN_START_FRACTION = 0.01  # of the duration, if that is earlier
 _SCAN_END_RATIO = 3.0  # the scan for a speed ends once it takes this many times the least speed found
 _REACH_MARGIN = 2.0  # a time is skipped if this many times the farthest possible flight would still fall short
-_LEAST_SPEED_TIME_TOLERANCE = 1e-3  # s
+_APEX_ROUNDING = 1e-9  # m; a smaller rise is rounding error in a level flight
 
 
 class _Arrival(NamedTuple):
@@ -108,12 +108,13 @@ class DirectThrows:
     def velocity_for_apex(self, apex: float) -> Vector:
         """Return the velocity whose flight peaks this far above the release."""
         scan = ((arrival, self._apex_height(arrival)) for arrival in self._scan())
+        threshold = apex + _APEX_ROUNDING
         heights = []
         for (early, early_height), (late, late_height) in pairwise(scan):
-            if early_height <= apex < late_height:
+            if early_height <= threshold < late_height:
                 return self._solve_between(late, early, residuals.apex(apex))
             heights += early_height, late_height
-        if any(height > apex for height in heights):
+        if any(height > threshold for height in heights):
             raise Refusal(f"the target is out of reach: it is {np.nanmin(heights) - apex:.2f} m above the apex")
         raise Refusal(f"the target is out of reach by that apex within the flight's duration of {self._times[-1]:g} s")
 
@@ -142,12 +143,7 @@ class DirectThrows:
         return _Arrival(time, velocity)
 
     def _slowest_arrival(self, early: float, late: float) -> _Arrival:
-        result = minimize_scalar(
-            lambda time: self._arrival(time).speed,
-            bounds=(early, late),
-            method="bounded",
-            options={"xatol": _LEAST_SPEED_TIME_TOLERANCE},
-        )
+        result = minimize_scalar(lambda time: self._arrival(time).speed, bounds=(early, late), method="bounded")
         return self._arrival(float(result.x))  # type: ignore[union-attr]
 
     def _apex_height(self, arrival: _Arrival) -> float:
