@@ -8,27 +8,36 @@ from .vectors import Array
 
 # Clips are searched and blended at this many frames a second, whatever the scene's rate.
 RATE = 30.0
+_SLOPE_DAMPING = 0.02  # of `trend`'s width; the slope goes to zero where the weight is concentrated within this
 
 
 def blur(values: Array, seconds: float) -> Array:
+    """Return a Gaussian blur whose standard deviation is `seconds`."""
     return gaussian_filter1d(np.asarray(values, float), seconds * RATE, axis=0, mode="nearest")
 
 
 def trend(values: Array, seconds: float, weights: Array | None = None) -> Array:
-    """Return a blur that fits a line around each frame, so that travel does not slow at the ends."""
+    """Return a Gaussian-weighted local linear regression. Unlike `blur`, it keeps the slope at the ends."""
     time = (np.arange(len(values)) / RATE).reshape(-1, *[1] * (values.ndim - 1))
-    mass = np.ones_like(time) if weights is None else weights.reshape(time.shape)
+    weights = np.ones_like(time) if weights is None else weights.reshape(time.shape)
+
+    def local_sum(of: Array) -> Array:
+        return gaussian_filter1d(of, seconds * RATE, axis=0, mode="constant")
+
+    total_weight = local_sum(weights)
 
     def mean(of: Array) -> Array:
-        sums = [gaussian_filter1d(x, seconds * RATE, axis=0, mode="constant") for x in (of * mass, mass)]
-        return sums[0] / sums[1]
+        return local_sum(of * weights) / total_weight
 
     centre, level = mean(time), mean(values)
-    slope = (mean(time * values) - centre * level) / (mean(time**2) - centre**2 + (0.02 * seconds) ** 2)
+    covariance = mean(time * values) - centre * level
+    variance = mean(time**2) - centre**2
+    slope = covariance / (variance + (_SLOPE_DAMPING * seconds) ** 2)
     return level + slope * (time - centre)
 
 
 def derivative(values: Array) -> Array:
+    """Return the rate of change per second, by central differences."""
     return np.gradient(values, axis=0) * RATE
 
 

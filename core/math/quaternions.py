@@ -10,16 +10,18 @@ from scipy.spatial.transform import Rotation
 from .vectors import Array, dot, length, unit
 
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
+_PRIOR_WEIGHT = 0.01  # in `best_fit`, where the vectors together weigh 1
 
 
-def _halves(rotations: Array) -> tuple[Array, Array]:
-    """A quaternion is two complex numbers, a + b j, and numpy multiplies those in a quarter of the calls."""
+def _complex_halves(rotations: Array) -> tuple[Array, Array]:
+    """Return quaternions as complex a and b, with q = a + b j. Products then take a quarter of the numpy calls."""
     pairs = np.ascontiguousarray(rotations, float).view(complex)
     return pairs[..., 0], pairs[..., 1]
 
 
 def multiply(first: Array, second: Array) -> Array:
-    (a, b), (c, d) = _halves(first), _halves(second)
+    """Return the Hamilton product, which rotates by `second` and then by `first`."""
+    (a, b), (c, d) = _complex_halves(first), _complex_halves(second)
     front = a * c - b * d.conj()
     result = np.empty((*front.shape, 2), complex)
     result[..., 0], result[..., 1] = front, a * d + b * c.conj()
@@ -31,16 +33,20 @@ def inverse(rotation: Array) -> Array:
 
 
 def rotate(rotation: Array, vectors: Array) -> Array:
-    (a, b), vectors = _halves(rotation), np.asarray(vectors)
-    x, rest = 1j * vectors[..., 0], vectors[..., 1] + 1j * vectors[..., 2]
-    c, d = a * x - b * rest.conj(), a * rest - b * x
-    result, rest = np.empty((*c.shape, 3)), d * a - c * b
-    result[..., 0], result[..., 1], result[..., 2] = (c * a.conj() + d * b.conj()).imag, rest.real, rest.imag
+    """Return the rotated vectors, q v q*."""
+    a, b = _complex_halves(rotation)
+    vectors = np.asarray(vectors)
+    x, yz = 1j * vectors[..., 0], vectors[..., 1] + 1j * vectors[..., 2]  # the halves of v
+    c, d = a * x - b * yz.conj(), a * yz - b * x  # the halves of q v
+    rotated_yz = d * a - c * b
+    result = np.empty((*c.shape, 3))
+    result[..., 0] = (c * a.conj() + d * b.conj()).imag
+    result[..., 1], result[..., 2] = rotated_yz.real, rotated_yz.imag
     return result
 
 
 def about(axis: int, angles: Array | float) -> Array:
-    """Return turns about x, y or z (0, 1 or 2)."""
+    """Return rotations about x, y or z (0, 1 or 2)."""
     half = np.asarray(angles, float) / 2
     result = np.zeros((*half.shape, 4))
     result[..., 0], result[..., axis + 1] = np.cos(half), np.sin(half)
@@ -53,18 +59,19 @@ def from_rotation_vector(vectors: Array) -> Array:
 
 
 def to_rotation_vector(rotations: Array) -> Array:
-    """Return the shorter way round."""
+    """Return axes times angles, with no angle above pi."""
     sine, cosine = length(rotations[..., 1:])[..., None], rotations[..., :1]
     return rotations[..., 1:] * np.copysign(2 * np.arctan2(sine, np.abs(cosine)) / np.maximum(sine, 1e-15), cosine)
 
 
 def mix(one: Array, other: Array, shares: Array) -> Array:
-    """Return rotations part of the shorter way from one to the other."""
-    return unit(one + shares[:, None] * (other * np.copysign(1, dot(one, other))[:, None] - one))
+    """Return the normalized linear interpolation (nlerp) of (frames, 4) rotations, along the shorter arc."""
+    nearer = other * np.copysign(1, dot(one, other))[:, None]
+    return unit(one + shares[:, None] * (nearer - one))
 
 
 def between(start: Array, end: Array) -> Array:
-    """Return the shortest turns from one direction to another."""
+    """Return the shortest rotations from one direction to another."""
     start, end = np.broadcast_arrays(unit(start), unit(end))
     cosine, axis = dot(start, end)[..., None], np.cross(start, end)
     if (opposite := cosine < -1 + 1e-12).any():  # half a turn about any perpendicular
@@ -88,11 +95,11 @@ def to_euler(rotations: Array, order: str) -> Array:
     # Taking the first angle from what remains keeps the triple exact even in gimbal lock.
     remainder = multiply(inverse(multiply(about(k, last), about(j, middle))), rotations)
     angles = np.stack([2 * np.arctan2(remainder[:, i + 1], remainder[:, 0]), middle, last], axis=1)
-    # Each rotation has a twin triple; cross over to it wherever that is the shorter step.
-    twins = angles * [1, -1, 1] + np.pi
-    crosses = np.cos(twins[1:] - angles[:-1]).sum(axis=1) > np.cos(np.diff(angles, axis=0)).sum(axis=1)
-    on_twin = np.r_[0, np.cumsum(crosses)] % 2 == 1
-    return np.unwrap(np.where(on_twin[:, None], twins, angles), axis=0)[:, np.argsort([i, j, k])]
+    # Each rotation has a second triple of angles. Switch between the two wherever that is the shorter step.
+    alternates = angles * [1, -1, 1] + np.pi
+    switches = np.cos(alternates[1:] - angles[:-1]).sum(axis=1) > np.cos(np.diff(angles, axis=0)).sum(axis=1)
+    on_alternate = np.r_[0, np.cumsum(switches)] % 2 == 1
+    return np.unwrap(np.where(on_alternate[:, None], alternates, angles), axis=0)[:, np.argsort([i, j, k])]
 
 
 def from_matrix(matrices: Array) -> Array:
@@ -116,15 +123,15 @@ def continuous(rotations: Array) -> Array:
 
 
 def best_fit(sources: Array, targets: Array, prior: Array) -> Array:
-    """Return the orthogonal matrix that best turns source vectors into targets.
+    """Return the orthogonal matrix that best rotates source vectors onto targets (the Kabsch fit).
 
     What the vectors leave open, such as the twist about a single bone, comes from the matrix
     `prior`, which also says whether the result reflects.
     """
     scale = max(float((length(sources) * length(targets)).sum()), 1e-6)
-    # The second pass takes the prior's pull out of whatever the vectors do settle.
+    # The second pass removes the prior's bias from whatever the vectors do determine.
     for _ in range(2):
-        left, _, right = np.linalg.svd(targets.T @ sources / scale + 0.01 * prior)
+        left, _, right = np.linalg.svd(targets.T @ sources / scale + _PRIOR_WEIGHT * prior)
         left[:, 2] *= np.sign(np.linalg.det(left @ right) * np.linalg.det(prior))
         prior = left @ right
     return prior

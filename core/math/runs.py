@@ -11,7 +11,7 @@ def runs(mask: Array) -> Array:
 
 
 def without_short_runs(mask: Array, frames: int) -> Array:
-    """Clear runs of fewer frames, except those cut short by either end."""
+    """Return the mask with runs shorter than `frames` cleared, except those that touch either end."""
     result = mask.copy()
     for start, stop in runs(mask).tolist():
         if stop - start < frames and start > 0 and stop < len(mask):
@@ -20,7 +20,8 @@ def without_short_runs(mask: Array, frames: int) -> Array:
 
 
 def distinct_rows(rows: Array) -> tuple[Array, Array]:
-    """Return the distinct rows, and which each is. Most repeat the one before, which makes this quick."""
+    """Return the distinct rows, and each row's index among them."""
+    # Most rows repeat the one before, so only the changes are sorted.
     changes = np.r_[True, np.diff(rows, axis=0).any(axis=1)]
     distinct, which = np.unique(rows[changes], axis=0, return_inverse=True)
     return distinct, which.ravel()[np.cumsum(changes) - 1]

@@ -6,7 +6,7 @@ Array = np.ndarray
 
 
 def dot(one: Array, other: Array) -> Array:
-    """A sum along a short last axis would take four times as long."""
+    """Return dot products along the last axis. `einsum` is four times as fast as a sum along so short an axis."""
     return np.einsum("...i,...i->...", one, other)
 
 
@@ -24,22 +24,22 @@ def unit(vectors: Array) -> Array:
 
 
 def nearest_on_segments(starts: Array, steps: Array) -> tuple[Array, Array]:
-    """Return how far along each segment it comes nearest to the origin, as a share, and how near."""
+    """Return each segment's nearest point to the origin, as a share of its step, and that point's distance."""
     shares = np.clip(-dot(starts, steps) / np.maximum(squared_length(steps), 1e-30), 0, 1)
     return shares, length(starts + shares[:, None] * steps)
 
 
 def rotate_z(vectors: Array, angles: Array | float) -> Array:
-    """Return 2D or 3D vectors turned about z."""
+    """Return 2D or 3D vectors rotated about z."""
     cosine, sine = np.cos(angles), np.sin(angles)
     x, y = vectors[..., 0], vectors[..., 1]
-    ahead: Array = cosine * x - sine * y
-    result = np.empty((*np.shape(ahead), vectors.shape[-1]))
-    result[..., 0], result[..., 1] = ahead, sine * x + cosine * y
+    rotated_x: Array = cosine * x - sine * y
+    result = np.empty((*np.shape(rotated_x), vectors.shape[-1]))
+    result[..., 0], result[..., 1] = rotated_x, sine * x + cosine * y
     result[..., 2:] = vectors[..., 2:]
     return result
 
 
 def to_complex(points: Array) -> Array:
-    """Return x and y as complex numbers, which turn about z in one product."""
+    """Return x and y as complex numbers, which one product rotates about z."""
     return points[..., 0] + 1j * points[..., 1]
