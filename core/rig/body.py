@@ -11,15 +11,16 @@ from .gait_profile import HUMAN, GaitProfile
 from .roles import ARM_ROLES, LEG_ROLES, SIDES
 from .skeleton import Motion, Skeleton
 
-# Every length in a walk's thresholds is stated for this leg, thigh joint to ankle; other sizes are scaled to it.
+# The length of leg, from hip joint to ankle, for which every threshold is stated. Other bodies are scaled to it.
 ADULT_LEG = 0.87  # m
 # A limb's side is the sign of its y in a body that faces +x.
 LEFT, RIGHT = 1, -1
+FORWARD, LEFTWARD, UP = np.eye(3)  # for a body at heading zero
 
 
 @dataclass(frozen=True)
 class Sole:
-    """How far a foot's underside reaches ahead of its ball, in metres at adult size."""
+    """Where a foot's underside begins and ends: metres forward of its ball, at adult size."""
 
     heel: float = -0.18
     tip: float = 0.08
@@ -27,6 +28,8 @@ class Sole:
 
 @dataclass(frozen=True)
 class Leg:
+    """The bones of a leg, each named for the joint or the part that it starts at."""
+
     thigh: int
     knee: int
     ankle: int
@@ -58,6 +61,8 @@ class Leg:
 
 @dataclass(frozen=True)
 class Arm:
+    """The bones of an arm, each named for the joint or the part that it starts at."""
+
     collar: int | None
     upper: int
     elbow: int
@@ -78,13 +83,13 @@ class BodyPlan:
     arms: tuple[Arm, ...]
     chest: int
     head: int
-    twins: tuple[int, ...]  # each bone's partner on the other side: itself on the midline, -1 if none
+    twins: tuple[int, ...]  # each bone's counterpart on the other side: itself on the midline, -1 if none
     leg_length: float
     gait: GaitProfile = HUMAN
 
     @property
     def hands(self) -> tuple[int, ...]:
-        """Without arms, the hips take the place of a pair of hands, so that hand features still have columns."""
+        """The hand bones. Without arms the hips serve as a pair of hands, so that hand features still have columns."""
         return tuple(arm.hand for arm in self.arms) or (self.hips, self.hips)
 
     @property
@@ -93,14 +98,29 @@ class BodyPlan:
         return self.head, *self.hands, *(leg.end for leg in self.legs)
 
     @property
+    def bones(self) -> list[int]:
+        """The hips, the chest, the head and the bones of every limb."""
+        of_limbs = (bone for limb in (*self.legs, *self.arms) for bone in limb.bones if bone is not None)
+        return [self.hips, self.chest, self.head, *of_limbs]
+
+    @property
     def leg_sides(self) -> Array:
         return np.array([leg.side for leg in self.legs])
 
     @property
     def leg_pairs(self) -> list[tuple[int, int]]:
-        """The index in `legs` of each left leg and of its partner on the right."""
-        lefts, rights = (np.flatnonzero(self.leg_sides == side).tolist() for side in (LEFT, RIGHT))
-        return list(zip(lefts, rights, strict=True))
+        """The index in `legs` of each left leg and of its twin on the right."""
+        return _pairs(self.legs)
+
+    @property
+    def leg_twins(self) -> list[int]:
+        """For each leg, the index in `legs` of its twin."""
+        return _twin_indices(self.legs)
+
+    @property
+    def hand_twins(self) -> list[int]:
+        """For each hand, the index in `hands` of its twin."""
+        return _twin_indices(self.arms) or list(range(len(self.hands)))
 
     @property
     def roles(self) -> dict[str, int | None]:
@@ -110,6 +130,19 @@ class BodyPlan:
             for side, limb in zip(SIDES, limbs, strict=False):
                 found |= {f"{name}_{side}": bone for name, bone in zip(names, limb.bones, strict=True)}
         return found
+
+
+def _pairs(limbs: Sequence[Leg | Arm]) -> list[tuple[int, int]]:
+    lefts = [index for index, limb in enumerate(limbs) if limb.side == LEFT]
+    rights = [index for index, limb in enumerate(limbs) if limb.side == RIGHT]
+    return list(zip(lefts, rights, strict=True))
+
+
+def _twin_indices(limbs: Sequence[Leg | Arm]) -> list[int]:
+    twins = list(range(len(limbs)))
+    for left, right in _pairs(limbs):
+        twins[left], twins[right] = right, left
+    return twins
 
 
 def heading(motion: Motion, legs: Sequence[Leg]) -> Array:

@@ -1,6 +1,7 @@
-"""Two-bone inverse kinematics that keeps knees from snapping straight."""
+"""Two-bone inverse kinematics that keeps knees from snapping straight. Lengths are for a body of adult size."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
@@ -9,10 +10,52 @@ from ..math import quaternions as quat
 from ..math import vectors as vec
 from ..math.filters import smoothstep
 from ..math.vectors import Array
-from .body import Leg
+from .body import UP, Leg
 from .skeleton import Motion
 
-_UNSEEN_DROP, _MOST_PUSH_OFF = 0.015, 0.03  # m
+# The last percent of a leg's reach takes its knee through 16 degrees, so a leg is never asked for all of it.
+_USABLE_REACH = 0.997  # of the leg's length
+_REACH_GAIN = 0.6  # the share of the way from its animated extension to that which a leg will go
+_HARD_REACH = 0.9999  # of the leg's length; never exceeded
+_KNEE_BLUR = 0.05  # s over which a change in the knee's bend is smoothed
+_HINGE_BIAS = 0.01  # the weight of the default knee axis, against the sine of the knee's bend
+
+# Lowering the hips:
+_LEAST_HEEL_LIFT = 0.005  # m of reach that a heel always gives first
+_UNNOTICED_DROP = 0.015  # m that the hips sink before a trailing foot pushes off on its toes instead
+_MOST_PUSH_OFF = 0.03  # m of reach that pushing off gives
+_LEAST_LEG_HEIGHT = 0.5  # of the leg's reach; the hips sink no lower over a foot that is far away
+_DROP_BLUR = 0.07  # s
+_DROP_HOLD = 1.5  # blur widths for which a drop is held on either side, so that the blur keeps its depth
+
+# Rolling a foot over its ball:
+_ROLL_ITERATIONS = 3
+_ROLL_DAMPING = 0.04  # m/rad; of the damped least-squares step
+_MOST_ROLL_BACK, _MOST_ROLL_FORWARD = 0.06, 0.3  # rad
+_ROLL_PER_HEEL_LIFT = 10  # rad/m that `tiptoe` adds to the forward limit
+_FULL_ROLL_FOOT = 0.17  # m from ankle to ball; a longer foot's limits shrink with the square of its length
+_LEAST_LEVERAGE = 0.05  # m/rad; a roll that changes the reach by less is smoothed, and by twice this is not
+_ROLL_BLUR = 0.04  # s
+
+# Letting a foot miss its target, to keep the knee smooth:
+_SWING_SLACK = 0.004  # m, for an unloaded foot
+_LIFT_OFF_SPEED = 0.5  # m/s above which a foot may lag behind; fully at twice this
+_LIFT_OFF_TOLERANCE = 0.002  # m by which the leg must be overextended for that
+_MOST_LIFT_OFF_LAG = 0.02  # m
+
+# A foot that stands on its heel:
+_BALL_RISE_GAIN = 1.2  # the ball's height for each metre by which it has risen relative to the ankle
+_BALL_RISE_TOLERANCE = 0.006  # m of that height which are ignored
+
+
+class _FootGoal(NamedTuple):
+    """One leg's share of the arguments of `stand_on`."""
+
+    ball: Array
+    sole: Array
+    hinge: Array
+    load: Array
+    tiptoe: Array
 
 
 def stand_on(
@@ -21,127 +64,144 @@ def stand_on(
     balls: Sequence[Array],
     soles: Sequence[Array],
     hinges: Sequence[Array],
-    bearing: Array,
+    load: Array,
     tiptoe: Array | float = 0.0,
     trailing: Array | float = 0.0,
 ) -> Motion:
-    """Return the motion with the balls of its feet on their tracks, lowering the hips where they must.
+    """Return the motion with the balls of its feet on their targets, lowering the hips where they must.
 
-    `tiptoe` is how much of each leg's reach may come from raising its heel instead, and `trailing` where it is
-    behind the body.
+    For each leg, `balls` has (frames, 3) world positions, `soles` the ankle's (frames, 4) world rotations, and
+    `hinges` the knee's axis in the thigh's axes. The rest are (frames, legs): `load` is from 0 for a foot in the
+    air to 1 for a planted one, `tiptoe` the metres of reach that may come from raising the heel, and `trailing`
+    is 1 where the foot is behind the body.
     """
-    # A heel always lifts to give the first few millimetres.
-    tiptoe = np.broadcast_to(0.005 + tiptoe, bearing.shape)
     skeleton = motion.skeleton
     ankles = [ball - quat.rotate(sole, leg.ball(skeleton)) for leg, ball, sole in zip(legs, balls, soles, strict=True)]
-    hips = skeleton.fork(legs[0].thigh, legs[1].thigh)
-    lacking = np.stack([_lacking(motion, leg, ankle) for leg, ankle in zip(legs, ankles, strict=True)], axis=1)
-    # Before the hips are seen to sink for a foot that is left behind, it pushes off on its toes.
-    tiptoe = np.maximum(tiptoe, trailing * np.clip(lacking - _UNSEEN_DROP, 0, _MOST_PUSH_OFF))
-    drop = _smoothly_over(np.maximum(bearing * (lacking - tiptoe), 0).max(axis=1), motion.rate)
-    motion = motion.posed(hips, motion.world(hips)[0] - drop[:, None] * [0, 0, 1])
-    for foot in zip(legs, balls, soles, hinges, bearing.T, tiptoe.T, strict=True):
-        motion = _plant(motion, *foot)
+    shortfall = np.stack([_shortfall(motion, leg, ankle) for leg, ankle in zip(legs, ankles, strict=True)], axis=1)
+    push_off = trailing * np.clip(shortfall - _UNNOTICED_DROP, 0, _MOST_PUSH_OFF)
+    heel_lift = np.maximum(_LEAST_HEEL_LIFT + tiptoe, push_off)
+    drop = _smooth_envelope(np.maximum(load * (shortfall - heel_lift), 0).max(axis=1), motion.rate)
+    hips = skeleton.fork(*(leg.thigh for leg in legs))
+    motion = motion.posed(hips, motion.world(hips)[0] - drop[:, None] * UP)
+    for leg, *goal in zip(legs, balls, soles, hinges, load.T, heel_lift.T, strict=True):
+        motion = _solve_leg(motion, leg, _FootGoal(*goal))
     return motion
 
 
-def _comfortable_reach(thigh: Array, knee: Array, ankle: Array) -> Array:
-    """The last percent of a leg's reach takes its knee through 16 degrees, so go only halfway there."""
-    full = vec.length(knee - thigh) + vec.length(ankle - knee)
-    now = vec.length(ankle - thigh)
-    return now + 0.6 * np.maximum(0.997 * full - now, 0)
+def _joint_positions(motion: Motion, leg: Leg) -> tuple[Array, Array, Array]:
+    return motion.world(leg.thigh)[0], motion.world(leg.knee)[0], motion.world(leg.ankle)[0]
 
 
-def _lacking(motion: Motion, leg: Leg, target: Array) -> Array:
+def _comfortable_reach(hip: Array, knee: Array, ankle: Array) -> Array:
+    """Return the distance from hip to ankle to which a leg may be extended."""
+    full = vec.length(knee - hip) + vec.length(ankle - knee)
+    animated = vec.length(ankle - hip)
+    return animated + _REACH_GAIN * np.maximum(_USABLE_REACH * full - animated, 0)
+
+
+def _shortfall(motion: Motion, leg: Leg, target: Array) -> Array:
     """Return how far the hips must sink for a leg's ankle to reach its target."""
-    thigh, knee, ankle = (motion.world(bone)[0] for bone in (leg.thigh, leg.knee, leg.ankle))
-    reach, gap = _comfortable_reach(thigh, knee, ankle), thigh - target
-    return gap[:, 2] - np.sqrt(np.maximum(reach**2 - vec.length(gap[:, :2]) ** 2, (0.5 * reach) ** 2))
+    hip, knee, ankle = _joint_positions(motion, leg)
+    reach = _comfortable_reach(hip, knee, ankle)
+    gap = hip - target
+    return gap[:, 2] - np.sqrt(np.maximum(reach**2 - vec.length(gap[:, :2]) ** 2, (_LEAST_LEG_HEIGHT * reach) ** 2))
 
 
-def _smoothly_over(needed: Array, rate: float) -> Array:
-    spread = 0.07 * rate
-    return gaussian_filter1d(maximum_filter1d(needed, 2 * round(1.5 * spread) + 1), spread, mode="nearest")
+def _smooth_envelope(drops: Array, rate: float) -> Array:
+    sigma = _DROP_BLUR * rate
+    return gaussian_filter1d(maximum_filter1d(drops, 2 * round(_DROP_HOLD * sigma) + 1), sigma, mode="nearest")
 
 
-def _plant(motion: Motion, leg: Leg, ball: Array, sole: Array, hinge: Array, bearing: Array, tiptoe: Array) -> Motion:
-    """Return the motion with the ball of a foot on its track and the foot near the rotation `sole`.
+def _solve_leg(motion: Motion, leg: Leg, goal: _FootGoal) -> Motion:
+    """Return the motion with the ball of one foot on its target, and the foot near its target rotation.
 
-    A nearly straight knee magnifies every millimetre, so it takes only the smooth part of the
-    change, and the foot rocks on its ball to make up the rest. `hinge` is the knee's axis in the
-    thigh's axes.
+    A nearly straight knee magnifies every millimetre, so it takes only the smooth part of the change, and the foot
+    rolls over its ball to make up the rest. A span is a distance from hip to ankle.
     """
-    thigh, knee, ankle = (motion.world(bone)[0] for bone in (leg.thigh, leg.knee, leg.ankle))
-    a, b = vec.length(knee - thigh), vec.length(ankle - knee)
+    hip, knee, ankle = _joint_positions(motion, leg)
+    thigh, shin = vec.length(knee - hip), vec.length(ankle - knee)
+    reach = _comfortable_reach(hip, knee, ankle)
 
     def bend_for(span: Array) -> Array:
-        return np.arccos(np.clip((span**2 - a**2 - b**2) / (2 * a * b), -1, 1))
+        return np.arccos(np.clip((span**2 - thigh**2 - shin**2) / (2 * thigh * shin), -1, 1))
 
-    heel = -quat.rotate(sole, leg.ball(motion.skeleton))
-    own = bend_for(vec.length(ankle - thigh))
-    needed = bend_for(np.minimum(vec.length(ball + heel - thigh), _comfortable_reach(thigh, knee, ankle)))
-    bend = own + gaussian_filter1d(needed - own, 0.05 * motion.rate, mode="nearest")
-    span = np.sqrt(a**2 + b**2 + 2 * a * b * np.cos(bend))
+    ball_to_ankle = -quat.rotate(goal.sole, leg.ball(motion.skeleton))
+    animated_bend = bend_for(vec.length(ankle - hip))
+    needed_bend = bend_for(np.minimum(vec.length(goal.ball + ball_to_ankle - hip), reach))
+    bend = animated_bend + gaussian_filter1d(needed_bend - animated_bend, _KNEE_BLUR * motion.rate, mode="nearest")
+    smooth_span = np.sqrt(thigh**2 + shin**2 + 2 * thigh * shin * np.cos(bend))
 
-    across = quat.rotate(motion.world(leg.thigh)[1], hinge)
-    nimble = min(0.17 / float(vec.length(heel[0]) + 1e-9), 1) ** 2  # a long foot must rock less
-    rising, axial = np.cross(across, heel), across * vec.dot(across, heel)[:, None]
+    axis = quat.rotate(motion.world(leg.thigh)[1], goal.hinge)
+    roll, target = _foot_roll(goal, hip, ball_to_ankle, axis, smooth_span, motion.rate)
+    sole = quat.multiply(quat.from_rotation_vector(axis * roll[:, None]), goal.sole)
+    exact_span = np.minimum(vec.length(target - hip), _HARD_REACH * (thigh + shin))
+    span = exact_span + _slack(goal, smooth_span - exact_span, reach - exact_span, motion.rate)
+    return _two_bone_ik(motion, leg, target, span, goal.hinge).posed(leg.ankle, rotation=sole)
 
-    def rocked(angles: Array) -> tuple[Array, Array]:
-        """Return the ankle's place from the ball, and how that changes with the angle."""
+
+def _foot_roll(
+    goal: _FootGoal, hip: Array, ball_to_ankle: Array, axis: Array, span: Array, rate: float
+) -> tuple[Array, Array]:
+    """Return the angles about `axis` that bring a loaded foot's ankle `span` from the hip, and the ankle's track."""
+    axial = axis * vec.dot(axis, ball_to_ankle)[:, None]
+    radial, tangential = ball_to_ankle - axial, np.cross(axis, ball_to_ankle)
+
+    def rolled(angles: Array) -> tuple[Array, Array]:
+        """Return the ankle's position, and its derivative by the angle."""
         cosine, sine = np.cos(angles)[:, None], np.sin(angles)[:, None]
-        return axial + cosine * (heel - axial) + sine * rising, cosine * rising - sine * (heel - axial)
+        return goal.ball + (axial + cosine * radial + sine * tangential), cosine * tangential - sine * radial
 
-    rock = gain = np.zeros(motion.frames)
-    for _ in range(3):
-        lever, swing = rocked(rock)
-        line = ball + lever - thigh
-        gain = vec.dot(vec.unit(line), swing)
-        rock = np.clip(
-            rock + bearing * gain * (span - vec.length(line)) / (gain**2 + 0.04**2),
-            -0.06 * nimble,
-            (0.3 + 10 * tiptoe) * nimble,
-        )
-    # On tiptoe a foot can hardly change the leg's reach, and would thrash about in trying to.
-    steady = gaussian_filter1d(rock, 0.04 * motion.rate, mode="nearest")
-    rock = steady + smoothstep(np.abs(gain) / 0.05 - 1) * (rock - steady)
-    lever = rocked(rock)[0]
-    exact = np.minimum(vec.length(ball + lever - thigh), 0.9999 * (a + b))
-    sole = quat.multiply(quat.from_rotation_vector(across * rock[:, None]), sole)
-    # In the air the foot itself may give a little, or as much as it takes to stay within reach.
-    give = (1 - bearing) * np.clip(
-        span - exact, np.minimum(_comfortable_reach(thigh, knee, ankle) - exact, 0) - 0.004, 0.004
-    )
-    # A foot that is just leaving at speed gives at once, or its knee would shoot straight for a frame.
-    moves = np.gradient(ball, axis=0) if motion.frames > 1 else np.zeros_like(ball)
-    leaving = smoothstep(vec.length(moves) * motion.rate / 0.5 - 1)
-    give = np.minimum(give, leaving * np.clip(span - exact + 0.002, -0.02, 0)) + np.maximum(give, 0)
-    return _reach(motion, leg, ball + lever, exact + give, hinge).posed(leg.ankle, rotation=sole)
+    limit_scale = min(_FULL_ROLL_FOOT / float(vec.length(ball_to_ankle[0]) + 1e-9), 1) ** 2
+    lowest = -_MOST_ROLL_BACK * limit_scale
+    highest = (_MOST_ROLL_FORWARD + _ROLL_PER_HEEL_LIFT * goal.tiptoe) * limit_scale
+    roll = leverage = np.zeros(len(hip))
+    for _ in range(_ROLL_ITERATIONS):
+        ankle, ankle_per_angle = rolled(roll)
+        hip_to_ankle = ankle - hip
+        leverage = vec.dot(vec.unit(hip_to_ankle), ankle_per_angle)
+        step = goal.load * leverage * (span - vec.length(hip_to_ankle)) / (leverage**2 + _ROLL_DAMPING**2)
+        roll = np.clip(roll + step, lowest, highest)
+    # On tiptoe, rolling hardly changes the span, so the solution jitters.
+    smooth = gaussian_filter1d(roll, _ROLL_BLUR * rate, mode="nearest")
+    roll = smooth + smoothstep(np.abs(leverage) / _LEAST_LEVERAGE - 1) * (roll - smooth)
+    return roll, rolled(roll)[0]
 
 
-def _reach(motion: Motion, leg: Leg, target: Array, span: Array, hinge: Array) -> Motion:
+def _slack(goal: _FootGoal, to_smooth: Array, to_reach: Array, rate: float) -> Array:
+    """Return what to add to the exact span, given how far the smooth span and the comfortable reach are from it."""
+    # In the air, a foot may miss by a little, or by as much as it takes to stay within reach.
+    in_air = (1 - goal.load) * np.clip(to_smooth, np.minimum(to_reach, 0) - _SWING_SLACK, _SWING_SLACK)
+    # A foot that lifts off at speed lags at once, or its knee would snap straight for a frame.
+    moves = np.gradient(goal.ball, axis=0) if len(goal.ball) > 1 else np.zeros_like(goal.ball)
+    lifting = smoothstep(vec.length(moves) * rate / _LIFT_OFF_SPEED - 1)
+    lag = lifting * np.clip(to_smooth + _LIFT_OFF_TOLERANCE, -_MOST_LIFT_OFF_LAG, 0)
+    return np.minimum(in_air, lag) + np.maximum(in_air, 0)
+
+
+def _two_bone_ik(motion: Motion, leg: Leg, target: Array, span: Array, hinge: Array) -> Motion:
     """Return the motion with the leg pointing at `target` and its ankle `span` from its hip."""
-    (thigh, thigh_rotation), (knee, knee_rotation) = motion.world(leg.thigh), motion.world(leg.knee)
-    upper, lower = knee - thigh, motion.world(leg.ankle)[0] - knee
-    a, b = vec.length(upper), vec.length(lower)
+    hip, thigh_rotation = motion.world(leg.thigh)
+    knee, knee_rotation = motion.world(leg.knee)
+    thigh, shin = knee - hip, motion.world(leg.ankle)[0] - knee
     axis = quat.rotate(thigh_rotation, hinge)
-    sideways = vec.dot(upper, axis) * vec.dot(lower, axis)
-    cosine, sine = vec.dot(upper, lower) - sideways, vec.dot(np.cross(upper, lower), axis)
-    wanted = ((span**2 - a**2 - b**2) / 2 - sideways) / np.hypot(cosine, sine)
-    change = np.arccos(np.clip(wanted, -1, 1)) - np.arctan2(sine, cosine)
+    # The law of cosines in the plane of the hinge. The bones' parts along its axis do not change with the bend.
+    axial = vec.dot(thigh, axis) * vec.dot(shin, axis)
+    cosine, sine = vec.dot(thigh, shin) - axial, vec.dot(np.cross(thigh, shin), axis)
+    wanted_cosine = ((span**2 - vec.length(thigh) ** 2 - vec.length(shin) ** 2) / 2 - axial) / np.hypot(cosine, sine)
+    change = np.arccos(np.clip(wanted_cosine, -1, 1)) - np.arctan2(sine, cosine)
     bend = quat.from_rotation_vector(axis * change[:, None])
-    swing = quat.between(upper + quat.rotate(bend, lower), target - thigh)
+    swing = quat.between(thigh + quat.rotate(bend, shin), target - hip)
     motion = motion.posed(leg.thigh, rotation=quat.multiply(swing, thigh_rotation))
     return motion.posed(leg.knee, rotation=quat.multiply(swing, quat.multiply(bend, knee_rotation)))
 
 
 def knee_hinge(motion: Motion, leg: Leg, left: Array) -> Array:
-    """Return the axis about which a knee bends, in the thigh's axes; `left` serves if it never does."""
-    thigh, knee, ankle = (motion.world(bone)[0] for bone in (leg.thigh, leg.knee, leg.ankle))
-    axes = np.cross(vec.unit(knee - thigh), vec.unit(ankle - knee)) + 0.01 * left
+    """Return the axis about which a knee bends, in the thigh's axes. The world vector `left` is the default."""
+    hip, knee, ankle = _joint_positions(motion, leg)
+    axes = np.cross(vec.unit(knee - hip), vec.unit(ankle - knee)) + _HINGE_BIAS * left
     return vec.unit(quat.rotate(quat.inverse(motion.world(leg.thigh)[1]), axes).sum(axis=0))
 
 
 def raised_by_heel(ankle_over_ball: Array, flat: float) -> Array:
-    """Return how high the ball is while the foot stands on its heel."""
-    return np.maximum(1.2 * (flat - ankle_over_ball) - 0.006, 0)
+    """Return how high the ball is while the foot stands on its heel. `flat` is `ankle_over_ball` for a flat foot."""
+    return np.maximum(_BALL_RISE_GAIN * (flat - ankle_over_ball) - _BALL_RISE_TOLERANCE, 0)

@@ -10,6 +10,10 @@ from ..math import quaternions as quat
 from ..math import vectors as vec
 from ..math.vectors import Array
 
+_CONSTANT_TOLERANCE = 1e-6  # a track whose values all stay this close to its first row is constant
+_FEWEST_SAMPLES = 8  # poses taken from each motion, however many motions there are
+_GOLDEN_RATIO = 0.618034  # as a spacing of samples, it cannot fall into step with a gait
+
 
 @dataclass(frozen=True, eq=False)
 class Skeleton:
@@ -17,9 +21,9 @@ class Skeleton:
 
     names: tuple[str, ...]
     parents: tuple[int, ...]  # -1 for a root
-    offsets: Array
-    rotations: Array
-    tips: Array  # where each bone ends, in its own axes
+    offsets: Array  # (bones, 3)
+    rotations: Array  # (bones, 4)
+    tips: Array  # (bones, 3): where each bone ends, in its own axes
 
     @cached_property
     def children(self) -> list[list[int]]:
@@ -31,13 +35,13 @@ class Skeleton:
 
     @cached_property
     def reach(self) -> Array:
-        """The length of the longest chain from each bone's parent through it."""
+        """For each bone, the length of the longest chain that starts at its parent and passes through it."""
         below = np.zeros(len(self.names))
-        own = vec.length(self.offsets)
+        lengths = vec.length(self.offsets)
         for bone in reversed(range(len(self.names))):
             if (parent := self.parents[bone]) >= 0:
-                below[parent] = max(below[parent], below[bone] + own[bone])
-        return below + own
+                below[parent] = max(below[parent], below[bone] + lengths[bone])
+        return below + lengths
 
     @cached_property
     def rest(self) -> "Motion":
@@ -54,9 +58,9 @@ class Skeleton:
         """Return the bones from the root down to this one."""
         return self._chains[bone] if bone >= 0 else []
 
-    def fork(self, one: int, other: int) -> int:
-        """Return the last bone that two bones both hang from, or -1."""
-        return max(set(self.chain(one)) & set(self.chain(other)), default=-1)
+    def fork(self, *bones: int) -> int:
+        """Return the bones' lowest common ancestor, which may be one of them, or -1 if they have none."""
+        return max(set.intersection(*(set(self.chain(bone)) for bone in bones)), default=-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +75,7 @@ class Motion:
     _world: dict[int, tuple[Array, Array]] = field(default_factory=dict, init=False, repr=False)
 
     def world(self, bone: int) -> tuple[Array, Array]:
-        """Return a bone's position and rotation on every frame; bone -1 is the world itself."""
+        """Return a bone's world positions (frames, 3) and rotations (frames, 4); bone -1 is the world itself."""
         if bone < 0:
             return np.zeros((self.frames, 3)), np.tile(quat.IDENTITY, (self.frames, 1))
         if bone not in self._world:
@@ -95,6 +99,8 @@ class Motion:
         return position + quat.rotate(rotation, offset)
 
     def pick(self, frames: Array) -> "Motion":
+        """Return the motion made of these frames, in this order."""
+
         def rows(tracks: Sequence[Array]) -> list[Array]:
             return [track if len(track) == 1 else track.take(frames, axis=0) for track in tracks]
 
@@ -102,12 +108,12 @@ class Motion:
 
     def filtered(self, apply: Callable[[Array], Array]) -> "Motion":
         """Return the motion with a linear filter or resampling, which takes (frames, columns), run over it."""
-        tracks, bones = [*self.offsets, *self.rotations], len(self.offsets)
+        tracks = [*self.offsets, *self.rotations]
+        bones = len(self.offsets)  # tracks from this index on are rotations
         moving = [index for index, track in enumerate(tracks) if len(track) > 1]
         columns = apply(np.hstack([quat.continuous(tracks[i]) if i >= bones else tracks[i] for i in moving]))
-        for index, part in zip(
-            moving, np.hsplit(columns, np.cumsum([tracks[i].shape[1] for i in moving])), strict=False
-        ):
+        ends = np.cumsum([tracks[index].shape[1] for index in moving])
+        for index, part in zip(moving, np.hsplit(columns, ends[:-1]), strict=True):
             tracks[index] = vec.unit(part) if index >= bones else part
         return Motion(self.skeleton, self.rate, len(columns), tracks[:bones], tracks[bones:])
 
@@ -120,11 +126,12 @@ class Motion:
         if rotation is not None:
             rotations[bone] = quat.multiply(quat.inverse(axes), rotation)
         result = replace(self, offsets=offsets, rotations=rotations)
-        result._world.update({k: v for k, v in self._world.items() if bone not in self.skeleton.chain(k)})
+        unaffected = {other: track for other, track in self._world.items() if bone not in self.skeleton.chain(other)}
+        result._world.update(unaffected)
         return result
 
     def transformed(self, rotation: Array = quat.IDENTITY, scale: float = 1.0, shift: Array | float = 0.0) -> "Motion":
-        """Return the motion, and its skeleton, turned and scaled about the origin; then shift the motion."""
+        """Return the motion and its skeleton, rotated and scaled about the origin. `shift` moves only the motion."""
         skeleton = self.skeleton
         offsets, rotations = [track * scale for track in self.offsets], list(self.rotations)
         rest_offsets, rest_rotations = skeleton.offsets * scale, skeleton.rotations.copy()
@@ -137,7 +144,7 @@ class Motion:
         return Motion(skeleton, self.rate, self.frames, offsets, rotations)
 
 
-def collapsed(track: Array, tolerance: float = 1e-6) -> Array:
+def collapsed(track: Array, tolerance: float = _CONSTANT_TOLERANCE) -> Array:
     """Return a track's first row alone if the rest repeat it."""
     return track[:1] if np.abs(track - track[0]).max() <= tolerance else track
 
@@ -146,9 +153,7 @@ def joined(motions: Sequence[Motion]) -> Motion:
     """Return motions of one skeleton played one after another."""
 
     def join(tracks: Sequence[Array]) -> Array:
-        if max(map(len, tracks)) == 1 and (
-            len({track.tobytes() for track in tracks}) == 1 or len(collapsed(np.concatenate(tracks))) == 1
-        ):
+        if _are_one_constant(tracks):
             return tracks[0]
         return np.concatenate(
             [t if len(t) == m.frames else t.repeat(m.frames, axis=0) for t, m in zip(tracks, motions, strict=True)]
@@ -163,17 +168,23 @@ def joined(motions: Sequence[Motion]) -> Motion:
     )
 
 
+def _are_one_constant(tracks: Sequence[Array]) -> bool:
+    if max(map(len, tracks)) > 1:
+        return False
+    # Most are identical, and comparing bytes is the quick way to find that.
+    return len({track.tobytes() for track in tracks}) == 1 or len(collapsed(np.concatenate(tracks))) == 1
+
+
 def sampled(motions: Sequence[Motion], frames: int = 400) -> Motion:
-    """Return about so many poses from all over the motions, for statistics."""
-    each = max(frames // len(motions), 8)
-    # Golden-ratio spacing cannot fall into step with a gait.
-    spread = (0.5 + np.arange(each) * 0.618034) % 1
-    return joined([motion.pick((spread * motion.frames).astype(int)) for motion in motions])
+    """Return about `frames` poses, spread evenly over the motions, for statistics."""
+    per_motion = max(frames // len(motions), _FEWEST_SAMPLES)
+    shares = (0.5 + np.arange(per_motion) * _GOLDEN_RATIO) % 1
+    return joined([motion.pick((shares * motion.frames).astype(int)) for motion in motions])
 
 
 @dataclass(frozen=True, eq=False)
 class RestPose:
-    """A skeleton to pose, with the turn from each bone's axes to those its clips' files use."""
+    """A character's skeleton, and how its bones' axes relate to those of the file that it was made from."""
 
     skeleton: Skeleton
-    joint_axes: Array
+    joint_axes: Array  # (bones, 4): the file's joint axes, in each bone's own
