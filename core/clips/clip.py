@@ -11,15 +11,16 @@ Spans = tuple[tuple[float, float], ...]  # in seconds from a clip's start
 class Clip:
     name: str
     motion: Motion  # upright, at `RATE`, in any unit of length
-    key: int | str = 0  # what a stored plan knows it by; a made clip's is its recipe
-    mirror: bool = True
-    loop: bool | None = None  # None works it out
-    bias: float = 0.0
-    excluded: Spans = ()
-    no_entry: Spans = ()
-    turn: float = 0.0  # added to the way that its pelvis faces
+    key: int | str = 0  # identifies it in a stored plan; a synthesized clip's is its recipe
+    mirror: bool = True  # whether its mirror image is searched too
+    loop: bool | None = None  # None detects it
+    bias: float = 0.0  # added to the cost of playing it
+    excluded: Spans = ()  # never played
+    no_entry: Spans = ()  # played, but no transition lands in them
+    turn: float = 0.0  # rad, added to the heading of its pelvis
     level: bool = False  # whether its floor is one height throughout
 
     @property
     def indexing(self) -> tuple:
+        """What its indexed form depends on. A clip for which this is unchanged need not be indexed again."""
         return id(self.motion), self.mirror, self.loop, self.turn, self.level

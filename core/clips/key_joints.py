@@ -1,7 +1,6 @@
 """The few joints by which poses are compared."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -24,7 +23,14 @@ class KeyJoints:
         others = [motion.world(bone)[0] for bone in (*(leg.ankle for leg in body.legs), *body.hands, body.head)]
         return KeyJoints(np.stack([motion.world(body.hips)[0], *balls, *others], axis=1), len(body.legs))
 
-    def __getitem__(self, frames: Any) -> "KeyJoints":
+    @staticmethod
+    def twins(body: BodyPlan) -> Array:
+        """Return, for each key joint, the index of its twin on the other side of the body."""
+        legs, hands = np.array(body.leg_twins), np.array(body.hand_twins)
+        first_ankle, first_hand = 1 + len(legs), 1 + 2 * len(legs)
+        return np.r_[0, 1 + legs, first_ankle + legs, first_hand + hands, first_hand + len(hands)]
+
+    def __getitem__(self, frames: int | slice | Array) -> "KeyJoints":
         return replace(self, positions=self.positions[frames])
 
     @property
