@@ -11,10 +11,11 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ...core.clips.conform import Overrides, Upright, figure_from, upright
+from ...core.clips.conform import Overrides, Upright, upright
+from ...core.clips.rest_pose import figure_from
 from ...core.errors import Refusal
+from ...core.rig.retarget import is_same_rig, retarget_same_rig
 from ...core.rig.skeleton import Motion
-from ...core.rig.transfer import is_same_rig, transfer
 from .. import Job, scene
 from ..formats import FORMAT
 from ..subjects import holder
@@ -94,7 +95,7 @@ def _adopt(context: bpy.types.Context, rig: bpy.types.Object | None, loaded: lis
             rigs.body_of(owner)
             home = rigs.create_rig(context, f"{name} Skeleton", figure_from(batch[index:]), hidden=True)
             homes[home] = rigs.placed_figure(home)
-        action = write_clip(context, home, name, transfer(clip.motion, clip.body, homes[home]))
+        action = write_clip(context, home, name, retarget_same_rig(clip.motion, clip.body, homes[home]))
         entries.append((action, None if home == owner else home, clip.found))
     for entry in entries:
         list_clip(context, owner, *entry)

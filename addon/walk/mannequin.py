@@ -3,14 +3,15 @@
 import bpy
 import numpy as np
 
-from ...core.clips.conform import Upright, figure_from
+from ...core.clips.conform import Upright
+from ...core.clips.rest_pose import figure_from
 from ...core.clips.starter_clips import NAMES, starter_clip
 from ...core.math import quaternions as quat
 from ...core.math import vectors as vec
 from ...core.math.vectors import Array
 from ...core.rig import mannequin
 from ...core.rig.anatomy import find_body
-from ...core.rig.transfer import transfer
+from ...core.rig.retarget import retarget_same_rig
 from .. import props, scene
 from . import clips, rigs
 
@@ -28,7 +29,10 @@ def add_mannequin(context: bpy.types.Context) -> bpy.types.Object:
     figure = rigs.placed_figure(rig)
     for name, motion in motions.items():
         clips.list_clip(
-            context, rig, clips.write_clip(context, rig, name, transfer(motion, body, figure)), found="Procedural"
+            context,
+            rig,
+            clips.write_clip(context, rig, name, retarget_same_rig(motion, body, figure)),
+            found="Procedural",
         )
     _add_body(context, rig)
     return rig
