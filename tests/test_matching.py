@@ -292,8 +292,8 @@ def test_a_pose_query_finds_what_a_scan_of_every_pose_finds(shared):
         scan += costs.pose_weight * ((database.pose_features - database.pose_features[source]) ** 2).sum(axis=1)
         scan[max(source - 6, 0) : source + 7] = np.inf
         query = costs.queries(frame, wanted, np.array([source]))[0]
-        same.append(scan[database.table.cells.best(query, bias, range(source - 6, source + 7))] < scan.min() + 1e-3)
-    assert np.mean(same) >= 0.99
+        same.append(scan[database.table.best_row(query, bias, range(source - 6, source + 7))] < scan.min() + 1e-3)
+    assert all(same)
 
 
 @pytest.mark.numerics

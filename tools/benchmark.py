@@ -20,7 +20,7 @@ from benchmarks.measure import HEADER
 sys.path.append(str(checkout.ROOT / "tests"))
 MODULES = {
     "flights": ("throws", "instances", "discs"),
-    "walks": ("clips", "queries", "matches", "crowds"),
+    "walks": ("clips", "matches", "crowds"),
     "idling": ("enabling",),
     "growth": ("long_path", "many_clips", "many_triangles", "many_throws", "among_movers", "one_prop", "distant_sea"),
     "buttons": ("operators",),

@@ -170,7 +170,7 @@ class Database:
 
     @cached_property
     def table(self) -> PoseTable:
-        return PoseTable(self.trajectory_features, self.pose_features, self.gait_penalty)
+        return PoseTable(self.trajectory_features, self.pose_features)
 
     def findings(self, key: int) -> list[str]:
         """Return what indexing found out about a clip."""

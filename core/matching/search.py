@@ -189,7 +189,7 @@ class _Search:
             options = np.array([self.last])
         elif self.matching.reactive:
             barred = range(rows[0] - _NEAR, rows[0] + _NEAR + 1) if share else range(0)
-            options = np.array([table.cells.best(queries[0], costs.bias(frame).entering, barred)])
+            options = np.array([table.best_row(queries[0], costs.bias(frame).entering, barred)])
         else:
             options = costs.suitable(frame, self.effort.shortlist)
             if home is not None and home not in options:

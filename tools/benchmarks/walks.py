@@ -43,32 +43,6 @@ def _importing(name: str) -> Rows:
     yield Row(work, built, "Sampling with `frame_set`", measured(sample), goal)
 
 
-def queries(chance: Chance) -> Rows:
-    """The queries are those of greedy walks."""
-    fresh()
-    rig, asked = character("o3de"), []
-    for speed in (*chance.uniform(0.8, 1.6, 3), chance.uniform(2.5, 3.5)):
-        walking.match(rig, path=path(chance, 50), speed=speed, method="REACTIVE")
-        costs, rows = walking.plan_of(rig).costs, walking.plan_of(rig).rows
-        for frame in range(costs.step, len(rows), costs.step):
-            source = rows[[frame - 1]] + 1
-            query = costs.queries(frame, costs.wanted.features[[frame]], source)[0]
-            asked.append((query, costs.bias(frame).entering, range(source[0] - 6, source[0] + 7)))
-    table = walking.plan_of(rig).database.table
-    columns = table.rows.T.copy()  # the quicker way round
-
-    def scan(query: np.ndarray, bias: np.ndarray, barred: range) -> int:
-        costs = query @ columns + bias
-        costs[max(barred.start, 0) : barred.stop] = np.inf
-        return int(costs.argmin())
-
-    same = np.mean([scan(*query) == table.cells.best(*query) for query in asked])
-    pairs = [(int, lambda search=search: [search(*query) for query in asked]) for search in (table.cells.best, scan)]
-    cost, theirs = (Cost(cost.seconds / len(asked), cost.megabytes) for cost in side_by_side(pairs, 5))  # type: ignore[arg-type]
-    work = f"One pose query, {len(table.rows):,} poses, the same winner {same:.1%} of the time"
-    yield Row(work, cost, "A float32 scan", theirs, 3)
-
-
 def matches(chance: Chance) -> Rows:
     for name in ("accad", "o3de"):
         yield from _matching(chance, name)
