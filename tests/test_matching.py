@@ -285,13 +285,13 @@ def test_a_pose_query_finds_what_a_scan_of_every_pose_finds(shared):
     for frame in range(1, len(seen.walk.plan.rows)):
         source, wanted, bias = (
             seen.walk.plan.rows[frame - 1] + 1,
-            costs.wanted.features[[frame]],
-            costs.bias(frame).entering,
+            costs.query_features.values[[frame]],
+            costs.bias(frame).transition,
         )
-        scan = bias + costs.travel_weight[frame] * ((database.trajectory_features - wanted) ** 2).sum(axis=1)
+        scan = bias + costs.trajectory_weight[frame] * ((database.trajectory_features - wanted) ** 2).sum(axis=1)
         scan += costs.pose_weight * ((database.pose_features - database.pose_features[source]) ** 2).sum(axis=1)
         scan[max(source - 6, 0) : source + 7] = np.inf
-        query = costs.queries(frame, wanted, np.array([source]))[0]
+        query = costs.transition_vectors(frame, wanted, np.array([source]))[0]
         same.append(scan[database.table.best_row(query, bias, range(source - 6, source + 7))] < scan.min() + 1e-3)
     assert all(same)
 

@@ -40,7 +40,7 @@ def test_the_controls_pull_the_way_that_they_say():
         match(rig, continuing=5, responsiveness=0.1, search_interval=0.3)
         calm = review(rig)
         cuts.append(len(calm.walk.plan.transitions) / len(eager.walk.plan.transitions))
-        misfits.append(calm.walk.plan.misfits.mean() / eager.walk.plan.misfits.mean())
+        misfits.append(calm.walk.plan.trajectory_errors.mean() / eager.walk.plan.trajectory_errors.mean())
         assert not (calm.walk.plan.transitions % 9).any()
     assert max(cuts) < 1
     assert np.median(misfits) > 1.1

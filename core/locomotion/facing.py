@@ -37,7 +37,7 @@ def facing_offset(database: Database, bearing: Array, moving: Array) -> Array:
         return np.zeros(len(bearing))
     strides = strides_of(database)
     # A forward walk can always be synthesized.
-    available = np.unique(np.r_[0, strides.bearing[strides.gait_penalty < _USABLE_STRIDE].round(1)])
+    available = np.unique(np.r_[0, strides.bearing[strides.posture_penalty < _USABLE_STRIDE].round(1)])
     apart = _shortest_angle(bearing[:, None] - available)
     nearest = apart[np.arange(len(bearing)), np.abs(apart).argmin(axis=1)]
     offset = nearest - nearest.clip(-_MOST_CRAB_ANGLE, _MOST_CRAB_ANGLE)

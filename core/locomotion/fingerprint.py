@@ -10,6 +10,7 @@ import numpy as np
 
 from ..clips.clip import Clip
 from ..matching.database import Database
+from ..matching.digests import clip_digests, database_digest
 from .trajectory import Trajectory
 
 _OUTLINE_TOLERANCE = 1e-3  # rounding on another machine is less
@@ -30,7 +31,7 @@ class Fingerprint:
     def of(trajectory: Trajectory, database: Database) -> "Fingerprint":
         request, database = trajectory.request, database.own
         clip_settings = [_clip_settings(clip) for clip in database.clips]
-        digests = zip(database.clips, clip_settings, database.clip_digests, strict=True)
+        digests = zip(database.clips, clip_settings, clip_digests(database), strict=True)
         penalties = np.array([gait.style.penalties for gait in trajectory.gaits])[trajectory.gait_index]
         centre = trajectory.path.position(trajectory.distance).mean(axis=0)
         outline = (
@@ -41,7 +42,7 @@ class Fingerprint:
             penalties.mean(dtype=float),
         )
         return Fingerprint(
-            search=_checksum((clip_settings, database.schema, database.digest, request.matching)),
+            search=_checksum((clip_settings, database.schema, database_digest(database), request.matching)),
             settings=_checksum((database.schema, request.matching)),
             clips={str(clip.key): _checksum((settings, digest)) for clip, settings, digest in digests},
             labels=_checksum([(clip.key, sorted(clip.tags), clip.database) for clip in request.clips]),

@@ -95,5 +95,5 @@ def _limits(measures: Measures, flaw: Flaw, check: _Check) -> tuple[Array, Array
     if check.grows_in_sprint:
         shows = shows * np.maximum(measures.cruise / measures.body.gait.sprint_speed, 1) ** _SPRINT_EXPONENT
     if flaw is Flaw.SINKS:
-        shows = np.maximum(shows, measures.of_gait("dip") + _EXTRA_DIP)
+        shows = np.maximum(shows, measures.of_gait("hip_dip") + _EXTRA_DIP)
     return np.minimum(shows, breaks), breaks

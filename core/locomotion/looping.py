@@ -67,12 +67,12 @@ class Topology:
         return np.clip(blurred_through_ends(distance, ROOT_SMOOTHING / 2 * RATE), *span)
 
     def search_all(self, costs: Costs) -> Search:
-        return (yield from search.plan(costs))
+        return (yield from search.find_rows(costs))
 
     def search_again(self, costs: Costs, rows: Array, stretches: list[tuple[int, int]]) -> Search:
         """Return the rows with some stretches of the keyed lap searched again."""
         for start, stop in stretches:
-            rows = yield from search.plan_again(costs, rows, start, stop)
+            rows = yield from search.replan_stretch(costs, rows, start, stop)
         return rows
 
     def crosses_seam(self, frame_count: int, start: int, stop: int) -> bool:
@@ -122,16 +122,16 @@ class Loop(Topology):
     def search_all(self, costs: Costs) -> Search:
         first, last = self.keyed_frames(len(costs.query.roots))
         # Run in for a lap to find a good row to begin on, then make the next lap end there.
-        run_in = yield from search.plan(costs, 0, last)
+        run_in = yield from search.find_rows(costs, 0, last)
         seam_row = int(run_in[first])
-        rows = yield from search.plan(costs, first, last, seam_row, seam_row)
+        rows = yield from search.find_rows(costs, first, last, seam_row, seam_row)
         return _repeated(rows[:-1])
 
     def search_again(self, costs: Costs, rows: Array, stretches: list[tuple[int, int]]) -> Search:
         first, last = self.keyed_frames(len(rows))
         for start, stop in stretches:
             # A second try would widen the stretch, perhaps past the seam.
-            rows = yield from search.plan_again(costs, rows, start, stop, tries=1)
+            rows = yield from search.replan_stretch(costs, rows, start, stop, tries=1)
         return _repeated(rows[first:last])
 
     def crosses_seam(self, frame_count: int, start: int, stop: int) -> bool:

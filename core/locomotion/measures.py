@@ -79,7 +79,7 @@ class Measures:
         """How far the hips are below their usual height over the lowest sole, in m."""
         lowest_sole = (self._soles[..., 2].min(axis=2) + self._ground).min(axis=1)
         heights = self._joint(self.body.hips)[:, 2] - lowest_sole
-        usual = self.of_gait("height")
+        usual = self.of_gait("hip_height")
         for stride_height in np.unique(usual):
             in_gait = usual == stride_height
             cruising = in_gait & self._cruising & self.level

@@ -4,6 +4,7 @@ from enum import Enum, auto
 
 import numpy as np
 
+from ..matching.provenance import clip_origins, inherited
 from ..math import vectors as vec
 from ..math.filters import RATE, blur, derivative
 from ..math.runs import runs
@@ -53,7 +54,7 @@ def _lacking(walk: Walk) -> dict[_Lack, Array]:
     """Return whether each frame of the trajectory has each lack."""
     trajectory, plan, database = walk.trajectory, walk.plan, walk.plan.database
     moving = vec.length(derivative(trajectory.roots[:, :2])) > _MOVING
-    origins = database.origins[database.clip[plan.rows]]
+    origins = clip_origins(database)[database.clip[plan.rows]]
     # One remark covers all of a gait's stretch, its waits included.
     falls_back = np.isin(trajectory.gait_index, trajectory.gait_index[(origins < 0) & moving])
 
@@ -64,7 +65,7 @@ def _lacking(walk: Walk) -> dict[_Lack, Array]:
     off_style = np.zeros(len(plan.rows), bool)
     for index, gait in enumerate(trajectory.gaits):
         if gait.style.tag or gait.lacks_tag:
-            is_wanted = np.r_[gait.style.wanted, False][origins] & ~database.inherited(gait.style.off_style)[plan.rows]
+            is_wanted = np.r_[gait.style.wanted, False][origins] & ~inherited(database, gait.style.off_style)[plan.rows]
             off_style |= (trajectory.gait_index == index) & ~is_wanted
     return {_Lack.FIT: poor & moving & ~falls_back, _Lack.FALLBACK: falls_back, _Lack.TAG: off_style}
 

@@ -95,7 +95,7 @@ def _avoided(costs: Costs, rows: Array, fault: Fault, each: _Try, is_new: Array)
     played = rows[max(fault.start - costs.step, 0) : fault.stop + costs.step]
     clip = database.clip[rows[(fault.start + fault.stop) // 2]]
     # A fault in one lap of a cycle is in all of them. A jolt, though, comes from a transition.
-    is_cycle = database.indexed[clip].period < database.indexed[clip].motion.frames
+    is_cycle = database.indexed[clip].loops
     recurs = is_cycle and fault.flaw is not Flaw.JOLTS
     if recurs:
         first, last = _run_at(database.clip[rows] == clip, fault)
@@ -156,7 +156,7 @@ def _with_cue(costs: Costs, rows: Array, cue: Cue) -> Search:
     rows = rows.copy()
     rows[start : start + count] = clip_rows[first : first + count]
     if start:
-        rows = yield from search.plan_again(costs, rows, max(start - leeway, 0), start, tries=1)
+        rows = yield from search.replan_stretch(costs, rows, max(start - leeway, 0), start, tries=1)
     if stop < end:
-        rows = yield from search.plan_again(costs, rows, stop, min(stop + leeway, end), tries=1)
+        rows = yield from search.replan_stretch(costs, rows, stop, min(stop + leeway, end), tries=1)
     return rows

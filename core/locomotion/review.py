@@ -8,6 +8,7 @@ from scipy.ndimage import binary_erosion
 from scipy.spatial import KDTree
 
 from ..matching.database import Database
+from ..matching.provenance import clip_origins
 from ..math import vectors as vec
 from ..math.filters import RATE
 from ..math.vectors import Array
@@ -81,21 +82,21 @@ class Review:
         costs, features, rows = plan.costs, plan.database.pose_features, plan.rows
         latest = plan.transitions[plan.transitions <= frame][-1:]
         pose_costs = costs.pose_weight * ((features[rows[latest - 1] + 1] - features[rows[latest]]) ** 2).sum(axis=0)
-        trajectory_costs = plan.misfits[frame] * costs.travel_weight[frame]
+        trajectory_costs = plan.trajectory_errors[frame] * costs.trajectory_weight[frame]
         result = {
             channel.label: float((trajectory_costs if channel.is_path else pose_costs)[columns].sum())
             for channel, columns in plan.database.channel_columns.items()
         }
-        return result | {"Clip Bias": float(costs.bias(frame).playing[rows[frame - frame % costs.step]])}
+        return result | {"Clip Bias": float(costs.bias(frame).continuing[rows[frame - frame % costs.step]])}
 
     def runners_up(self, frame: int) -> list[Choice]:
         """Return the cheapest transitions to other clips at the search step that a frame belongs to."""
         plan = self.walk.plan
         database, costs, frame = plan.database, plan.costs, frame - frame % plan.costs.step
         sources = plan.rows[[frame - 1]] + 1
-        query = costs.queries(frame, costs.wanted.features[[frame]], sources, float(frame > 0))[0]
-        totals = database.table.rows @ query + costs.bias(frame).entering + costs.price
-        origins = database.origins[database.clip]
+        query = costs.transition_vectors(frame, costs.query_features.values[[frame]], sources, float(frame > 0))[0]
+        totals = database.table.rows @ query + costs.bias(frame).transition + costs.transition_penalty
+        origins = clip_origins(database)[database.clip]
         totals[origins == origins[plan.rows[frame]]] = np.inf
         found = []
         while len(found) < _RUNNERS_UP and np.isfinite(totals.min()):

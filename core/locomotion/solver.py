@@ -10,11 +10,13 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from ..errors import Refusal
-from ..matching.costs import Costs, seeded_preference
+from ..matching.cost_bias import seeded_noise
+from ..matching.costs import Costs
 from ..matching.database import Database
 from ..matching.gaits import runner_up
 from ..matching.plan import Plan, rows_of
-from ..matching.revision import Revision, course_of
+from ..matching.provenance import clip_origins
+from ..matching.revision import Revision, summarize_query
 from ..math.filters import RATE
 from ..math.vectors import Array
 from ..synthesis.clips import with_synthesized_clips
@@ -57,7 +59,7 @@ def solve(
 
     if kept and (revision := _revision(trajectory, costs, kept, now)):
         rows = yield from revision.searched(costs)
-        plan = Plan(costs, rows, revision.course, kept.retakes)
+        plan = Plan(costs, rows, revision.query_summary, kept.retakes)
         walk = _accepted((yield from repaired(trajectory, plan, _changed(rows, revision.rows))))
         if now.has_new_clips(kept.fingerprint):
             remark = "The take was kept for its retakes; Match Afresh tries the clips that are new or changed"
@@ -83,7 +85,7 @@ def another_take(
     plan = _restored(trajectory, database, stored)
     first, last = _playing_stretch(trajectory, plan, _playing_frame(trajectory, scene_frame))
     played, clips = plan.rows[first:last], plan.database.clip
-    bias = seeded_preference(plan.database, seed + plan.retakes + 1)
+    bias = seeded_noise(plan.database, seed + plan.retakes + 1)
     bias[played] += _SAME_FRAME_COST
     bias[np.isin(clips, clips[played])] += _SAME_CLIP_COST
     biased = Costs(plan.database, trajectory, trajectory.request.matching, bias)
@@ -96,7 +98,7 @@ def block_clip(trajectory: Trajectory, database: Database, stored: StoredPlan, s
     plan = _restored(trajectory, database, stored)
     frame = _playing_frame(trajectory, scene_frame)
     first, last = _playing_stretch(trajectory, plan, frame)
-    origins = plan.database.origins[plan.database.clip]
+    origins = clip_origins(plan.database)[plan.database.clip]
     clip = database.clips[origin := int(origins[plan.rows[frame]])]
     if origin < 0 or int(clip.key) < 0:
         raise Refusal("the starter set plays here, for want of any other clip; import one to take its place")
@@ -105,7 +107,7 @@ def block_clip(trajectory: Trajectory, database: Database, stored: StoredPlan, s
     start, end = trajectory.path.to_drawn(trajectory.distance[[first, last]]).astype(np.float32).tolist()
     trajectory = trajectory.with_block(database, Block(int(clip.key), start, end))
     costs = Costs(plan.database, trajectory, trajectory.request.matching)
-    result = yield from _retaken(trajectory, Plan(costs, plan.rows, course_of(costs), plan.retakes), first, last)
+    result = yield from _retaken(trajectory, Plan(costs, plan.rows, summarize_query(costs), plan.retakes), first, last)
     if result.is_broken or origins[result.walk.plan.rows[frame]] == origin:
         raise Refusal(f"no other clip can stand in for '{clip.name}' here")
     return result.walk
@@ -137,7 +139,7 @@ def _afresh(trajectory: Trajectory, costs: Costs) -> Generator[int, None, Attemp
 
 def _searched(trajectory: Trajectory, costs: Costs) -> Generator[int, None, Attempt]:
     rows = yield from trajectory.topology.search_all(costs)
-    return (yield from repaired(trajectory, Plan(costs, rows, course_of(costs)), np.ones(len(rows), bool)))
+    return (yield from repaired(trajectory, Plan(costs, rows, summarize_query(costs)), np.ones(len(rows), bool)))
 
 
 def _restored(trajectory: Trajectory, database: Database, stored: StoredPlan) -> Plan:
@@ -146,7 +148,7 @@ def _restored(trajectory: Trajectory, database: Database, stored: StoredPlan) ->
     if rows is None or len(rows) != len(trajectory.times):
         raise Refusal("the stored plan no longer fits the path, the pace or the clips; match the path again")
     costs = Costs(database, trajectory, trajectory.request.matching)
-    return Plan(costs, rows, course_of(costs), stored.retakes)
+    return Plan(costs, rows, summarize_query(costs), stored.retakes)
 
 
 def _playing_frame(trajectory: Trajectory, scene_frame: int) -> int:

@@ -17,7 +17,7 @@ _COURSE_COLUMNS = 7
 @dataclass(frozen=True)
 class StoredPlan:
     segments: list[PlannedSegment]
-    course: list[list[int]]
+    course: list[list[int]]  # the plan's query summary; the field's name is its key in the stored JSON
     retakes: int
     clip_speeds: ClipSpeeds
     fingerprint: Fingerprint
@@ -25,7 +25,7 @@ class StoredPlan:
     @staticmethod
     def of(trajectory: Trajectory, plan: Plan) -> "StoredPlan":
         fingerprint = Fingerprint.of(trajectory, plan.database)
-        return StoredPlan(plan.segments, plan.course.tolist(), plan.retakes, trajectory.clip_speeds, fingerprint)
+        return StoredPlan(plan.segments, plan.query_summary.tolist(), plan.retakes, trajectory.clip_speeds, fingerprint)
 
     @staticmethod
     def from_json(text: str) -> "StoredPlan":

@@ -145,7 +145,7 @@ def plan_trajectory(
         roots=np.c_[accumulate(root_steps), headings],
         positions=positions,
         clip_speed=by_frame(clip_speed),
-        is_running_pace=by_frame(cruise) > database.body.gait.fastest_walk,
+        is_running_speed=by_frame(cruise) > database.body.gait.fastest_walk,
         gaits=gaits,
         gait_index=gait_index,
         penalties=with_blocks(penalties, database, request, path, distance),

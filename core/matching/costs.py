@@ -1,6 +1,13 @@
-"""The one cost function: for playing a database row at a point of the route, and for cutting to it."""
+"""The cost function, for one search step that starts on a row at a frame of the query.
 
-from collections.abc import Callable, Sequence
+    continuing cost = trajectory cost + cost bias
+    transition cost = trajectory cost + cost bias + pose cost + transition penalty
+
+The trajectory cost is the weighted squared distance between the row's trajectory features and the query's. The pose
+cost is that between its pose features and those of the row that would have played without the transition.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import reduce
@@ -12,37 +19,41 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 from ..errors import Refusal
 from ..math.filters import RATE, blur, derivative
 from ..math.vectors import Array, length, squared_length
+from .cost_bias import constant_bias, frame_bias
 from .database import Database
 from .features import TrajectoryFeatures
 from .query import Query
-from .strides import walk_cycles
-from .styles import UNWANTED
 
-_CUT_PRICE, _POSE_WEIGHT = 16.0, 2.0
-# A greedy search sets a cut's whole cost against one step's saving, so at full cost it would never turn.
-_GREEDY_PRICE, _GREEDY_POSE = 0.02, 0.7
-_ODDNESS_WEIGHT = 3.0
-_MOST_UNREST = 25.0
-# The user's own clips play wherever they serve, and their idle sways more than a made one.
-_MADE, _MADE_STAND = 2.5, 1.0
-_FROZEN = 8.0  # so that a held pose gives way to the same pose breathing
-_OUT_OF_STYLE = 200.0  # more than the cut into any style is worth, and less than a block
-_MAKING_DO = 8.0  # in its place, where the clips that are asked for cannot do what the route does
-_UNDER_WAY = 0.2  # of the gait's speed
-_IDLING = 20.0  # on standing while under way, which at a slow pace misses the route by too little to count
-_WRONG_GAIT = 10.0  # on a walk cycle, where there is a run to play
-_KEPT_BIASES = 6
-_TURNING, _ENOUGH_TURNING = 0.3, 12.0  # rad/s; and seconds of it, mirror images included
-_SEED_NOISE = 1.5
+_TRANSITION_PENALTY = 16.0
+_POSE_WEIGHT = 2.0
+# Factors on those two. A greedy search sets a transition's whole cost against one step's saving,
+# so at the full cost it would never turn.
+_GREEDY_PENALTY_FACTOR, _GREEDY_POSE_FACTOR = 0.02, 0.7
+_REFERENCE_STEP = 4  # frames; the search interval for which the costs of a step are stated
+_RESPONSIVENESS_RANGE = 4  # the factor on the trajectory weight at full responsiveness, and the divisor at none
+_TOLERANT_SPEED = 2.5  # m/s at which errors count half, since faster gaits vary more in every feature
+
+# Telling where the query moves and where it stands.
+_MOVING_SPEED = 0.2  # of the clip speed
+_LEAST_ROOT_RATE = 0.08  # m/s along an axis, or rad/s; a slower root is at rest
+_STANDING_WINDOW = int(0.3 * RATE)  # frames, up to the present one, for which the root must have been at rest
+_STEERING_WINDOW = int(1.2 * RATE)  # frames around the present one in which the root must not rest, to be steered
+_STEERING_BLUR = 0.15  # s
+
+_KEPT_BIASES = 6  # each has two values for every row
+_SAMPLES_PER_SHORTLISTED = 3  # rows that are sampled to estimate the shortlist's threshold, for each row wanted
+_LARGEST_FINITE_COST = np.float32(1e30)
 
 
 @dataclass(frozen=True)
 class Matching:
-    reactive: bool = False
-    responsiveness: float = 0.5  # from the pose alone at 0 to the path alone at 1, roughly
-    interval: float = 0.13  # s between chances to cut
-    continuing: float = 1.0  # scales the price of a cut
-    sample_rate: float = RATE  # poses a second that can be cut to
+    """The artist's settings. The repr goes into a checksum in users' files: keep the names and the field order."""
+
+    reactive: bool = False  # a greedy search, as in a game
+    responsiveness: float = 0.5  # from mostly the pose at 0 to mostly the trajectory at 1
+    interval: float = 0.13  # s; the search interval
+    continuing: float = 1.0  # scales the transition penalty
+    sample_rate: float = RATE  # poses a second that a transition can land on
     blend: float = 0.25  # s
     seed: int = 0
     warps: bool = True  # whether a warp follows, to which the steering can be left
@@ -50,149 +61,132 @@ class Matching:
 
     @property
     def step(self) -> int:
+        """The search interval in frames."""
         return max(round(self.interval * RATE), 1)
 
 
-@dataclass(frozen=True, eq=False)
-class Bias:
-    """Each row's cost that does not depend on the path's shape."""
+class CostBias(NamedTuple):
+    """Each row's cost bias on one frame."""
 
-    playing: Array
-    entering: Array  # infinite too where a row may not be cut to
+    continuing: Array  # infinite where the row cannot play for a whole step
+    transition: Array  # also infinite where no transition may land
 
 
 class Avoided(NamedTuple):
-    """More cost on some rows, from one of the route's frames up to another."""
+    """Extra cost bias on some rows, from one frame of the query up to another."""
 
     start: int
     stop: int
-    row_costs: Callable[[], Array]  # worked out on need, since a long walk may have hundreds of these
+    row_costs: Callable[[], Array]  # computed on demand, since a long walk may have hundreds of these
 
 
 class Costs:
-    def __init__(self, database: Database, query: Query, matching: Matching, extra: Array | float = 0.0) -> None:
-        self.database, self.query, self.matching, self.step = database, query, matching, matching.step
-        self.wanted = TrajectoryFeatures(query.roots, database.schema)
-        # Costs are per unit of time; faster gaits differ more in everything, so their errors count for less.
-        self.pace = matching.step / 4
-        self._leniency = 1 + (query.clip_speed / 2.5) ** 2
-        self.travel_weight = self.pace * 4 ** (2 * matching.responsiveness - 1) / self._leniency
-        self.pose_weight = _POSE_WEIGHT * (_GREEDY_POSE if matching.reactive else 1)
-        self.price = _CUT_PRICE * matching.continuing * (_GREEDY_PRICE if matching.reactive else 1)
-        self.playable = database.frames_left >= self.step
-        self.allows_transition = self.playable & database.allows_transition
-        if (every := round(RATE / matching.sample_rate)) > 1:
-            self.allows_transition &= database.frame % every == 0
+    """The costs of a database's rows against one query. `extra_bias` is added to each row's bias on all frames."""
+
+    def __init__(self, database: Database, query: Query, matching: Matching, extra_bias: Array | float = 0.0) -> None:
+        self.database = database
+        self.query = query
+        self.matching = matching
+        self.step = matching.step
+        self.query_features = TrajectoryFeatures(query.roots, database.schema)
+
+        self.step_weight = matching.step / _REFERENCE_STEP  # makes a second cost the same at any search interval
+        self._speed_tolerance = 1 + (query.clip_speed / _TOLERANT_SPEED) ** 2
+        responsiveness = _RESPONSIVENESS_RANGE ** (2 * matching.responsiveness - 1)
+        self.trajectory_weight = self.step_weight * responsiveness / self._speed_tolerance  # by frame
+        self.pose_weight = _POSE_WEIGHT
+        self.transition_penalty = _TRANSITION_PENALTY * matching.continuing
+        if matching.reactive:
+            self.pose_weight *= _GREEDY_POSE_FACTOR
+            self.transition_penalty *= _GREEDY_PENALTY_FACTOR
+
+        self._playable = database.frames_left >= self.step
+        self.allows_transition = self._playable & database.allows_transition
+        if (spacing := round(RATE / matching.sample_rate)) > 1:
+            self.allows_transition &= database.frame % spacing == 0
         if not self.allows_transition.any():
             raise Refusal("the clips' excluded and protected ranges leave nothing to cut to")
-        self._own = np.array([clip.bias for clip in database.clips], np.float32)[database.clip]
-        self._own = self._own + _MADE * database.is_synthesized + extra
-        if matching.seed:
-            self._own = self._own + seeded_preference(database, matching.seed)
+
         rates = derivative(query.roots)
-        self._under_way = length(rates[:, :2]) > _UNDER_WAY * query.clip_speed
-        moving = ((np.abs(rates).max(axis=1) > 0.08) | self._under_way).astype(float)
-        # Drift is not worth chasing into a stop, and whoever has stopped should be keeping still.
-        self.chasing = blur(minimum_filter1d(moving, int(1.2 * RATE)), 0.15)
-        self.standing = maximum_filter1d(moving, int(0.3 * RATE), origin=int(0.15 * RATE) - 1) == 0
+        self._moves = length(rates[:, :2]) > _MOVING_SPEED * query.clip_speed
+        is_active = ((np.abs(rates).max(axis=1) > _LEAST_ROOT_RATE) | self._moves).astype(float)
+        self._stands = maximum_filter1d(is_active, _STANDING_WINDOW, origin=_STANDING_WINDOW // 2 - 1) == 0
+        # By frame, from 0 to 1. It fades out before a stop, where drift is not worth correcting.
+        self.steering_weight = blur(minimum_filter1d(is_active, _STEERING_WINDOW), _STEERING_BLUR)
+
+        self._constant_bias = constant_bias(database, matching.seed, extra_bias)
         self._avoided: dict[int, tuple[Callable[[], Array], ...]] = {}  # by frame
-        self._biases: dict[tuple, Bias] = {}
+        self._biases: dict[Hashable, CostBias] = {}
 
     @property
-    def can_steer(self) -> bool:
-        """Whether the clips turn enough, at the route's speeds, to hold a path by themselves.
-
-        A repair never steers, since a stretch that is pinned at both ends has no drift to work off.
-        """
-        if self._avoided:
-            return False
-        database, speeds = self.database.own, self.query.clip_speed
-        near = (database.speeds > speeds.min() / 1.4) & (database.speeds < speeds.max() * 1.4)
-        turning = near & (np.abs(database.root_motion[:, 2]) * RATE > _TURNING) & (database.gait_penalty < 0.5)
-        return np.count_nonzero(turning) > _ENOUGH_TURNING * RATE
+    def avoids_rows(self) -> bool:
+        """Whether these are the costs of a repair."""
+        return bool(self._avoided)
 
     def avoiding(self, stretches: Sequence[Avoided]) -> "Costs":
+        """Return a copy with extra bias on some stretches. Where they overlap, the greatest applies."""
         result = copy(self)
-        result._avoided, result._biases = dict(self._avoided), {}
+        result._avoided = dict(self._avoided)
+        result._biases = {}
         for start, stop, row_costs in stretches:
-            result._avoided |= {frame: (*result._avoided.get(frame, ()), row_costs) for frame in range(start, stop)}
+            for frame in range(start, stop):
+                result._avoided[frame] = (*result._avoided.get(frame, ()), row_costs)
         return result
 
-    def bias(self, frame: int) -> Bias:
-        avoided, moving = self._avoided.get(frame, ()), (self.standing[frame], self._under_way[frame])
-        key = self.query.penalties[frame].tobytes(), self.query.gait_index[frame], moving, avoided
+    def bias(self, frame: int) -> CostBias:
+        """Return the cost bias on a frame. Long runs of frames share one, so the latest few are cached."""
+        moves, stands = self._moves[frame], self._stands[frame]
+        avoided = self._avoided.get(frame, ())
+        key = self.query.penalties[frame].tobytes(), self.query.gait_index[frame], moves, stands, avoided
         if key not in self._biases:
-            cost = self._row_costs(frame) + reduce(np.maximum, (row_costs() for row_costs in avoided), 0)
-            cost = (self.pace * cost).astype(np.float32)
             if len(self._biases) >= _KEPT_BIASES:
                 self._biases.clear()
-            self._biases[key] = Bias(
-                *(np.where(rows, cost, np.inf) for rows in (self.playable, self.allows_transition))
+            bias = frame_bias(self.database, self.query, frame, self._constant_bias, moves, stands)
+            bias += reduce(np.maximum, (row_costs() for row_costs in avoided), 0)
+            bias = (self.step_weight * bias).astype(np.float32)
+            self._biases[key] = CostBias(
+                continuing=np.where(self._playable, bias, np.inf),
+                transition=np.where(self.allows_transition, bias, np.inf),
             )
         return self._biases[key]
 
-    def _row_costs(self, frame: int) -> Array:
-        database, gait = self.database, self.query.gaits[self.query.gait_index[frame]]
-        style, standing = gait.style, self.standing[frame]
-        performing = standing and gait.performs
-        unwanted = _MAKING_DO if gait.lacks_tag and not performing else _OUT_OF_STYLE
+    def continuing_costs(self, frame: int, trajectory_features: Array, rows: Array) -> Array:
+        """Return the continuing cost of each row. `trajectory_features` has one row for each, or one for all."""
+        errors = squared_length(self.database.trajectory_features.take(rows, axis=0) - trajectory_features)
+        return self.trajectory_weight[frame] * errors + self.bias(frame).continuing[rows]
 
-        def by_row(of_clips: Array, of_starter_set: float) -> Array:
-            """A made clip goes with the clip that it was made from."""
-            return np.r_[of_clips, of_starter_set][database.origins][database.clip]
-
-        penalties = style.penalties + (unwanted - UNWANTED) * ~style.wanted
-        cost = self._own + by_row(penalties, penalties.min() + unwanted * (style.is_asked_for or not gait.is_fallback))
-        # With every clip blocked, there is still a calm stand.
-        cost += by_row(self.query.penalties[frame] - style.penalties, 0) * ~database.synthesized_as("stand")
-        off_style = database.inherited(style.off_style)
-        asked_for = (by_row(style.wanted & style.is_asked_for, 0) > 0) & ~off_style
-        gait_penalty = np.maximum(database.gait_penalty - gait.gait_penalty, 0)
-        if not self.query.running[frame]:
-            gait_penalty += 20 * np.maximum(database.flight - 0.08, 0)
-        cost += unwanted * off_style + (_ODDNESS_WEIGHT * gait_penalty + database.fidget_penalty) * ~asked_for
-        if gait.runs:
-            cost += _WRONG_GAIT * by_row(walk_cycles(database.own), 0) * ~database.is_synthesized
-        if self._under_way[frame]:
-            cost += _IDLING * database.idle
-        if standing:
-            cost += np.minimum((database.peak_speed / 0.06) ** 2, _MOST_UNREST) * ~(asked_for & performing)
-            cost += np.where(database.is_synthesized, _MADE_STAND, _FROZEN * (database.frozen & ~asked_for))
-        return cost
-
-    def playing(self, frame: int, trajectory_features: Array, rows: Array) -> Array:
-        """Return the cost of playing each row on, where its own of the `trajectory_features` is wanted."""
-        misfits = squared_length(self.database.trajectory_features.take(rows, axis=0) - trajectory_features)
-        return self.travel_weight[frame] * misfits + self.bias(frame).playing[rows]
-
-    def queries(
+    def transition_vectors(
         self,
         frame: int,
         trajectory_features: Array,
         sources: Array,
-        pose_share: float = 1.0,
-        spent: Array | float = 0.0,
+        pose_factor: float = 1.0,
+        base_costs: Array | float = 0.0,
     ) -> Array:
-        """Return the table's queries for cutting from the source rows; a cut also has a bias and a price."""
-        weights = float(self.travel_weight[frame]), self.pose_weight * pose_share
-        return self.database.table.queries(trajectory_features, sources, *weights, spent)
+        """Return the pose table's cost vectors for transitions from the source rows.
 
-    def roughness(self, frames: Array, sources: Array, targets: Array) -> Array:
-        """Return how much cuts on those frames would show; a faster gait hides more."""
-        pose = self.database.pose_features
-        return squared_length(pose[sources] - pose[targets]) / self._leniency[frames]
+        Their products with the table's rows are the base costs plus the trajectory and pose costs.
+        The caller adds the cost bias and the transition penalty.
+        """
+        trajectory_weight = float(self.trajectory_weight[frame])
+        pose_weight = self.pose_weight * pose_factor
+        return self.database.table.cost_vectors(
+            trajectory_features, sources, trajectory_weight, pose_weight, base_costs
+        )
 
-    def suitable(self, frame: int, count: int) -> Array:
-        """Return, in order, about so many rows that suit the route best, whatever their pose."""
-        costs = self.database.table.travel_costs(self.wanted.features[frame], float(self.travel_weight[frame]))
-        costs += self.bias(frame).entering
+    def pose_jumps(self, frames: Array, sources: Array, targets: Array) -> Array:
+        """Return how visible transitions between rows would be on some frames. A faster gait hides more."""
+        features = self.database.pose_features
+        return squared_length(features[sources] - features[targets]) / self._speed_tolerance[frames]
+
+    def shortlist(self, frame: int, count: int) -> Array:
+        """Return the cheapest transition targets if pose is ignored: about `count` rows, in ascending order."""
+        features, weight = self.query_features.values[frame], float(self.trajectory_weight[frame])
+        costs = self.database.table.trajectory_costs(features, weight)
+        costs += self.bias(frame).transition
         # A sample gives the threshold, in a fraction of the time that ranking every row would take.
-        sample = costs[:: (every := max(len(costs) // (3 * count), 1))]
-        rank = min(count // every, len(sample) - 1)
-        return np.flatnonzero(costs <= min(np.partition(sample, rank)[rank], np.float32(1e30)))
-
-
-def seeded_preference(database: Database, seed: int) -> Array:
-    """Return a seeded liking for each two seconds of each take."""
-    stretch = np.cumsum((database.frame % int(2 * RATE) == 0) | (np.diff(database.segment, prepend=-1) != 0))
-    return np.random.default_rng(seed).uniform(0, _SEED_NOISE, stretch[-1] + 1)[stretch]
+        spacing = max(len(costs) // (_SAMPLES_PER_SHORTLISTED * count), 1)
+        sample = costs[::spacing]
+        rank = min(count // spacing, len(sample) - 1)
+        threshold = min(np.partition(sample, rank)[rank], _LARGEST_FINITE_COST)
+        return np.flatnonzero(costs <= threshold)

@@ -1,6 +1,8 @@
-"""The starter clips on a user's own character: all of them if it has no clips, or a walk and a run to stand in."""
+"""The starter clips on a user's character: all of them if it has no clips, or a walk and a run as fallbacks."""
 
 from collections.abc import Iterable
+
+import numpy as np
 
 from ..clips.clip import Clip
 from ..clips.starter_clips import NAMES, starter_clip
@@ -16,30 +18,41 @@ _WALK, _RUN = "Walk (procedural)", "Run (procedural)"
 
 
 def retargeted(skeleton: Skeleton, body: BodyPlan, names: Iterable[str] = NAMES) -> list[Clip]:
-    """Their keys are below zero, where no listed clip's is."""
-    own = find_body(starter_clip(_WALK))
-    return [Clip(name, retarget(starter_clip(name), own, skeleton, body), -1 - NAMES.index(name)) for name in names]
+    """Return starter clips on a skeleton. Their keys are negative, unlike those of the user's clips."""
+    mannequin = find_body(starter_clip(_WALK))
+    return [
+        Clip(name, retarget(starter_clip(name), mannequin, skeleton, body), key=-1 - NAMES.index(name))
+        for name in names
+    ]
 
 
 @cached_per_database
 def fallback_database(database: Database) -> Database | None:
-    """Return a database of the starter walk and run on the same character, unless it cannot take them."""
+    """Return a database of the starter walk and run on the same character, or None if its rest pose does not stand."""
     skeleton = database.clips[0].motion.skeleton
     if not stands(skeleton, database.body):
         return None
     return build(retargeted(skeleton, database.body, (_WALK, _RUN)), database.schema, body=database.body)
 
 
-def located(database: Database, span: ClipRange) -> tuple[Database, Array] | None:
-    """Return the database that holds some frames, this one or its stand-ins, and their rows there."""
-    home = database if span.key >= 0 or span.rows(database) is not None else fallback_database(database)
-    rows = span.rows(home) if home else None
-    return None if home is None or rows is None else (home, rows)
+def located(database: Database, clip_range: ClipRange) -> tuple[Database, Array] | None:
+    """Return the database that holds a range of frames, which is this one or its fallback, and their rows in it."""
+    if (rows := clip_range.rows(database)) is not None:
+        return database, rows
+    fallback = fallback_database(database) if clip_range.key < 0 else None
+    if fallback and (rows := clip_range.rows(fallback)) is not None:
+        return fallback, rows
+    return None
 
 
 def fallback_stride(database: Database, runs: bool) -> ClipRange | None:
-    if not (starters := fallback_database(database)):
+    """Return the best stride of the starter run, or of the starter walk."""
+    fallback = fallback_database(database)
+    if not fallback:
         return None
-    strides = strides_of(starters)
-    own = starters.clip[strides.first] == runs
-    return strides.span(int((strides.flaws + 1e6 * ~own).argmin())) if own.any() else None
+    strides = strides_of(fallback)
+    clip = [each.name for each in fallback.clips].index(_RUN if runs else _WALK)
+    in_clip = fallback.clip[strides.first] == clip
+    if not in_clip.any():
+        return None
+    return strides.clip_range(int(np.where(in_clip, strides.repeat_cost, np.inf).argmin()))

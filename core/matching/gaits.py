@@ -1,4 +1,4 @@
-"""Chooses, for each style, speed and direction along a walk, the speed of clip to play and the stride to build on."""
+"""Chooses a gait for each style, speed and bearing along a walk: a clip speed, and a stride to synthesize from."""
 
 from dataclasses import dataclass, replace
 
@@ -7,37 +7,56 @@ import numpy as np
 from ..math.filters import RATE
 from ..math.runs import distinct_rows
 from ..math.vectors import Array
+from ..rig.gait_profile import GaitProfile
 from .database import Database, cached_per_database
 from .fallback import fallback_stride, located
 from .idles import calmest
 from .strides import LEAST_ARM_SWING, ClipRange, strides_of
-from .styles import Style
+from .styles import PLAIN_GAIT, Style
 
-ClipSpeeds = dict[str, float]  # by case, for a stored plan to choose again
+# The clip speed that was chosen for each case, so that a stored plan gets the same again. The keys are stored in
+# users' files as "<style index> <speed bin> <octant>": neither that format nor the two bin sizes may change.
+ClipSpeeds = dict[str, float]
+_SPEED_BIN = 0.02  # the logarithm of the ratio between neighbouring speeds
+_OCTANT = np.pi / 4  # rad of bearing
 
-_PACE_STEP, _MADE_STEP = 0.02, 0.08  # logarithms of the ratios between speeds that are told apart
-# Ratios of speeds. A clip played further from its own looks hurried, or in slow motion.
-_WALK_STRETCH, _RUN_STRETCH, _CHANGE_OF_GAIT = 1.35, 1.2, 1.06
-_MADE_WALKS, _MADE_RUNS = (0.02, 2.35), (1.3, 7.0)  # m/s
-_ON_THE_SPOT = 0.2  # m/s
-_PLAIN = 0.5  # oddness
+# Synthesized clips have coarser speeds, so that similar walks share them.
+_SYNTHESIZED_SPEED_BIN = 0.08
+_SYNTHESIZED_WALK_SPEEDS = 0.02, 2.35  # m/s
+_SYNTHESIZED_RUN_SPEEDS = 1.3, 7.0  # m/s
+
+# The greatest ratios between a clip's speed and the requested one. Beyond them it looks hurried, or in slow motion.
+_MOST_WALK_RATIO = 1.35
+_MOST_RUN_RATIO = 1.2
+_MOST_RATIO_ACROSS_GAITS = 1.06  # where one speed is a walk's and the other a run's
+
+# Finding the speed at which the clips have most material.
+_LEAST_ALIGNMENT = 0.9  # the cosine between a row's root motion and the requested bearing
+_SAME_SPEED_RATIO = 1.06  # rows within this ratio of a speed count toward it
+_AMPLE_FRAMES = 40 * RATE  # more than this at one speed is no better
+_SPEED_TOLERANCE = 0.17  # the logarithm of the ratio to the requested speed that costs one
+
+_ON_THE_SPOT_SPEED = 0.2  # m/s
+_SHORTEST_PERFORMANCE = RATE  # frames on the spot
+_CLEAR_ARM_SWING = 2 * LEAST_ARM_SWING  # m, as a standard deviation
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Gait:
     style: Style
-    speed: float  # of the clips to be played
-    bearing: float  # of the travel from the facing
-    stride: ClipRange | None  # that missing clips are made from
+    speed: float  # of the clips to play, m/s
+    bearing: float  # of the root motion from the facing, rad
     runs: bool
-    stand: ClipRange | None  # one frame of standing, or a stride to make one from
-    is_fallback: bool  # whether the stride is the starter set's, for want of any other
-    lacks_tag: bool  # whether the clips with the tag have no stride that goes this way
+    stride: ClipRange | None  # that missing clips are synthesized from
+    stand: ClipRange | None  # one frame of standing, or a stride to synthesize one from
+    is_fallback: bool  # whether the stride is the starter set's, because no other serves
+    lacks_tag: bool  # whether the clips that are asked for have no stride with this bearing
     performs: bool  # whether they have, instead, something to do on the spot, such as a dance
-    # What the stride itself does is no fault in a walk.
-    gait_penalty: float = 0.0
-    height: float = 0.0  # of its hips over the lower foot, as a rule
-    dip: float = 0.0  # of its hips below that
+
+    # Measured on the stride. A walk is judged against these, so that a gait's own character is not a fault.
+    posture_penalty: float = 0.0
+    hip_height: float = 0.0  # m over the lowest foot, as a median
+    hip_dip: float = 0.0  # m below that, at most
     swings_arms: bool = False
 
     @property
@@ -47,137 +66,163 @@ class Gait:
 
 def gaits_along(
     database: Database,
-    speeds: ClipSpeeds,
+    clip_speeds: ClipSpeeds,
     styles: list[Style],
-    style: Array,
+    style_index: Array,
     cruise: Array,
     bearing: Array,
     warps: bool,
 ) -> tuple[list[Gait], Array]:
-    """Return each distinct gait, and which applies at each time. New choices are added to `speeds`."""
-    cases = np.c_[style, np.round(np.log(cruise) / _PACE_STEP), np.round(bearing / (np.pi / 4)) % 8].astype(int)
-    cases, which = distinct_rows(cases)
+    """Return the distinct gaits, and the index of the one that applies at each time.
+
+    The arrays have a value for each time. Speeds that are in `clip_speeds` are kept, and new choices are added to it.
+    """
+    speed_bins = np.round(np.log(cruise) / _SPEED_BIN)
+    octants = np.round(bearing / _OCTANT) % 8
+    cases, gait_index = distinct_rows(np.c_[style_index, speed_bins, octants].astype(int))
     gaits = []
-    for index, pace, octant in cases.tolist():
-        key, asked = f"{index} {pace} {octant}", styles[index]
-        gaits.append(_gait(database, asked, pace, octant, speeds.get(key), warps))
-        speeds[key] = gaits[-1].speed
-    return gaits, which
-
-
-def _gait(database: Database, style: Style, pace: int, octant: int, stored: float | None, warps: bool) -> Gait:
-    known = database.derived.setdefault(_gait, {})
-    key = style.tag, style.penalties.tobytes(), pace, octant, stored, warps
-    if key not in known:
-        known[key] = _chosen(database, style, float(np.exp(_PACE_STEP * pace)), octant * np.pi / 4, stored, warps)
-    return known[key]
-
-
-def _chosen(database: Database, style: Style, cruise: float, bearing: float, stored: float | None, warps: bool) -> Gait:
-    strides, playable = strides_of(database), database.frames_left >= 0
-    usable, costs = playable & style.wanted[database.clip] & ~style.off_style, style.penalties + _biases(database)
-    lacks_tag = style.is_asked_for and strides.best(usable, cruise, bearing, True, costs) is None
-    stays_put = np.count_nonzero(usable & (database.speeds < _ON_THE_SPOT)) > RATE
-    usable, is_asked_for = playable if lacks_tag else usable, style.is_asked_for and not lacks_tag
-
-    own = _own_speed(database, usable & ((database.gait_penalty < _PLAIN) | is_asked_for), cruise, bearing)
-    fits = own is not None and (
-        _can_stretch(database, own, cruise)
-        or (not warps and (own > database.body.gait.fastest_walk) == (cruise > database.body.gait.fastest_walk))
-    )
-    # The search turns to made clips where the user's own will not do, so they should be alike.
-    near = own if own and fits else cruise
-    best = strides.best(usable, near, bearing, is_asked_for, costs)
-    if best is not None:
-        stride, runs = strides.span(best), bool(strides.runs[best])
-    else:
-        runs = cruise > database.body.gait.fastest_walk
-        stride = None if bearing else fallback_stride(database, runs)
-    is_fallback = best is None and stride is not None
-    speed = stored or (_synthesized_speed(cruise, runs) if stride and (is_fallback or not fits) else own or cruise)
-
-    # A runner stands as a walker does.
-    walk = (
-        best
-        if best is not None and not runs
-        else strides.best(usable, database.body.gait.usual_walk_speed, 0.0, False, costs)
-    )
-    stand = _stand(
-        database, usable, None if walk is None else strides.span(walk), costs, is_asked_for and bool(style.tag)
-    )
-    gait = Gait(style, speed, bearing, stride, runs, stand or stride, is_fallback, lacks_tag, lacks_tag and stays_put)
-    return _with_habits(gait, *found) if stride and (found := located(database, stride)) else gait
+    for style, speed_bin, octant in cases.tolist():
+        key = f"{style} {speed_bin} {octant}"
+        speed = float(np.exp(_SPEED_BIN * speed_bin))
+        gait = _choose_gait(database, styles[style], speed, octant * _OCTANT, clip_speeds.get(key), warps)
+        clip_speeds[key] = gait.speed
+        gaits.append(gait)
+    return gaits, gait_index
 
 
 def runner_up(database: Database, gait: Gait, may_fall_back: bool) -> Gait:
-    """Return the gait built on another clip's stride, or else on the starter set's; failing both, as it is."""
+    """Return the gait built on another clip's stride, or else on the starter set's; failing both, the same object."""
     if not gait.stride or gait.is_fallback:
         return gait
     strides, style = strides_of(database), gait.style
-    others = np.array([clip.key != gait.stride.key for clip in database.clips]) & (style.wanted | gait.lacks_tag)
-    usable = (database.frames_left >= 0) & others[database.clip] & ~style.off_style
-    best = strides.best(usable, gait.speed, gait.bearing, False, style.penalties + _biases(database))
+    other_clips = np.array([clip.key != gait.stride.key for clip in database.clips]) & (style.wanted | gait.lacks_tag)
+    usable = (database.frames_left >= 0) & other_clips[database.clip] & ~style.off_style
+    best = strides.best(usable, gait.speed, gait.bearing, any_gait=False, clip_costs=_clip_costs(database, style))
     if best is not None:
-        other = replace(gait, stride=strides.span(best), runs=bool(strides.runs[best]))
+        other = replace(gait, stride=strides.clip_range(best), runs=bool(strides.runs[best]))
     elif may_fall_back and not gait.bearing and not style.is_asked_for:
         other = replace(gait, stride=fallback_stride(database, gait.runs), is_fallback=True)
     else:
         return gait
-    if not other.stride or not (found := located(database, other.stride)):
-        return gait
-    return _with_habits(replace(other, stand=other.stride if gait.stand == gait.stride else gait.stand), *found)
-
-
-def _stand(
-    database: Database, usable: Array, walk: ClipRange | None, costs: Array, is_tagged: bool
-) -> ClipRange | None:
-    walk = walk or fallback_stride(database, False)
-    return calmest(database, usable, located(database, walk) if walk else None, costs, is_tagged) or walk
-
-
-def _with_habits(gait: Gait, database: Database, rows: Array) -> Gait:
-    hips, hands = database.joints[rows].hips, database.joints[rows].hands
-    soles = np.minimum(
-        database.joints[rows].balls[..., 2], database.joints[rows].ankles[..., 2] - database.ankle_height
-    )
-    heights = hips[:, 2] - np.maximum(soles.min(axis=1), 0)
-    height = float(np.median(heights))
-    return replace(
-        gait,
-        gait_penalty=float(database.posture_penalty[rows].mean()),
-        height=height,
-        dip=height - float(heights.min()),
-        swings_arms=bool((hands - hips[:, None])[..., 0].std(axis=0).min() > 2 * LEAST_ARM_SWING),
-    )
+    if gait.stand == gait.stride:
+        other = replace(other, stand=other.stride)
+    return _measured(database, other) or gait
 
 
 @cached_per_database
-def _biases(database: Database) -> Array:
-    return np.array([clip.bias for clip in database.clips])
+def _choose_gait(
+    database: Database, style: Style, cruise: float, bearing: float, stored_speed: float | None, warps: bool
+) -> Gait:
+    strides, profile = strides_of(database), database.body.gait
+    clip_costs = _clip_costs(database, style)
+    playable = database.frames_left >= 0
+    in_style = playable & style.wanted[database.clip] & ~style.off_style
+    lacks_tag = style.is_asked_for and strides.best(in_style, cruise, bearing, True, clip_costs) is None
+    usable = playable if lacks_tag else in_style
+    any_gait = style.is_asked_for and not lacks_tag
+
+    ordinary = usable if any_gait else usable & (database.gait_penalty < PLAIN_GAIT)
+    native_speed = _native_speed(database, ordinary, cruise, bearing)
+    fitting_speed = native_speed if native_speed and _can_play_at(profile, native_speed, cruise, warps) else None
+
+    # The search mixes synthesized clips with the user's, so the stride should have the speed of those that will play.
+    best = strides.best(usable, fitting_speed or cruise, bearing, any_gait, clip_costs)
+    if best is not None:
+        runs = bool(strides.runs[best])
+        stride = strides.clip_range(best)
+    else:
+        runs = cruise > profile.fastest_walk
+        stride = None if bearing else fallback_stride(database, runs)
+    is_fallback = best is None and stride is not None
+
+    if stored_speed:
+        speed = stored_speed
+    elif stride and (is_fallback or not fitting_speed):
+        speed = _synthesized_speed(cruise, runs)
+    else:
+        speed = native_speed or cruise
+
+    walk = None if runs else best
+    stand = _choose_stand(database, usable, walk, clip_costs, is_tagged=any_gait and bool(style.tag))
+    frames_on_the_spot = np.count_nonzero(in_style & (database.speeds < _ON_THE_SPOT_SPEED))
+    gait = Gait(
+        style=style,
+        speed=speed,
+        bearing=bearing,
+        runs=runs,
+        stride=stride,
+        stand=stand or stride,
+        is_fallback=is_fallback,
+        lacks_tag=lacks_tag,
+        performs=lacks_tag and frames_on_the_spot > _SHORTEST_PERFORMANCE,
+    )
+    return _measured(database, gait) or gait
 
 
-def _can_stretch(database: Database, own: float, cruise: float) -> bool:
-    most = (_WALK_STRETCH, _CHANGE_OF_GAIT, _RUN_STRETCH)[
-        int(own > database.body.gait.fastest_walk) + int(cruise > database.body.gait.fastest_walk)
-    ]
-    return max(own / cruise, cruise / own) < most
+def _choose_stand(
+    database: Database, usable: Array, walk: int | None, clip_costs: Array, is_tagged: bool
+) -> ClipRange | None:
+    """Return the standing frame that goes with a walking stride, or else that stride.
+
+    `walk` is the stride's index. A run has none, and stands as the usual walk does.
+    """
+    strides = strides_of(database)
+    if walk is None:
+        walk = strides.best(usable, database.body.gait.usual_walk_speed, 0.0, any_gait=False, clip_costs=clip_costs)
+    stride = fallback_stride(database, runs=False) if walk is None else strides.clip_range(walk)
+    return calmest(database, usable, located(database, stride) if stride else None, clip_costs, is_tagged) or stride
+
+
+def _measured(database: Database, gait: Gait) -> Gait | None:
+    """Return the gait with the measurements of its stride, or None if it has none."""
+    found = located(database, gait.stride) if gait.stride else None
+    if not found:
+        return None
+    source, rows = found
+    joints = source.joints[rows]
+    sole_heights = np.minimum(joints.balls[..., 2], joints.ankles[..., 2] - source.ankle_height)
+    hip_heights = joints.hips[:, 2] - np.maximum(sole_heights.min(axis=1), 0)
+    hip_height = float(np.median(hip_heights))
+    arm_swings = (joints.hands - joints.hips[:, None])[..., 0].std(axis=0)
+    return replace(
+        gait,
+        posture_penalty=float(source.posture_penalty[rows].mean()),
+        hip_height=hip_height,
+        hip_dip=hip_height - float(hip_heights.min()),
+        swings_arms=bool(arm_swings.min() > _CLEAR_ARM_SWING),
+    )
+
+
+def _clip_costs(database: Database, style: Style) -> Array:
+    return style.penalties + np.array([clip.bias for clip in database.clips])
+
+
+def _can_play_at(profile: GaitProfile, clip_speed: float, cruise: float, warps: bool) -> bool:
+    """Return whether clips of one speed can serve for another. With the warp off, any of the same gait can."""
+    clips_run, should_run = clip_speed > profile.fastest_walk, cruise > profile.fastest_walk
+    ratio = max(clip_speed / cruise, cruise / clip_speed)
+    if clips_run != should_run:
+        return ratio < _MOST_RATIO_ACROSS_GAITS
+    return not warps or ratio < (_MOST_RUN_RATIO if should_run else _MOST_WALK_RATIO)
 
 
 def _synthesized_speed(speed: float, runs: bool) -> float:
-    speed = np.clip(speed, *(_MADE_RUNS if runs else _MADE_WALKS))
-    return round(float(np.exp(_MADE_STEP * np.round(np.log(speed) / _MADE_STEP))), 3)
+    speed = np.clip(speed, *(_SYNTHESIZED_RUN_SPEEDS if runs else _SYNTHESIZED_WALK_SPEEDS))
+    speed_bin = np.round(np.log(speed) / _SYNTHESIZED_SPEED_BIN)
+    return round(float(np.exp(_SYNTHESIZED_SPEED_BIN * speed_bin)), 3)
 
 
-def _own_speed(database: Database, usable: Array, cruise: float, bearing: float) -> float | None:
-    """Return a speed near the cruising speed at which the clips have plenty of steady travel that way."""
+def _native_speed(database: Database, usable: Array, cruise: float, bearing: float) -> float | None:
+    """Return a speed near the cruising speed at which many `usable` rows move steadily with a bearing."""
     rows = np.flatnonzero(database.steady & usable)
     speeds = database.speeds[rows]
-    that_way = database.root_motion[rows, :2] @ [np.cos(bearing), np.sin(bearing)] * RATE > 0.9 * speeds
-    speeds = np.sort(speeds[that_way] if that_way.any() or not bearing else speeds)
+    along_bearing = database.root_motion[rows, :2] @ [np.cos(bearing), np.sin(bearing)] * RATE
+    aligned = along_bearing > _LEAST_ALIGNMENT * speeds
+    speeds = np.sort(speeds[aligned] if aligned.any() or not bearing else speeds)
     if not len(speeds):
         return None
-    steps = np.arange(np.floor(np.log(speeds[0]) / _PACE_STEP), np.log(speeds[-1]) / _PACE_STEP + 1)
-    options = np.exp(_PACE_STEP * steps)
-    frames = np.searchsorted(speeds, options * 1.06) - np.searchsorted(speeds, options / 1.06)
-    plenty = np.log(np.clip(frames, 1e-30, 40 * RATE))
-    return float(options[np.argmin((np.log(options / cruise) / 0.17) ** 2 - plenty)])
+    bins = np.arange(np.floor(np.log(speeds[0]) / _SPEED_BIN), np.log(speeds[-1]) / _SPEED_BIN + 1)
+    candidates = np.exp(_SPEED_BIN * bins)
+    frames = speeds.searchsorted(candidates * _SAME_SPEED_RATIO) - speeds.searchsorted(candidates / _SAME_SPEED_RATIO)
+    supply = np.log(np.clip(frames, 1e-30, _AMPLE_FRAMES))
+    return float(candidates[np.argmin((np.log(candidates / cruise) / _SPEED_TOLERANCE) ** 2 - supply)])

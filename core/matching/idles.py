@@ -4,44 +4,81 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..clips.key_joints import KeyJoints
 from ..math import vectors as vec
 from ..math.filters import RATE, blur
 from ..math.vectors import Array
+from ..rig.body import BodyPlan
 from .database import Database
 from .strides import ClipRange
 
-_STILL = 0.12  # m/s of the hips and feet
-_SHORTEST_STAND = 0.5  # s; a briefer one is a pause within some action
-_CALM_ENOUGH = 6.0  # the most that a pose may cost, and still be stood in unasked
-# The differences from a walker's own carriage that cost one each, in m.
-_HANDS_APART, _LOWER, _STAGGER, _NARROWER = 0.15, 0.025, 0.25, 0.04
-_LEAST_WIDTH = 0.17  # m between the ankles, for there to be room to step round
+_STILL_SPEED = 0.12  # m/s of the hips and feet, below which a row is standing
+_STILL_BLUR = 0.25  # s
+_LEAST_STILL_SHARE = 0.6  # of the time within that blur; any less is a pause within some action
+_LEAST_WIDTH = 0.17  # m between a pair's ankles, to leave room for turning on the spot
+_LONG_IDLE = 2 * RATE  # frames of standing from which a clip counts fully as an idle
+
+# A difference of one tolerance costs one.
+_STAGGER_TOLERANCE = 0.25  # m of one ankle ahead of its partner
+_WIDTH_TOLERANCE = 0.04  # m narrower than `_LEAST_WIDTH`
+_HAND_TOLERANCE = 0.15  # m from the hands' mean positions in the stride
+_CROUCH_TOLERANCE = 0.025  # m below the hips' mean height in the stride
+_GAIT_PENALTY_WEIGHT = 3
+_MOST_COST = 6.0  # of a pose from clips that were not asked for
+_MOST_HAND_COST = _MOST_COST / 2  # so that the hands alone never rule a pose out
 
 
 def calmest(
-    database: Database, usable: Array, stride: tuple[Database, Array] | None, costs: Array, asked_for: bool
+    database: Database, usable: Array, stride: tuple[Database, Array] | None, clip_costs: Array, is_asked_for: bool
 ) -> ClipRange | None:
-    """Return the frame of standing that best goes with a stride's rows, if any will do. `costs` are by clip."""
-    still = usable & (database.peak_speed < _STILL) & database.contacts.all(axis=1)
-    still &= ~np.array([segment.mirrored for segment in database.segments])[database.segment]
-    rows = np.flatnonzero(still & (blur(still, _SHORTEST_STAND / 2) > 0.6))
+    """Return the `usable` frame of standing that best goes with a stride, or None if none is calm enough.
+
+    The stride is a database and rows in it. Clips that are asked for may stand in any posture.
+    """
+    rows = _standing_rows(database, usable)
     joints = database.joints[rows]
-    stagger, width = (joints.ankles[:, 0, axis] - joints.ankles[:, 1, axis] for axis in (0, 1))
-    totals = (database.peak_speed[rows] / _STILL) ** 2 + (stagger / _STAGGER) ** 2
-    totals += (np.maximum(_LEAST_WIDTH - width, 0) / _NARROWER) ** 2
-    gait_penalty, lower = database.gait_penalty[rows], 0.0
+    stagger_costs, width_costs = _stance_costs(joints, database.body)
+    costs = (database.peak_speed[rows] / _STILL_SPEED) ** 2 + stagger_costs + width_costs
+
+    gait_penalty, crouch = database.gait_penalty[rows], 0.0
     if stride:
-        home, own = stride
-        walking = replace(home.joints, positions=home.joints[own].positions.mean(axis=0))
-        arms = joints.hands - joints.hips[:, None] - (walking.hands - walking.hips)
-        totals += np.minimum(vec.squared_length(arms).mean(axis=1) / _HANDS_APART**2, _CALM_ENOUGH / 2)
-        gait_penalty, lower = gait_penalty - home.posture_penalty[own].mean(), walking.hips[2] - joints.hips[:, 2]
-    if not asked_for:
-        totals += database.fidget_penalty[rows] + 3 * np.maximum(gait_penalty, 0) + (np.maximum(lower, 0) / _LOWER) ** 2
-        rows, totals = rows[totals < _CALM_ENOUGH], totals[totals < _CALM_ENOUGH]
+        stride_database, stride_rows = stride
+        stride_joints = stride_database.joints[stride_rows]
+        mean_pose = replace(stride_joints, positions=stride_joints.positions.mean(axis=0))
+        costs += _hand_costs(joints, mean_pose)
+        gait_penalty = gait_penalty - stride_database.posture_penalty[stride_rows].mean()
+        crouch = mean_pose.hips[2] - joints.hips[:, 2]
+    if not is_asked_for:
+        crouch_costs = (np.maximum(crouch, 0) / _CROUCH_TOLERANCE) ** 2
+        costs += database.fidget_penalty[rows] + _GAIT_PENALTY_WEIGHT * np.maximum(gait_penalty, 0) + crouch_costs
+        is_calm = costs < _MOST_COST
+        rows, costs = rows[is_calm], costs[is_calm]
     if not len(rows):
         return None
-    # An idle that lasts is the artist's own word on how to stand.
-    lasting = np.minimum(np.bincount(database.clip[rows])[database.clip[rows]] / (2 * RATE), 1)
-    row = int(rows[np.argmin(totals + costs[database.clip[rows]] - lasting)])
-    return ClipRange(database.clips[database.clip[row]].key, int(database.frame[row]), int(database.frame[row]))
+
+    # A clip that stands for long is an idle, and shows how the artist wants the character to stand.
+    clips = database.clip[rows]
+    idle_bonus = np.minimum(np.bincount(clips)[clips] / _LONG_IDLE, 1)
+    row = int(rows[np.argmin(costs + clip_costs[clips] - idle_bonus)])
+    frame = int(database.frame[row])
+    return ClipRange(int(database.clips[database.clip[row]].key), frame, frame)
+
+
+def _standing_rows(database: Database, usable: Array) -> Array:
+    still = usable & (database.peak_speed < _STILL_SPEED) & database.contacts.all(axis=1) & ~database.is_mirrored
+    return np.flatnonzero(still & (blur(still, _STILL_BLUR) > _LEAST_STILL_SHARE))
+
+
+def _stance_costs(joints: KeyJoints, body: BodyPlan) -> tuple[Array, Array]:
+    """Return each pose's costs for staggered feet and for feet that are too close, as means over the pairs of legs."""
+    lefts, rights = np.transpose(body.leg_pairs)
+    apart = joints.ankles[:, lefts] - joints.ankles[:, rights]
+    stagger_costs = (apart[..., 0] / _STAGGER_TOLERANCE) ** 2
+    width_costs = (np.maximum(_LEAST_WIDTH - apart[..., 1], 0) / _WIDTH_TOLERANCE) ** 2
+    return stagger_costs.mean(axis=1), width_costs.mean(axis=1)
+
+
+def _hand_costs(joints: KeyJoints, reference: KeyJoints) -> Array:
+    """Return each pose's cost for holding its hands, relative to the hips, elsewhere than one reference pose does."""
+    offsets = joints.hands - joints.hips[:, None] - (reference.hands - reference.hips)
+    return np.minimum(vec.squared_length(offsets).mean(axis=1) / _HAND_TOLERANCE**2, _MOST_HAND_COST)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..math.vectors import Array
 from .costs import Costs
-from .database import Database, transitions_in
+from .database import Database
 
 
 class PlannedSegment(NamedTuple):
@@ -23,8 +23,8 @@ class PlannedSegment(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Plan:
     costs: Costs  # by which the rows were chosen
-    rows: Array
-    course: Array  # what each search step was planned for; see `revision.course_of`
+    rows: Array  # one for each frame of the query
+    query_summary: Array  # what each search step was planned for; see `revision.summarize_query`
     retakes: int = 0  # how often the artist has asked for a stretch to be different
 
     @property
@@ -34,7 +34,8 @@ class Plan:
     @cached_property
     def transitions(self) -> Array:
         """The frames on which the plan jumps to another row."""
-        return transitions_in(self.database, self.rows)
+        changes_segment = np.diff(self.database.segment[self.rows]) != 0
+        return np.flatnonzero((np.diff(self.rows) != 1) | changes_segment) + 1
 
     @cached_property
     def segments(self) -> list[PlannedSegment]:
@@ -51,14 +52,14 @@ class Plan:
         ]
 
     @cached_property
-    def misfits(self) -> Array:
-        """Each frame's squared differences from the trajectory features that were wanted, by column."""
-        return (self.costs.wanted.features - self.database.trajectory_features[self.rows]) ** 2
+    def trajectory_errors(self) -> Array:
+        """The squared differences between the query's trajectory features and the rows', as (frames, features)."""
+        return (self.costs.query_features.values - self.database.trajectory_features[self.rows]) ** 2
 
     @cached_property
     def frame_costs(self) -> Array:
-        """Each frame's weighted misfit, whatever the search interval."""
-        return self.misfits.sum(axis=1) * self.costs.travel_weight / self.costs.pace
+        """Each frame's trajectory cost, scaled so that it does not depend on the search interval."""
+        return self.trajectory_errors.sum(axis=1) * self.costs.trajectory_weight / self.costs.step_weight
 
 
 def rows_of(segments: list[PlannedSegment], database: Database) -> Array | None:

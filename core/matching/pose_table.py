@@ -1,4 +1,10 @@
-"""Every pose's features, laid out so that weighted squared distances to them are one matrix product."""
+"""Every row's features, laid out so that weighted squared distances to all of them are one matrix product.
+
+It uses |a - b|² = |a|² - 2 a·b + |b|². A row holds b and |b|², and a cost vector holds the weights and the terms in a:
+
+    row:          trajectory b   |b|²   1          pose b    |b|²
+    cost vector:  -2 w a         w      constant   -2 w a    w
+"""
 
 from functools import cached_property
 
@@ -7,46 +13,56 @@ import numpy as np
 from ..math.vectors import Array, squared_length
 
 
-def least(values: Array, count: int) -> Array:
-    """Return where the least values are, in no order."""
-    return values.argpartition(count)[:count] if count < len(values) else np.arange(len(values))
-
-
 class PoseTable:
-    """A row is: travel, its square, one, pose, its square."""
+    def __init__(self, trajectory_features: Array, pose_features: Array) -> None:
+        self.rows = np.c_[
+            trajectory_features,
+            squared_length(trajectory_features),
+            np.ones(len(pose_features), np.float32),
+            pose_features,
+            squared_length(pose_features),
+        ]
+        self._trajectory_width = trajectory_features.shape[1]
+        # A scan of all rows is faster over a transposed copy.
+        self._trajectory_columns = self.rows[:, : self._trajectory_width + 2].T.copy()
 
-    def __init__(self, travel: Array, pose: Array) -> None:
-        self.rows = np.c_[travel, squared_length(travel), np.ones(len(pose), np.float32), pose, squared_length(pose)]
-        self._one = travel.shape[1] + 1
-        self._by_travel = self.rows[:, : self._one + 1].T.copy()
+    @cached_property
+    def _all_columns(self) -> Array:
+        """Only the greedy search scans the pose features of all rows, so this copy is made on demand."""
+        return self.rows.T.copy()
 
-    def queries(
+    def cost_vectors(
         self,
         trajectory_features: Array,
         sources: Array,
-        travel_weight: float,
+        trajectory_weight: float,
         pose_weight: float,
-        spent: Array | float = 0.0,
+        base_costs: Array | float = 0.0,
     ) -> Array:
-        """Return vectors whose products with a row add its distances from the travels and the sources to `spent`."""
-        one, queries = self._one, self.rows.take(sources, axis=0)
-        own = spent + travel_weight * squared_length(trajectory_features) + pose_weight * queries[:, -1]
-        queries *= -2 * pose_weight
-        queries[:, : one - 1] = -2 * travel_weight * trajectory_features
-        queries[:, one - 1], queries[:, one], queries[:, -1] = travel_weight, own, pose_weight
-        return queries
+        """Return a vector for each source row, whose product with a row of the table is a cost.
 
-    def travel_costs(self, travel: Array, weight: float) -> Array:
-        """Return every row's distance from a travel."""
-        return self.queries(travel[None], np.zeros(1, int), weight, 0)[0, : self._one + 1] @ self._by_travel
+        That cost is the base cost, plus the row's weighted squared distances from the trajectory features and from
+        the source's pose features. There is one row of `trajectory_features` for each source, or one for all.
+        """
+        width = self._trajectory_width
+        vectors = self.rows.take(sources, axis=0)
+        constants = base_costs + trajectory_weight * squared_length(trajectory_features) + pose_weight * vectors[:, -1]
+        vectors *= -2 * pose_weight
+        vectors[:, :width] = -2 * trajectory_weight * trajectory_features
+        vectors[:, width] = trajectory_weight
+        vectors[:, width + 1] = constants
+        vectors[:, -1] = pose_weight
+        return vectors
 
-    @cached_property
-    def _by_column(self) -> Array:
-        return self.rows.T.copy()
+    def trajectory_costs(self, trajectory_features: Array, weight: float) -> Array:
+        """Return every row's weighted squared distance from one frame's trajectory features."""
+        any_source = np.zeros(1, int)
+        vector = self.cost_vectors(trajectory_features[None], any_source, weight, pose_weight=0)[0]
+        return vector[: len(self._trajectory_columns)] @ self._trajectory_columns
 
-    def best_row(self, query: Array, bias: Array, barred: range) -> int:
-        """Return the row with the least product plus bias, outside a barred range."""
-        costs = query @ self._by_column
+    def best_row(self, cost_vector: Array, bias: Array, barred: range) -> int:
+        """Return the row with the least cost plus bias, outside a barred range. Every row is scanned."""
+        costs = cost_vector @ self._all_columns
         costs += bias
         costs[max(barred.start, 0) : barred.stop] = np.inf
         return int(costs.argmin())

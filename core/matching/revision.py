@@ -1,4 +1,4 @@
-"""Fits an earlier plan to a changed route, by searching again only where the route asks for something new."""
+"""Fits an earlier plan to an edited query, by searching again only where the query asks for something new."""
 
 import zlib
 from collections.abc import Generator
@@ -10,114 +10,144 @@ from scipy.ndimage import maximum_filter1d
 from ..math.filters import RATE
 from ..math.runs import runs, without_short_runs
 from ..math.vectors import Array, to_complex
-from . import search
 from .costs import Costs
+from .provenance import clip_origins
+from .search import replan_stretch
 from .styles import TAG_NOT_ASKED_FOR
 
-_AHEAD = int(0.8 * RATE)
-_MARGIN = 1.0  # s either side of a change in which to find a way out of the old plan and back
-_SHORTEST_KEPT = 2.0  # s; less between two changes is not worth the cuts into and out of it
-# A course's columns: how to move, a checksum of the clips that are wanted, and x and y.
-_MOVE, _STYLE, _PLACE = slice(4), 4, slice(5, 7)
-# What the warp makes up unseen: cm ahead and aside, centiradians, and percent of the gait's speed.
-_UNNOTICED = np.array([10, 7, 12, 6])
-_ELSEWHERE = 50  # cm
+# A query summary is stored in users' files. Its seven columns, and the constants in this block, must not change.
+_MOTION = slice(0, 4)  # cm ahead, cm to the left and centiradians turned, a little later; 100 log(clip speed)
+_STYLE = 4  # a checksum of the penalties on the clips
+_POSITION = slice(5, 7)  # x and y on the path, in cm
+_LOOKAHEAD = int(0.8 * RATE)  # frames
+_WALKING_SPEED = 1.3  # m/s; a runner covers more ground and can be further out, so is scaled down to this
+_CHECKSUM_MODULUS = 997
+
+_WARP_TOLERANCES = np.array([10, 7, 12, 6])  # changes in the motion columns that the warp makes up unnoticed
+_ROUNDING_TOLERANCE = 1  # replaces those where nothing can be left to the warp
+_MARGIN = 1.0  # s either side of a change, in which to find a transition out of the old plan and back
+_SHORTEST_KEPT = 2.0  # s; less between two changes is not worth the transitions into it and out
+_MOST_CHANGED = 0.5  # the share of the steps above which the whole query is searched
+
+# Aligning an old summary with a new one.
+_MOST_REQUEST_MISMATCH = 2  # in tolerances; a different style counts as this much
+_FAR_APART = 50  # cm between two positions, from which their mismatch is one
 
 
-def course_of(costs: Costs) -> Array:
-    """Return what each step asks for, which does not depend on where the path lies, and then where it does lie."""
-    roots = costs.query.roots
-    now = np.arange(0, len(roots), costs.step)
-    soon = np.minimum(now + _AHEAD, len(roots) - 1)
-    way = (to_complex(roots[soon]) - to_complex(roots[now])) * np.exp(-1j * roots[now, 2])
-    # A runner covers more ground in that time, and can be further out.
-    way /= np.maximum(costs.query.clip_speed[now] / 1.3, 1)
-    move = np.c_[way.real, way.imag, roots[soon, 2] - roots[now, 2], np.log(costs.query.clip_speed[now])]
-    style = [zlib.crc32(penalties) % 997 for penalties in costs.query.penalties[now]]
-    places = costs.query.positions[now]
-    return np.c_[100 * move, style, 100 * places].round().astype(int)
+def summarize_query(costs: Costs) -> Array:
+    """Return what the query asks for at each search step, as (steps, 7) integers.
+
+    Only the last two columns depend on where the path lies.
+    """
+    query = costs.query
+    now = np.arange(0, len(query.roots), costs.step)
+    later = np.minimum(now + _LOOKAHEAD, len(query.roots) - 1)
+    positions, headings, speeds = to_complex(query.roots), query.roots[:, 2], query.clip_speed[now]
+    displacements = (positions[later] - positions[now]) * np.exp(-1j * headings[now])
+    displacements /= np.maximum(speeds / _WALKING_SPEED, 1)
+    motion = np.c_[displacements.real, displacements.imag, headings[later] - headings[now], np.log(speeds)]
+    styles = [zlib.crc32(penalties) % _CHECKSUM_MODULUS for penalties in query.penalties[now]]
+    return np.c_[100 * motion, styles, 100 * query.positions[now]].round().astype(int)
 
 
 @dataclass(frozen=True, eq=False)
 class Revision:
-    rows: Array  # of the earlier plan, moved to where they now belong
-    course: Array  # that each step is planned for; keeping the old one stops small edits from adding up
-    stretches: Array  # the first and last frame of each that is to be searched
+    rows: Array  # of the earlier plan, moved to the frames where they now belong
+    query_summary: Array  # kept steps keep their old summary, so that small edits cannot add up unnoticed
+    stretches: Array  # (stretches, 2); the first and last frame of each that is to be searched
 
     @staticmethod
-    def of(costs: Costs, rows: Array, old: Array, is_recast: bool, in_part: bool) -> "Revision | None":
-        """Return None if so much has changed, or so little can be left to a warp, that all should be searched.
+    def of(costs: Costs, rows: Array, old: Array, is_relabelled: bool, allows_partial: bool) -> "Revision | None":
+        """Return the revision of a plan with these rows and the `old` query summary, or None to search afresh.
 
-        Once the clips or their tags are recast, styles do not compare, and a step stands if its clip is still wanted.
-        Unless the plan may be searched `in_part`, it is kept whole or not at all.
+        Once the clips or their tags are relabelled, style checksums cannot be compared, and a step is kept if its clip
+        is still wanted. Unless `allows_partial` is set and a warp follows, a plan is kept whole or not at all.
         """
-        new, step = course_of(costs), costs.step
-        old = old.copy()
-        styles = new[:, _STYLE].copy()
-        if is_recast:
-            old[:, _STYLE] = new[:, _STYLE] = 0
-        if not costs.matching.warps or costs.matching.reactive or not in_part:
-            if len(new) != len(old) or _changed(old, new, np.arange(len(old)), 1).any():
-                return None
-            old[:, _STYLE] = styles
-            is_unwanted = is_recast and _unwanted(costs, rows[::step]).any()
-            return None if is_unwanted else Revision(rows, old, np.zeros((0, 2), int))
-        sources, seam = _aligned(old, new)
-        changed = _changed(old, new, sources, _UNNOTICED)
-        if is_recast:
-            changed |= _unwanted(costs, rows.take(sources * step, mode="clip"))
-        changed[seam] = True
-        changed = maximum_filter1d(changed, 2 * round(_MARGIN * RATE / step) + 1).astype(bool)
-        changed = ~without_short_runs(~changed, round(_SHORTEST_KEPT * RATE / step))
-        if changed.mean() > 0.5:
-            return None
-        frames = (sources[:, None] * step + np.arange(step)).ravel()[: len(costs.query.roots)]
-        stretches = np.minimum(runs(changed), len(new) - 1) * step
-        new[~changed, : _PLACE.start] = old[sources[~changed], : _PLACE.start]
-        if is_recast:
-            new[:, _STYLE] = styles
-        return Revision(rows.take(frames, mode="clip"), new, stretches)
+        new = summarize_query(costs)
+        if allows_partial and costs.matching.warps and not costs.matching.reactive:
+            return _partial_revision(costs, rows, old, new, is_relabelled)
+        return _whole_revision(costs, rows, old, new, is_relabelled)
 
     def searched(self, costs: Costs) -> Generator[int, None, Array]:
+        """Return the rows with the stretches searched again; yield the frames reached."""
         rows = self.rows
         for start, stop in self.stretches.tolist():
-            rows = yield from search.plan_again(costs, rows, start, stop)
+            rows = yield from replan_stretch(costs, rows, start, stop)
         return rows
 
 
-def _unwanted(costs: Costs, rows: Array) -> Array:
-    """Return the steps whose rows, one for each, are of a clip that the route does not ask for there."""
-    penalties, clips = (
-        costs.query.penalties[:: costs.step][: len(rows)],
-        costs.database.origins[costs.database.clip[rows]],
-    )
-    excess = penalties[np.arange(len(penalties)), clips[: len(penalties)]] - penalties.min(axis=1)
-    return (excess > TAG_NOT_ASKED_FOR) & (clips[: len(penalties)] >= 0)
+def _whole_revision(costs: Costs, rows: Array, old: Array, new: Array, is_relabelled: bool) -> Revision | None:
+    """Return the plan as it is, if the query has not changed beyond rounding."""
+    if len(new) != len(old):
+        return None
+    if _changed_steps(old, new, np.arange(len(old)), _ROUNDING_TOLERANCE, is_relabelled).any():
+        return None
+    if is_relabelled and _plays_unwanted_clip(costs, rows[:: costs.step]).any():
+        return None
+    summary = old.copy()
+    summary[:, _STYLE] = new[:, _STYLE]
+    return Revision(rows, summary, stretches=np.zeros((0, 2), int))
 
 
-def _aligned(old: Array, new: Array) -> tuple[Array, slice]:
-    """Return the old step for each new one, and the seam where steps are gained or lost.
+def _partial_revision(costs: Costs, rows: Array, old: Array, new: Array, is_relabelled: bool) -> Revision | None:
+    step = costs.step
+    old_steps, seam = _aligned(old, new, is_relabelled)
+    changed = _changed_steps(old, new, old_steps, _WARP_TOLERANCES, is_relabelled)
+    if is_relabelled:
+        changed |= _plays_unwanted_clip(costs, rows.take(old_steps * step, mode="clip"))
+    changed[seam] = True
+    changed = maximum_filter1d(changed, 2 * round(_MARGIN * RATE / step) + 1).astype(bool)
+    kept = without_short_runs(~changed, round(_SHORTEST_KEPT * RATE / step))
+    if np.mean(~kept) > _MOST_CHANGED:
+        return None
 
-    Steps up to some point keep their place from the start, and those after it their place from the end.
+    summary = new.copy()
+    summary[kept, _MOTION] = old[old_steps[kept], _MOTION]
+    if not is_relabelled:
+        summary[kept, _STYLE] = old[old_steps[kept], _STYLE]
+    old_frames = (old_steps[:, None] * step + np.arange(step)).ravel()[: len(costs.query.roots)]
+    stretches = np.minimum(runs(~kept), len(new) - 1) * step
+    return Revision(rows.take(old_frames, mode="clip"), summary, stretches)
+
+
+def _plays_unwanted_clip(costs: Costs, step_rows: Array) -> Array:
+    """Return whether each step's row is from a clip that the query does not ask for there. A fallback never is."""
+    penalties = costs.query.penalties[:: costs.step][: len(step_rows)]
+    clips = clip_origins(costs.database)[costs.database.clip[step_rows[: len(penalties)]]]
+    excess = penalties[np.arange(len(penalties)), clips] - penalties.min(axis=1)
+    return (excess > TAG_NOT_ASKED_FOR) & (clips >= 0)
+
+
+def _aligned(old: Array, new: Array, ignores_style: bool) -> tuple[Array, slice]:
+    """Return the old step for each new one, and the seam of new steps where steps are gained or lost.
+
+    Steps before the seam keep their index from the start, and those after it their index from the end.
     """
     shared, gained = min(len(old), len(new)), len(new) - len(old)
-    head, tail = (_misfits(old[part], new[part]) for part in (slice(shared), slice(-shared, None)))
-    split = int(np.cumsum(np.r_[0, head - tail][:-1]).argmin())
+    from_start = _mismatches(old[:shared], new[:shared], ignores_style)
+    from_end = _mismatches(old[-shared:], new[-shared:], ignores_style)
+    split = int(np.cumsum(np.r_[0, from_start - from_end][:-1]).argmin())
     steps = np.arange(len(new))
-    sources = np.where(steps < split, steps, np.maximum(steps - gained, split))
-    return sources, slice(split, split + max(gained, 0) + bool(gained))
+    old_steps = np.where(steps < split, steps, np.maximum(steps - gained, split))
+    seam_length = max(gained, 0) + 1 if gained else 0
+    return old_steps, slice(split, split + seam_length)
 
 
-def _misfits(old: Array, new: Array) -> Array:
-    """Along a straight every step asks the same, and only their places show where it has grown."""
-    apart = np.abs(new - old)
-    asked = np.minimum(np.maximum((apart[:, _MOVE] / _UNNOTICED).max(axis=1), 2 * apart[:, _STYLE]), 2)
-    return asked + np.minimum(apart[:, _PLACE].max(axis=1) / _ELSEWHERE, 1)
+def _mismatches(old: Array, new: Array, ignores_style: bool) -> Array:
+    """Return how unlike the steps of two summaries of equal length are."""
+    differences = np.abs(new - old)
+    of_request = np.minimum((differences[:, _MOTION] / _WARP_TOLERANCES).max(axis=1), _MOST_REQUEST_MISMATCH)
+    if not ignores_style:
+        of_request[differences[:, _STYLE] > 0] = _MOST_REQUEST_MISMATCH
+    # Along a straight line every step asks for the same, and only the positions show where the path has grown.
+    return of_request + np.minimum(differences[:, _POSITION].max(axis=1) / _FAR_APART, 1)
 
 
-def _changed(old: Array, new: Array, sources: Array, unnoticed: Array | int) -> Array:
-    """Return the steps for which their old ones will not do."""
-    changed = (np.abs(new - old[sources])[:, _MOVE] > unnoticed).any(axis=1)
-    # A new length rounds to whole steps anew, so a tag or a block that kept its spot may begin a step away.
-    changed |= (new[:, _STYLE, None] != old[:, _STYLE].take(sources[:, None] + (-1, 0, 1), mode="clip")).all(axis=1)
+def _changed_steps(old: Array, new: Array, old_steps: Array, tolerances: Array | int, ignores_style: bool) -> Array:
+    """Return whether each new step asks for something that its old step did not."""
+    changed = (np.abs(new - old[old_steps])[:, _MOTION] > tolerances).any(axis=1)
+    if not ignores_style:
+        # A new length is rounded to whole steps again, so a tag or a block that has not moved may begin a step away.
+        nearby_styles = old[:, _STYLE].take(old_steps[:, None] + (-1, 0, 1), mode="clip")
+        changed |= (new[:, _STYLE, None] != nearby_styles).all(axis=1)
     return changed

@@ -1,4 +1,4 @@
-"""Finds the whole strides in a database's clips, and picks the one that best stands for a gait."""
+"""Finds the whole strides in a database's clips, and picks the one that best represents a gait."""
 
 import re
 from dataclasses import dataclass
@@ -6,37 +6,60 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..clips.key_joints import KeyJoints
 from ..math import vectors as vec
 from ..math.filters import RATE, accumulate, blur
 from ..math.vectors import Array, to_complex
 from .database import Database, cached_per_database
 
-_A_WALK = re.compile(r"(?!.*(run|jog|sprint)).*walk", re.IGNORECASE)
+LEAST_ARM_SWING = 0.03  # m, as a standard deviation; arms that swing less look stiff
+
+# Finding strides.
+_DIRECTION_BLUR = 0.3  # s, on the direction of the root motion
+_WIDTH_BLUR = 0.6  # s over which the feet's usual sideways distance is measured
 _SHORTEST, _LONGEST = 0.35 * RATE, 3.0 * RATE  # frames
-_SLOWEST = 0.15  # m/s
-_LEAST_SPREAD = 0.25  # m over which the gap between the feet must range
-_HIGHEST_FEET = 0.08, 0.3  # m of the lower foot over the floor on average, walking and running
-_MOST_BOUNCE = 0.11  # m of the hips, as a standard deviation
-_MOST_TURNING = 1.2  # rad/s
-_MOST_MISMATCH = 40.0  # pose cost between a stride's first and last frames
-LEAST_ARM_SWING = 0.03  # m, as a standard deviation
-_WIDEST_BEARING = 0.5, 0.9  # rad from the way that is wanted: forward, which the starter set can do; and any other
-_ODD = 10.0  # oddness above which a gait is a crouch, a crawl or the like
-# The differences that count as much as each other in choosing a stride.
-_SPEED_RATIO, _TURNING, _SPEED_CHANGE, _BEARING, _MISMATCH = 0.3, 0.25, 0.15, 0.2, 3.0
-_LIMP = 0.007  # m
-_STIFF_ARMS = 6.0
+_END_SHIFTS = np.array([0, -1, 1, -2, 2])  # frames by which a stride's end may move to match its start; nearest first
+
+# What counts as a stride at all.
+_LEAST_SPEED = 0.15  # m/s
+_MOST_TURN_RATE = 1.2  # rad/s
+_MOST_SEAM_COST = 40.0  # the squared distance between the pose features of its first and last frames
+_LEAST_LEAD_RANGE = 0.25  # m over which one foot's lead on the other must range
+_HIGHEST_WALKING_FOOT, _HIGHEST_RUNNING_FOOT = 0.08, 0.3  # m; the mean height of the lowest foot
+_MOST_BOUNCE = 0.11  # m; the standard deviation of the hips' height
+
+# Telling a run from a walk.
+_RUN_AIRBORNE_SHARE = 0.1  # of a stride's frames; a run has more with no foot down
+_SLOWEST_RUN = 0.7  # of the body's fastest walk
+_WALK_NAME = re.compile(r"(?!.*(run|jog|sprint)).*walk", re.IGNORECASE)
+
+# Choosing a stride. A difference of one tolerance costs one.
+_SEAM_TOLERANCE = 3.0  # of the seam cost
+_TURN_RATE_TOLERANCE = 0.25  # rad/s
+_SPEED_CHANGE_TOLERANCE = 0.15  # of the speed, from the first frame to the last
+_FIDGET_TOLERANCE = 4  # of the fidget penalty
+_LIMP_TOLERANCE = 0.007  # m
+_SPEED_TOLERANCE = 0.3  # the logarithm of the ratio to the requested speed
+_BEARING_TOLERANCE = 0.2  # rad
+_STIFF_ARMS_COST = 6.0
+_MOST_LIMP_COST = 6.0
+_POSTURE_WEIGHT = 2  # on the posture penalty, unless the clips were asked for
+_UNUSUAL_POSTURE = 10.0  # the posture penalty of a crouch, a crawl or the like, which is a last resort
+# The furthest from the requested bearing, in rad. Forward is stricter, since the starter set can serve there.
+_WIDEST_FORWARD_BEARING, _WIDEST_OTHER_BEARING = 0.5, 0.9
 
 
 class ClipRange(NamedTuple):
-    """Frames of a clip, in terms that a stored plan can keep."""
+    """Frames of a clip, in terms that stay valid when the database is built again.
+
+    Recipes store it in users' files as a plain list, so the order of the fields must not change.
+    """
 
     key: int
     first: int
     last: int
 
     def rows(self, database: Database) -> Array | None:
+        """Return its unmirrored rows, or None if no one segment of the database has them all."""
         count = self.last - self.first + 1
         row = database.row_of(self.key, False, self.first, count)
         return None if row is None else row + np.arange(count)
@@ -44,136 +67,203 @@ class ClipRange(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Strides:
-    """One row for each stride: from a pose to the next like it, a left and a right step later."""
+    """Arrays with an entry for each stride, which goes from a pose to the same pose two steps later."""
 
     database: Database
-    first: Array
+    first: Array  # rows
     last: Array
-    speed: Array
-    bearing: Array  # of the travel from the facing
-    runs: Array
-    gait_penalty: Array
-    flaws: Array  # what makes it a poor one to repeat, whatever is wanted
+    speed: Array  # m/s
+    bearing: Array  # of the root motion from the facing, rad
+    runs: Array  # whether it is a run
+    posture_penalty: Array  # its mean
+    repeat_cost: Array  # how poor a cycle it would make, whatever is requested
 
-    def best(self, usable: Array, speed: float, bearing: float, any_gait: bool, costs: Array) -> int | None:
-        """Return the stride to play at a speed, among those whose rows are all `usable`. `costs` are by clip.
+    def best(self, usable: Array, speed: float, bearing: float, any_gait: bool, clip_costs: Array) -> int | None:
+        """Return the best stride for a speed and a bearing, among those whose rows are all `usable`.
 
-        A walk seldom stands for a run, or the reverse, unless `any_gait` says that these clips were asked for.
+        `any_gait` says that the clips were asked for, so that an unusual posture costs nothing,
+        and a walk may serve for a run or the reverse.
         """
-        aside = np.abs(np.angle(np.exp(1j * (self.bearing - bearing))))
-        fits = (_sums(~usable, self.first, self.last + 1) == 0) & (aside < _WIDEST_BEARING[bool(bearing)])
-        if not any_gait and (fits & (self.gait_penalty < _ODD)).any():
-            fits &= self.gait_penalty < _ODD
-        same_gait = fits & (self.runs == (speed > self.database.body.gait.fastest_walk))
-        either = (
-            any_gait
-            or self.database.body.gait.either_gait_speeds[0] < speed < self.database.body.gait.either_gait_speeds[1]
-        )
-        fits = fits if either and not same_gait.any() else same_gait
-        if not fits.any():
-            return None
-        totals = self.flaws + (np.log(self.speed / speed) / _SPEED_RATIO) ** 2 + (aside / _BEARING) ** 2
-        totals = totals + costs[self.database.clip[self.first]] + 2 * self.gait_penalty * (not any_gait)
-        return int(np.where(fits, totals, np.inf).argmin())
+        bearing_error = np.abs(np.angle(np.exp(1j * (self.bearing - bearing))))
+        eligible = _range_sums(~usable, self.first, self.last + 1) == 0
+        eligible &= bearing_error < (_WIDEST_OTHER_BEARING if bearing else _WIDEST_FORWARD_BEARING)
+        if not any_gait:
+            eligible = _preferring(eligible, self.posture_penalty < _UNUSUAL_POSTURE)
 
-    def span(self, stride: int) -> ClipRange:
+        profile = self.database.body.gait
+        same_gait = self.runs == (speed > profile.fastest_walk)
+        slowest, fastest = profile.either_gait_speeds
+        either_will_do = any_gait or slowest < speed < fastest
+        eligible = _preferring(eligible, same_gait) if either_will_do else eligible & same_gait
+        if not eligible.any():
+            return None
+
+        costs = self.repeat_cost + (np.log(self.speed / speed) / _SPEED_TOLERANCE) ** 2
+        costs += (bearing_error / _BEARING_TOLERANCE) ** 2
+        costs += clip_costs[self.database.clip[self.first]]
+        if not any_gait:
+            costs += _POSTURE_WEIGHT * self.posture_penalty
+        return int(np.where(eligible, costs, np.inf).argmin())
+
+    def clip_range(self, stride: int) -> ClipRange:
         database, first, last = self.database, self.first[stride], self.last[stride]
-        return ClipRange(
-            database.clips[database.clip[first]].key, int(database.frame[first]), int(database.frame[last])
-        )
+        key = database.clips[database.clip[first]].key
+        return ClipRange(int(key), int(database.frame[first]), int(database.frame[last]))
+
+
+class _Windows(NamedTuple):
+    """Ranges of rows that may be strides. The methods take a value for each row, and return one for each range."""
+
+    first: Array
+    last: Array  # left out of the statistics, since it repeats the first pose
+
+    def mean(self, values: Array) -> Array:
+        return _range_sums(values, self.first, self.last) / (self.last - self.first)
+
+    def covariance(self, one: Array, other: Array) -> Array:
+        return self.mean(one * other) - self.mean(one) * self.mean(other)
+
+    def variance(self, values: Array) -> Array:
+        return self.covariance(values, values)
 
 
 @cached_per_database
 def strides_of(database: Database) -> Strides:
-    joints = database.joints
-    spread = _spread(database, joints)
-    own = [(start, len(segment.root)) for start, segment in zip(database.starts, database.segments, strict=True)]
-    own = [place for place, segment in zip(own, database.segments, strict=True) if not segment.mirrored]
-    pairs = [start + _windows(spread[start : start + count]) for start, count in own]
-    first, last = np.concatenate(pairs).T
-    last, mismatch = _closest_ends(database, first, last)
-
-    def mean(values: Array) -> Array:
-        return _sums(values, first, last) / (last - first)
-
-    def covariance(one: Array, other: Array) -> Array:
-        return mean(one * other) - mean(one) * mean(other)
-
-    velocity, turning = mean(to_complex(database.root_motion)), mean(database.root_motion[:, 2])
-    speed, turning = np.maximum(np.abs(velocity) * RATE, 1e-6), turning * RATE
-    hands = joints.hands[..., 0] - joints.hips[:, None, 0]
-    arm_swing = np.minimum(*(covariance(hand, hand) for hand in hands.T))
-    # A walker vaults over the planted leg, so is lowest with the feet apart. A runner is then in the air.
-    bounds = (covariance(np.abs(spread), joints.hips[:, 2]) > 0) & (mean(~database.contacts.any(axis=1)) > 0.1)
-    # A capture's noise, or a tilted floor, would be repeated as a limp.
-    limp = np.hypot(
-        mean(np.diff(joints.ankles[..., 2])[:, 0]), covariance(database.contacts @ [1, -1], joints.hips[:, 2])
+    """Return the strides in a database's unmirrored segments."""
+    joints, lead = database.joints, _foot_lead(database)
+    windows, seam_cost = _with_matching_ends(database, _find_windows(database, lead))
+    velocity = windows.mean(to_complex(database.root_motion))
+    speed = np.maximum(np.abs(velocity) * RATE, 1e-6)
+    turn_rate = windows.mean(database.root_motion[:, 2]) * RATE
+    speed_change = (database.speeds[windows.last] - database.speeds[windows.first]) / speed
+    repeat_cost = (
+        seam_cost / _SEAM_TOLERANCE
+        + (turn_rate / _TURN_RATE_TOLERANCE) ** 2
+        + (speed_change / _SPEED_CHANGE_TOLERANCE) ** 2
+        + _STIFF_ARMS_COST * _has_stiff_arm(database, windows)
+        + windows.mean(database.fidget_penalty) / _FIDGET_TOLERANCE
+        + np.minimum((_limp(database, windows) / _LIMP_TOLERANCE) ** 2, _MOST_LIMP_COST)
     )
-    flaws = (
-        mismatch / _MISMATCH
-        + (turning / _TURNING) ** 2
-        + ((database.speeds[last] - database.speeds[first]) / speed / _SPEED_CHANGE) ** 2
-        + _STIFF_ARMS * (arm_swing < LEAST_ARM_SWING**2)
-        + mean(database.fidget_penalty) / 4
-        + np.minimum((limp / _LIMP) ** 2, _STIFF_ARMS)
-    )
-    sound = (speed > _SLOWEST) & (np.abs(turning) < _MOST_TURNING) & (mismatch < _MOST_MISMATCH)
-    sound &= covariance(spread, spread) > _LEAST_SPREAD**2 / 8
-    runs = (speed > database.body.gait.certain_run_speed) | (bounds & (speed > 0.7 * database.body.gait.fastest_walk))
-    # A hand-keyed walk may float and slide so much that only its name tells it from a run.
-    clips = zip(database.clips, database.indexed, strict=True)
-    named = np.array([entry.in_place and bool(_A_WALK.match(clip.name)) for clip, entry in clips])[database.clip[first]]
+
+    looks_like_run = _looks_like_run(database, windows, lead, speed)
+    is_named_walk = _is_named_walk(database)[database.clip[windows.first]]
+    valid = (speed > _LEAST_SPEED) & (np.abs(turn_rate) < _MOST_TURN_RATE) & (seam_cost < _MOST_SEAM_COST)
+    valid &= windows.variance(lead) > _LEAST_LEAD_RANGE**2 / 8  # the variance of a sine with that range
     # Hopping and climbing also pass one foot by the other.
-    sound &= mean(joints.balls[..., 2].min(axis=1)) < np.where(runs | named, *_HIGHEST_FEET[::-1])
-    sound &= covariance(joints.hips[:, 2], joints.hips[:, 2]) < _MOST_BOUNCE**2
-    columns = first, last, speed, np.angle(velocity), runs & ~named, mean(database.posture_penalty), flaws
-    return Strides(database, *(column[sound] for column in columns))
+    highest_foot = np.where(looks_like_run | is_named_walk, _HIGHEST_RUNNING_FOOT, _HIGHEST_WALKING_FOOT)
+    valid &= windows.mean(joints.balls[..., 2].min(axis=1)) < highest_foot
+    valid &= windows.variance(joints.hips[:, 2]) < _MOST_BOUNCE**2
+    return Strides(
+        database=database,
+        first=windows.first[valid],
+        last=windows.last[valid],
+        speed=speed[valid],
+        bearing=np.angle(velocity)[valid],
+        runs=(looks_like_run & ~is_named_walk)[valid],
+        posture_penalty=windows.mean(database.posture_penalty)[valid],
+        repeat_cost=repeat_cost[valid],
+    )
 
 
 @cached_per_database
 def walk_cycles(database: Database) -> Array:
-    """Return whether each clip is a loop of walking, however fast its feet say that it goes."""
-    strides, loops = strides_of(database), [entry.period < entry.motion.frames for entry in database.indexed]
-    clips, own = np.arange(len(loops)), database.clip[strides.first]
-    return np.array(loops) & np.isin(clips, own) & ~np.isin(clips, own[strides.runs])
+    """Return whether each clip is a loop whose strides are all walks, whatever their speed."""
+    strides = strides_of(database)
+    clips, stride_clips = np.arange(len(database.clips)), database.clip[strides.first]
+    loops = np.array([entry.loops for entry in database.indexed])
+    return loops & np.isin(clips, stride_clips) & ~np.isin(clips, stride_clips[strides.runs])
 
 
-def _sums(values: Array, starts: Array, stops: Array) -> Array:
+def _preferring(eligible: Array, preferred: Array) -> Array:
+    """Return the eligible entries that are preferred, or all the eligible ones if none is."""
+    both = eligible & preferred
+    return both if both.any() else eligible
+
+
+def _range_sums(values: Array, starts: Array, stops: Array) -> Array:
     totals = accumulate(values)
     return totals[stops] - totals[starts]
 
 
-def _spread(database: Database, joints: KeyJoints) -> Array:
-    """Return how far the left foot leads the right, along the way that the body goes."""
-    way, apart = (
-        vec.unit(blur(database.root_motion[:, :2], 0.3)),
-        (joints.ankles[:, 0] - joints.ankles[:, 1]),
-    )
+def _foot_lead(database: Database) -> Array:
+    """Return how far the left foot of the first pair leads the right, along the direction of the root motion."""
+    left, right = database.body.leg_pairs[0]
+    apart = database.joints.ankles[:, left] - database.joints.ankles[:, right]
+    direction = vec.unit(blur(database.root_motion[:, :2], _DIRECTION_BLUR))
     # Side steps open and close the feet about their usual width.
-    return way[:, 0] * apart[:, 0] + way[:, 1] * (apart[:, 1] - blur(apart[:, 1], 0.6))
+    sideways = apart[:, 1] - blur(apart[:, 1], _WIDTH_BLUR)
+    return direction[:, 0] * apart[:, 0] + direction[:, 1] * sideways
 
 
-def _windows(spread: Array) -> Array:
-    """Return the first and last frames of strides. The feet pass each other twice in one."""
-    before = np.flatnonzero((spread[:-1] > 0) != (spread[1:] > 0))
-    passes = before + spread[before] / (spread[before] - spread[before + 1])
-    windows = np.c_[passes[:-2], passes[2:]]
-    if len(passes) > 1:
-        # A short take may hold a stride only from its very first frame, or up to its last.
-        opening, closing = 2 * np.diff(passes)[[0, -1]]
-        end = len(spread) - 1
-        windows = np.r_[windows, [(0, opening), (end - closing, end)]]
+def _find_windows(database: Database, lead: Array) -> _Windows:
+    found = [
+        start + _segment_windows(lead[start : start + len(segment.root)])
+        for start, segment in zip(database.segment_starts, database.segments, strict=True)
+        if not segment.mirrored
+    ]
+    return _Windows(*np.concatenate(found).T)
+
+
+def _segment_windows(lead: Array) -> Array:
+    """Return the first and last frame of each possible stride, as (strides, 2). The feet cross twice in a stride."""
+    before = np.flatnonzero((lead[:-1] > 0) != (lead[1:] > 0))
+    crossings = before + lead[before] / (lead[before] - lead[before + 1])
+    windows = np.c_[crossings[:-2], crossings[2:]]
+    end = len(lead) - 1
+    if len(crossings) > 1:
+        # A short segment may hold a stride only from its very first frame, or up to its last.
+        first_length, last_length = 2 * np.diff(crossings)[[0, -1]]
+        windows = np.r_[windows, [(0, first_length), (end - last_length, end)]]
     windows = np.round(windows).astype(int)
     lengths = windows[:, 1] - windows[:, 0]
-    inside = (windows[:, 0] >= -1) & (windows[:, 1] <= len(spread))
-    return windows[inside & (lengths >= _SHORTEST) & (lengths <= _LONGEST)].clip(0, len(spread) - 1)
+    nearly_inside = (windows[:, 0] >= -1) & (windows[:, 1] <= end + 1)
+    return windows[nearly_inside & (lengths >= _SHORTEST) & (lengths <= _LONGEST)].clip(0, end)
 
 
-def _closest_ends(database: Database, first: Array, last: Array) -> tuple[Array, Array]:
-    """Return the row near each stride's end that is most like its first, and the pose cost between them."""
-    ends = last[:, None] + np.array([0, -1, 1, -2, 2])
-    ends = np.where(database.segment.take(ends, mode="clip") == database.segment[first, None], ends, last[:, None])
-    ends = ends.clip(0, len(database.segment) - 1)
-    mismatches = vec.squared_length(database.pose_features[ends] - database.pose_features[first, None])
-    best = np.arange(len(first)), mismatches.argmin(axis=1)
-    return ends[best], mismatches[best]
+def _with_matching_ends(database: Database, windows: _Windows) -> tuple[_Windows, Array]:
+    """Return the windows with each end moved to the nearby row that is most like its start, and their seam costs."""
+    first, last = windows
+    ends = last[:, None] + _END_SHIFTS
+    in_segment = database.segment.take(ends, mode="clip") == database.segment[first, None]
+    ends = np.where(in_segment, ends, last[:, None]).clip(0, len(database.segment) - 1)
+    seam_costs = vec.squared_length(database.pose_features[ends] - database.pose_features[first, None])
+    best = np.arange(len(first)), seam_costs.argmin(axis=1)
+    return _Windows(first, ends[best]), seam_costs[best]
+
+
+def _has_stiff_arm(database: Database, windows: _Windows) -> Array:
+    hands_ahead = database.joints.hands[..., 0] - database.joints.hips[:, None, 0]
+    return np.min([windows.variance(hand) for hand in hands_ahead.T], axis=0) < LEAST_ARM_SWING**2
+
+
+def _limp(database: Database, windows: _Windows) -> Array:
+    """Return the greatest difference in height between left and right steps, over the pairs of legs, in m.
+
+    It comes from a capture's noise or from a tilted floor, and would show as a limp once the stride repeats.
+    """
+    ankle_heights, hip_heights = database.joints.ankles[..., 2], database.joints.hips[:, 2]
+    limps = []
+    for left, right in database.body.leg_pairs:
+        stance_side = database.contacts[:, left].astype(int) - database.contacts[:, right]
+        of_ankles = windows.mean(ankle_heights[:, right] - ankle_heights[:, left])
+        of_hips = windows.covariance(stance_side, hip_heights)
+        limps.append(np.hypot(of_ankles, of_hips))
+    return np.max(limps, axis=0)
+
+
+def _looks_like_run(database: Database, windows: _Windows, lead: Array, speed: Array) -> Array:
+    """A walker vaults over the planted leg, so is lowest with the feet apart. A runner is then in the air."""
+    profile = database.body.gait
+    rises_with_feet_apart = windows.covariance(np.abs(lead), database.joints.hips[:, 2]) > 0
+    is_airborne = windows.mean(~database.contacts.any(axis=1)) > _RUN_AIRBORNE_SHARE
+    is_fast_enough = speed > _SLOWEST_RUN * profile.fastest_walk
+    return (speed > profile.certain_run_speed) | (rises_with_feet_apart & is_airborne & is_fast_enough)
+
+
+def _is_named_walk(database: Database) -> Array:
+    """Return whether each clip is in place and named as a walk.
+
+    A hand-keyed walk may float and slide so much that only its name tells it from a run.
+    """
+    clips = zip(database.clips, database.indexed, strict=True)
+    return np.array([entry.in_place and bool(_WALK_NAME.match(clip.name)) for clip, entry in clips])

@@ -1,30 +1,42 @@
-"""Which clips, and which parts of them, the tags and the chooser ask for along a walk."""
+"""Styles: which clips, and which parts of them, a tag and a row of the chooser ask for."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..clips.key_joints import KeyJoints
 from ..errors import Refusal
 from ..math import vectors as vec
 from ..math.filters import blur
 from ..math.vectors import Array
 from .database import Database, cached_per_database
 
-# Costs for each search. Finite, so that a wrong clip still beats none.
-UNWANTED, TAG_NOT_ASKED_FOR = 40.0, 2.0
-# Differences of carriage that an eye just notices, in m: the hips' and the head's height, the head's lead, the hands.
-_NOTICED = np.array([0.03, 0.03, 0.04, 0.08, 0.08, 0.08, 0.08])
-_MARKED = 4.0  # such differences; a take that strays less from a plain walk is in its style throughout
+# Penalties on clips. They are finite, so that a wrong clip still beats none.
+UNWANTED = 40.0  # on a clip that the tag or the chooser leaves out
+TAG_NOT_ASKED_FOR = 2.0  # on a tagged clip, where nothing is asked for
+
+PLAIN_GAIT = 0.5  # the gait penalty below which a row is ordinary walking, running or standing
+_WALKING_SPEEDS = 0.3, 1.9  # m/s of the rows that define the plain posture
+
+# Differences of posture that are just noticeable, in m. The distances below are in these units.
+_HEIGHT_TOLERANCE = 0.03  # of the hips and of the head
+_LEAN_TOLERANCE = 0.04  # of the head ahead of the hips
+_HAND_TOLERANCE = 0.08
+_POSTURE_BLUR = 0.4  # s, to remove the motion within a stride
+_TYPICAL_PERCENTILE, _PEAK_PERCENTILE = 85, 97  # of a segment's distances from the plain posture
+_DISTINCT_POSTURE = 4.0  # the distance from which a posture is a style of its own
+_EXTREME_POSTURE = 3 * _DISTINCT_POSTURE  # the distance from which even a brief posture is
 
 
 @dataclass(frozen=True, eq=False)
 class Style:
     tag: str
     penalties: Array  # for each clip
-    off_style: Array  # rows of the clips asked for in which the actor is not doing what they are tagged for
+    off_style: Array  # whether each row is in a clip with the tag, but does not show what it is tagged for
 
     @property
     def is_asked_for(self) -> bool:
+        """Whether a tag or the chooser narrows the choice of clips."""
         return bool(self.tag) or self.penalties.max() >= UNWANTED
 
     @property
@@ -33,44 +45,65 @@ class Style:
         return self.penalties <= self.penalties.min() + TAG_NOT_ASKED_FOR
 
 
+@cached_per_database
 def style_of(
     database: Database,
-    tags: tuple[frozenset[str], ...],
+    clip_tags: tuple[frozenset[str], ...],
     tag: str,
     chosen: frozenset[int] | None,
     is_chosen_by_tag: bool,
 ) -> Style:
-    """`chosen` are the clips of the chooser's row that holds, if any does."""
-    penalties = np.zeros(len(tags), np.float32)
+    """Return the style for a waypoint's tag, which may be empty. The same arguments give the same object.
+
+    `chosen` are the clips of the chooser's row that applies, if one does. If that row names the tag, its clips
+    need not have it.
+    """
+    penalties = np.zeros(len(clip_tags), np.float32)
     if chosen is not None:
-        penalties[[index not in chosen for index in range(len(tags))]] = UNWANTED
+        penalties[[index not in chosen for index in range(len(clip_tags))]] = UNWANTED
     if tag and not is_chosen_by_tag:
-        if not any(tag in each for each in tags):
+        if not any(tag in tags for tags in clip_tags):
             raise Refusal(f"a waypoint asks for the tag '{tag}', which no clip in use has")
-        penalties[[tag not in each for each in tags]] += UNWANTED
+        penalties[[tag not in tags for tags in clip_tags]] += UNWANTED
     elif chosen is None:
-        penalties[[bool(each) for each in tags]] = TAG_NOT_ASKED_FOR
+        penalties[[bool(tags) for tags in clip_tags]] = TAG_NOT_ASKED_FOR
     tagged = np.flatnonzero(penalties == penalties.min()).tolist() if tag else []
     return Style(tag, penalties, _off_style(database, tuple(tagged)))
 
 
 @cached_per_database
 def _off_style(database: Database, clips: tuple[int, ...]) -> Array:
-    """A take of crouching opens and closes upright. Its style is how most of it differs from a plain walk."""
-    off = np.zeros(len(database.clip), bool)
-    if not clips:
-        return off
-    hips, head, hands = database.joints.hips, database.joints.head, database.joints.hands
-    hands = (hands - hips[:, None])[..., ::2].reshape(-1, 4)
-    carriage = np.c_[hips[:, 2], head[:, 2], head[:, 0] - hips[:, 0], hands] / _NOTICED
-    plain = database.gait_penalty < 0.5
-    walking = plain & (database.speeds > 0.3) & (database.speeds < 1.9) & ~np.isin(database.clip, clips)
-    if not plain.any():
-        return off
-    usual = np.median(carriage[walking if walking.any() else plain], axis=0)
-    for segment in np.unique(database.segment[np.isin(database.clip, clips)]):
+    """Return whether each row is in one of the clips, but much nearer to a plain walk than the rest of its segment.
+
+    For example, a capture of crouching begins and ends upright.
+    """
+    off_style = np.zeros(len(database.clip), bool)
+    plain = database.gait_penalty < PLAIN_GAIT
+    if not clips or not plain.any():
+        return off_style
+    postures, in_clips = _postures(database.joints), np.isin(database.clip, clips)
+    slowest, fastest = _WALKING_SPEEDS
+    walking = plain & (database.speeds > slowest) & (database.speeds < fastest) & ~in_clips
+    plain_posture = np.median(postures[walking if walking.any() else plain], axis=0)
+    for segment in np.unique(database.segment[in_clips]):
         rows = np.flatnonzero(database.segment == segment)
-        apart = vec.length(blur(carriage[rows], 0.4) - usual)
-        usually, at_most = np.percentile(apart, [85, 97])
-        off[rows] = apart < max(usually / 2 * (usually > _MARKED), _MARKED * (at_most > 3 * _MARKED))
-    return off
+        distances = vec.length(blur(postures[rows], _POSTURE_BLUR) - plain_posture)
+        off_style[rows] = distances < _least_distance_in_style(distances)
+    return off_style
+
+
+def _postures(joints: KeyJoints) -> Array:
+    """Return what describes each pose's posture, divided by the tolerances, as (poses, values)."""
+    hips, head = joints.hips, joints.head
+    heights = np.stack([hips[:, 2], head[:, 2]], axis=1, dtype=float)
+    lean = (head[:, 0] - hips[:, 0]).astype(float)
+    hands = (joints.hands - hips[:, None])[..., [0, 2]].reshape(len(hips), -1).astype(float)  # ahead and up
+    return np.c_[heights / _HEIGHT_TOLERANCE, lean / _LEAN_TOLERANCE, hands / _HAND_TOLERANCE]
+
+
+def _least_distance_in_style(distances: Array) -> float:
+    """Return the threshold for one segment. It is zero if the posture is plain throughout, so that all is in style."""
+    typical, peak = np.percentile(distances, [_TYPICAL_PERCENTILE, _PEAK_PERCENTILE])
+    if_sustained = typical / 2 if typical > _DISTINCT_POSTURE else 0.0
+    if_brief = _DISTINCT_POSTURE if peak > _EXTREME_POSTURE else 0.0
+    return max(if_sustained, if_brief)
