@@ -1,44 +1,40 @@
 """Everything that differs between Blender 4.2 and 5.x."""
 
-import ctypes
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, cast
 
 import bpy
 
-_HAS_SLOTS = bpy.app.version >= (4, 4, 0)
+_HAS_SLOTS = bpy.app.version >= (4, 4, 0)  # an action has a channelbag of F-curves for each of its slots
 HAS_OWN_FBX_IMPORTER = bpy.app.version >= (4, 5, 0)
+SAMPLES_NURBS_PER_KNOT_SPAN = bpy.app.version >= (5, 0, 0)  # and not per control point
 
 
 def action_curves(action: bpy.types.Action, owner: bpy.types.ID | None = None) -> Any:
-    """Return the F-curve collection with which an action animates its owner, or would."""
+    """Return the F-curve collection with which an action animates its owner, or would if it were assigned."""
     if not _HAS_SLOTS:
         return action.fcurves
-    bags, animation = _bags(action), getattr(owner, "animation_data", None)
+    animation = getattr(owner, "animation_data", None)
     if animation and animation.action == action:
         return played_curves(animation)
-    if len(bags) > 1 and owner:
-        strips = [strip for track in animation.nla_tracks for strip in track.strips] if animation else []
-        played = [strip.action_slot for strip in strips if strip.action == action]
-        return max(
-            bags,
-            key=lambda bag: (
-                bag.slot in played,
-                bag.slot.name_display == owner.name,
-                not bag.slot.users(),
-                len(bag.fcurves),
-            ),
-        ).fcurves
-    return max((bag.fcurves for bag in bags), key=len, default=())
+    bags = _channelbags(action)
+    if len(bags) < 2 or not owner:
+        return max((bag.fcurves for bag in bags), key=len, default=())
+    strips = [strip for track in animation.nla_tracks for strip in track.strips] if animation else []
+    strip_slots = [strip.action_slot for strip in strips if strip.action == action]
+
+    def preference(bag: Any) -> tuple[bool, bool, bool, int]:
+        return bag.slot in strip_slots, bag.slot.name_display == owner.name, not bag.slot.users(), len(bag.fcurves)
+
+    return max(bags, key=preference).fcurves
 
 
 def slot_for(action: bpy.types.Action, owner: bpy.types.ID) -> Any:
+    """Return the slot that holds `action_curves`, or None before Blender 4.4."""
     curves = action_curves(action, owner)
-    return next((bag.slot for bag in _bags(action) if bag.fcurves == curves), None) if _HAS_SLOTS else None
+    return next((bag.slot for bag in _channelbags(action) if bag.fcurves == curves), None) if _HAS_SLOTS else None
 
 
-def _bags(action: bpy.types.Action) -> list[Any]:
+def _channelbags(action: bpy.types.Action) -> list[Any]:
     return [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
 
 
@@ -46,7 +42,7 @@ def played_curves(player: Any) -> Any:
     """Return the F-curves that an NLA strip, or an owner's animation data, plays."""
     if not _HAS_SLOTS:
         return player.action.fcurves
-    return next((bag.fcurves for bag in _bags(player.action) if bag.slot == player.action_slot), ())
+    return next((bag.fcurves for bag in _channelbags(player.action) if bag.slot == player.action_slot), ())
 
 
 def slot_count(action: bpy.types.Action) -> int:
@@ -58,15 +54,19 @@ def slot_of(player: Any) -> Any:
 
 
 def set_slot(player: Any, slot: Any = None) -> None:
-    """Without a slot, take the first that suits."""
-    if _HAS_SLOTS and player.action and (slot or (player.action_slot is None and player.action_suitable_slots)):
-        player.action_slot = slot or player.action_suitable_slots[0]
+    """Set the slot that an NLA strip or animation data plays. By default keep its own, or take the first that suits."""
+    if not (_HAS_SLOTS and player.action):
+        return
+    if slot:
+        player.action_slot = slot
+    elif player.action_slot is None and player.action_suitable_slots:
+        player.action_slot = player.action_suitable_slots[0]
 
 
 def writable_curves(action: bpy.types.Action, owner: Any = None) -> Any:
     """Return the F-curve collection to add to: the owner's part of its action, or a new action's first."""
     if not _HAS_SLOTS:
-        # The glTF exporter passes over actions that do not say what they are for.
+        # The glTF exporter skips actions without an ID type.
         cast(Any, action).id_root = owner.id_type if owner else "OBJECT"
         return action.fcurves
     animation = owner.animation_data if owner else None
@@ -85,7 +85,7 @@ def new_curve(curves: Any, path: str, index: int, group: str) -> bpy.types.FCurv
         return curves.new(path, index=index, action_group=group)
     curve = curves.new(path, index=index)
     if group:
-        bag = next(bag for bag in _bags(curve.id_data) if bag.fcurves == curves)
+        bag = next(bag for bag in _channelbags(curve.id_data) if bag.fcurves == curves)
         curve.group = bag.groups.get(group) or bag.groups.new(group)
     return curve
 
@@ -97,6 +97,7 @@ def assign_action(owner: Any, action: bpy.types.Action | None, slot: Any = None)
 
 
 def slot_number(owner: Any) -> int:
+    """Return a number that identifies the owner's slot within its action."""
     return owner.animation_data.action_slot_handle if _HAS_SLOTS else 0
 
 
@@ -104,13 +105,3 @@ def is_shared(action: bpy.types.Action, owner: Any) -> bool:
     """Return whether the curves that animate the owner animate anything else too."""
     slot = owner.animation_data.action_slot if _HAS_SLOTS else None
     return len(slot.users()) > 1 if slot else action.users - action.use_fake_user > 1
-
-
-@contextmanager
-def temporary_data() -> Iterator[bpy.types.BlendData]:
-    """Yield a `bpy.data` that is apart from the file's, and is freed afterwards."""
-    with cast(Any, bpy.data.temp_data()) as data:
-        if bpy.app.version < (5, 2, 6):
-            # These hand it out without counting the reference, so that Python would free it twice.
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object(data))
-        yield data

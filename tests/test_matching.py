@@ -234,10 +234,8 @@ def test_a_clip_that_was_edited_along_with_the_path_is_read_again():
 
 
 @pytest.mark.sweep
-@pytest.mark.parametrize("long_clip", [0, 1000])
 @pytest.mark.parametrize("edit", ["value", "frame", "removal", "modifier", "mute"])
-def test_so_is_one_in_which_a_single_key_or_curve_that_plays_was_edited(edit, long_clip, monkeypatch):
-    monkeypatch.setattr(checkout.module("addon.walk.databases"), "_LONG_CLIP", long_clip)
+def test_so_is_one_in_which_a_single_key_or_curve_that_plays_was_edited(edit):
     rig, chance = mannequin(), np.random.default_rng(len(edit))
     points = a_long_walk(rig)
     for _ in range(4):

@@ -277,13 +277,6 @@ def test_every_setting_has_a_tooltip():
         ]
 
 
-def test_temporary_data_is_freed_exactly_once():
-    with checkout.module("addon.versions").temporary_data() as data:
-        pass
-    counted = [None]
-    assert sys.getrefcount(data) == sys.getrefcount(counted)
-
-
 def test_without_scipy_a_click_gets_one_sentence(monkeypatch):
     monkeypatch.setitem(sys.modules, "scipy", None)
     refused(bpy.ops.arcstride.add_throw, "lacks scipy")

@@ -12,39 +12,42 @@ from ...core.clips import bvh
 from ...core.errors import Refusal
 from ...core.rig.skeleton import Motion
 from .. import handlers, scene, timeline, versions
-from . import actions, rigs
+from . import actions, rigs, sampling
 
 SUFFIXES = (".bvh", ".fbx", ".glb", ".gltf")
 LARGEST_FILE_MB = 500
-_SLOWEST_RATE = 24.0  # sparse keys are sampled at least this often
+_SLOWEST_RATE = 24.0  # Hz; sparse keys are sampled at least this often
 
 
 @dataclass(frozen=True)
 class FileMotions:
     motions: dict[str, Motion]  # by clip name
     remarks: list[str]
-    z_up: bool  # whether an importer has turned them by the axes that the file declares
+    z_up: bool  # whether an importer has already rotated them from the axes that the file declares
 
 
 def read(context: bpy.types.Context, path: Path) -> FileMotions:
+    """Return the motions in a BVH, FBX or glTF file."""
     if path.suffix.lower() not in SUFFIXES:
         raise Refusal("it is not a BVH, FBX or glTF file")
     try:
         if path.stat().st_size > LARGEST_FILE_MB * 1e6:
             raise Refusal(f"it is larger than {LARGEST_FILE_MB} MB")
         if path.suffix.lower() != ".bvh":
-            return FileMotions(_imported(context, path), [], True)
+            return FileMotions(_imported(context, path), remarks=[], z_up=True)
         motion, remarks = bvh.read(path.read_text(encoding="utf-8-sig", errors="replace"))
     except OSError as error:
         raise Refusal(f"it cannot be opened ({error.strerror})") from error
-    return FileMotions({path.stem: motion}, remarks, False)
+    return FileMotions({path.stem: motion}, remarks, z_up=False)
 
 
 def _imported(context: bpy.types.Context, path: Path) -> dict[str, Motion]:
+    """Return the motions of the largest armature in a file, which Blender imports into a scratch scene."""
     with path.open("rb") as file:
         if not file.read(1):
             raise Refusal("it is empty")
-    known, is_fbx = set(bpy.data.actions), path.suffix.lower() == ".fbx"
+    existing = set(bpy.data.actions)
+    is_fbx = path.suffix.lower() == ".fbx"
     if not is_fbx:
         handlers.adopt_context()
     with timeline.unkeyed_kept(context), scene.scratch_scene(context) as scratch:
@@ -59,22 +62,28 @@ def _imported(context: bpy.types.Context, path: Path) -> dict[str, Motion]:
         if len(rig.data.bones) > bvh.MOST_JOINTS:
             raise Refusal(f"it has more than {bvh.MOST_JOINTS} joints")
         scratch.view_layers[0].update()
-        takes = [take for take in bpy.data.actions if take not in known and actions.animated_bones(take, rig)]
-        if not takes:
+        new_actions = [action for action in bpy.data.actions if action not in existing]
+        animations = [action for action in new_actions if actions.animated_bones(action, rig)]
+        if not animations:
             raise Refusal("its skeleton has no animation")
-        skeleton, fps = rigs.read_figure(rig).skeleton, scene.frame_rate(scratch)
-        # These files have joints, not bones: where the importer ends the last of a chain means nothing.
-        skeleton = replace(skeleton, tips=0 * skeleton.tips)
-        return {
-            path.stem if len(takes) == 1 else f"{path.stem} {name}": actions.read_motion(
-                rig, skeleton, take, fps, max(round(fps / actions.key_spacing(take, rig), 2), _SLOWEST_RATE)
-            )
-            for take, name in zip(takes, _take_names(takes, rig), strict=True)
-        }
+        return _sampled(rig, animations, scene.frame_rate(scratch), path.stem)
+
+
+def _sampled(rig: bpy.types.Object, animations: list[bpy.types.Action], fps: float, stem: str) -> dict[str, Motion]:
+    """Return each action as a motion at the rate of its keys, by a clip name that starts with `stem`."""
+    skeleton = rigs.read_figure(rig).skeleton
+    # These formats store joints, not bones, so the tails are only the importer's guess.
+    skeleton = replace(skeleton, tips=0 * skeleton.tips)
+    names = [stem] if len(animations) == 1 else [f"{stem} {name}" for name in _short_names(animations, rig)]
+    motions = {}
+    for name, action in zip(names, animations, strict=True):
+        key_rate = round(fps / sampling.key_spacing(action, rig), 2)
+        motions[name] = sampling.read_motion(rig, skeleton, action, fps, max(key_rate, _SLOWEST_RATE))
+    return motions
 
 
 def _import_fbx(path: str) -> None:
-    """Both importers key at the scene's rate, which they may set."""
+    """Import an FBX file. Both of Blender's importers key at the scene's frame rate, which they may change."""
     if versions.HAS_OWN_FBX_IMPORTER:
         bpy.ops.wm.fbx_import(filepath=path)
     else:
@@ -89,7 +98,7 @@ def _import_gltf(path: str) -> None:
 
 @contextmanager
 def _enabled(addon: str) -> Iterator[None]:
-    """Have one of Blender's own add-ons on, and leave the preferences as they were."""
+    """Enable one of Blender's own add-ons for the duration, and leave the preferences as they were."""
     if addon_utils.check(addon)[1]:
         yield
         return
@@ -101,13 +110,13 @@ def _enabled(addon: str) -> Iterator[None]:
         addon_utils.disable(addon, default_set=True)
 
 
-def _take_names(takes: list[bpy.types.Action], rig: bpy.types.Object) -> list[str]:
-    """Exporters and importers add the armature's name and a layer's, so keep the parts in which the takes differ."""
-    names = [take.name.removesuffix(f"_{rig.name}") for take in takes]
-    parts = [name.split("|") for name in names]
-    common = {rig.name, *set.intersection(*map(set, parts))}
-    short = [" ".join(part for part in own if part not in common) for own in parts]
-    return short if all(short) and len(set(short)) == len(short) else [take.name for take in takes]
+def _short_names(animations: list[bpy.types.Action], rig: bpy.types.Object) -> list[str]:
+    """Return the parts in which the actions' names differ. Exporters add the armature's name and a layer's."""
+    split_names = [action.name.removesuffix(f"_{rig.name}").split("|") for action in animations]
+    common = {rig.name, *set.intersection(*map(set, split_names))}
+    short = [" ".join(part for part in parts if part not in common) for parts in split_names]
+    is_usable = all(short) and len(set(short)) == len(short)
+    return short if is_usable else [action.name for action in animations]
 
 
 def chosen(folder: Path, names: list[str]) -> list[Path]:

@@ -1,6 +1,9 @@
-"""Keeps each character's pose database, and rebuilds it whenever what it was made from has changed."""
+"""Caches each character's pose database, and rebuilds it whenever its inputs have changed.
 
-import re
+A clip's source rig is the armature that its action plays on: the character that lists it, or a hidden armature if
+the clip has another skeleton.
+"""
+
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -8,59 +11,63 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
-from ...core.clips.clip import Clip, Spans
 from ...core.clips.segments import SHORTEST_SEGMENT
 from ...core.errors import Refusal
 from ...core.matching import database, fallback
 from ...core.matching.database import Database
-from ...core.matching.schema import DEFAULT_SCHEMA, Channel, Kind
+from ...core.matching.schema import DEFAULT_SCHEMA, Channel
 from ...core.math import quaternions as quat
 from ...core.math import vectors as vec
 from ...core.math.filters import RATE
 from ...core.math.vectors import Array
 from ...core.rig.retarget import retarget
 from ...core.rig.skeleton import Motion
-from .. import Job, caches, finish, keys
+from .. import Job, caches, finish
+from ..keys import ActionKeys
 from ..settings import fields
 from ..subjects import holder
-from . import actions, paths, rigs
-from .watches import Watch
+from . import database_settings, paths, rigs, sampling
+from .database_settings import ClipSettings
 
-_NUMBER = r"\s*(-?\d+(?:\.\d*)?)\s*"
-_FARTHEST_OFFSET = 5.0  # s
-_LONG_CLIP = 20 * RATE  # frames; a shorter one is as quickly read whole as in part
+# Keys that were read for a fingerprint and are still to be sampled, by action and source rig.
+_ReadKeys = dict[tuple[bpy.types.Action, bpy.types.Object], ActionKeys]
 
 
 class ClipFingerprint(NamedTuple):
-    """What a clip's motion on a character depends on."""
+    """Everything that a clip's motion on a character depends on."""
 
     rig: int
-    home: int  # the armature that its action plays on
+    source_rig: int
     fps: float
     keys: int
 
+    @property
+    def needs_conversion(self) -> bool:
+        return self.source_rig != self.rig
 
-class _Source(NamedTuple):
+
+class DatabaseInputs(NamedTuple):
+    """Everything that a database depends on. Equal inputs give the same database."""
+
     rig: int
-    prints: list[ClipFingerprint]
-    rules: list[tuple]
+    fingerprints: list[ClipFingerprint]  # one for each clip in use
+    settings: list[ClipSettings]  # likewise
     schema: tuple[Channel, ...]
 
 
 @dataclass(frozen=True)
-class _Built:
-    source: _Source
-    motions: dict[ClipFingerprint, Motion]
-    watches: dict[ClipFingerprint, Watch]  # on the long clips
+class CachedDatabase:
+    inputs: DatabaseInputs
+    motions: dict[ClipFingerprint, Motion]  # kept so that a rebuild samples only the clips that have changed
     database: Database
-    fingerprints: dict[int, int]
+    action_fingerprints: dict[int, int] = field(default_factory=dict)  # by session uid, as last read
 
 
 @dataclass
 class Shared:
-    """What was read once, for a job on many characters in which nothing is edited."""
+    """What need be read only once, in a job on many characters during which nothing is edited."""
 
-    fingerprints: dict[int, int] = field(default_factory=dict)
+    fingerprints: dict[int, int] = field(default_factory=dict)  # of actions, by session uid
     _splines: dict[int, list[Array]] = field(default_factory=dict)
 
     def splines(self, context: bpy.types.Context, path: bpy.types.Object) -> list[Array]:
@@ -79,153 +86,154 @@ def current(rig: bpy.types.Object) -> Database:
     return finish(refreshing(rig, Shared()))
 
 
-def _figure(rig: bpy.types.Object) -> int:
-    """Return a number that changes with anything about an armature that changes how its actions play."""
-    tilt, _, scale = rigs.stance(rig)
-    links = tuple(
-        (bone.name, bone.parent and bone.parent.name, bone.rotation_mode, bone.bone.use_connect)
-        for bone in rig.pose.bones
-    )
-    return hash((rigs.rest_matrices(rig).tobytes(), links, tuple(tilt), scale, tuple(rigs.mapping(rig).items())))
-
-
-def _source(rig: bpy.types.Object, fingerprints: dict[int, int]) -> _Source:
-    """The keys of clips that are not among the `fingerprints` are read, and added to them."""
-    owner, listed = holder(rig), clips_in_use(rig)
-    if not listed and any(clip.action for clip in owner.arcstride_character.clips):
-        raise Refusal(f"the database is empty, because all the clips of '{owner.name}' are turned off")
-    for group in (*listed, *owner.arcstride_character.databases, *rig.arcstride_character.schema):
-        fields.require_finite(group, "walk")
-    homes = [clip.source or owner for clip in listed]
-    figures = {home: _figure(home) for home in {rig, *homes}}
-    for clip, home in zip(listed, homes, strict=True):
-        if clip.action.session_uid not in fingerprints:
-            fingerprints[clip.action.session_uid] = keys.fingerprint(clip.action, home)
-    return _Source(
-        figures[rig],
-        [
-            ClipFingerprint(figures[rig], figures[home], clip.fps, fingerprints[clip.action.session_uid])
-            for clip, home in zip(listed, homes, strict=True)
-        ],
-        [(clip.action.name, *_rules(owner.arcstride_character, clip)) for clip in listed],
-        _schema(rig.arcstride_character),
-    )
-
-
 def refreshing(rig: bpy.types.Object, shared: Shared) -> Job[Database]:
-    """Characters with the same skeleton and clips get one and the same database."""
-    source = _source(rig, shared.fingerprints)
-    built = next((built for built in caches.store.databases.values() if built.source == source), None)
-    built = built or (yield from _building(rig, source, caches.store.databases.get(rig.session_uid)))
-    caches.store.databases[rig.session_uid] = replace(built, fingerprints=dict(shared.fingerprints))
-    return built.database
+    """Return the database for the clips as they are now, which takes a read of all their keys.
 
-
-def _building(rig: bpy.types.Object, source: _Source, before: _Built | None) -> Job[_Built]:
-    motions = {key: before.motions[key] for key in source.prints if before and key in before.motions}
-    watches, readers = {key: watch for key, watch in before.watches.items() if key in motions} if before else {}, {}
-    for index, (key, clip) in enumerate(zip(source.prints, clips_in_use(rig), strict=True)):
-        if key not in motions:
-            yield index / len(source.prints), f"Indexing {clip.action.name}"
-            if (home := clip.source or holder(rig)) not in readers:
-                readers[home] = _reader(home, rig, key.home != key.rig)
-            motions[key] = readers[home](clip)
-            if motions[key].frames > _LONG_CLIP:
-                watches[key] = Watch(clip.action, home)
-    clips = [Clip(name, motions[key], *rules) for key, (name, *rules) in zip(source.prints, source.rules, strict=True)]
-    if all(clip.motion.frames < SHORTEST_SEGMENT for clip in clips):
-        yield 0.0, "Fitting the starter clips"
-        clips += fallback.retargeted(rigs.placed_figure(rig).skeleton, rigs.body_of(rig))
-    # Clips are retargeted to the body that the rest pose shows. Only sitting or swimming, they would show another.
-    homes = zip(source.prints, (clip.source or holder(rig) for clip in clips_in_use(rig)), strict=True)
-    body = rigs.body_of(rig) if any(key.home != key.rig and home.data != rig.data for key, home in homes) else None
-    try:
-        made = database.build(clips, source.schema, before and before.database, rigs.mapping(rig), body)
-    except Refusal as cause:
-        raise Refusal(f"no database was built for '{rig.name}': {cause}") from cause
-    return _Built(source, motions, watches, made, {})
+    Characters with the same skeleton and clips share one database.
+    """
+    cache = caches.store.databases
+    previous = cache.get(rig.session_uid)
+    read_keys = _fingerprint_actions(rig, shared.fingerprints, previous)
+    inputs = _inputs(rig, shared.fingerprints)
+    cached = next((other for other in cache.values() if other.inputs == inputs), None)
+    if not cached:
+        cached = yield from _building(rig, inputs, previous, read_keys)
+    caches.store.databases[rig.session_uid] = replace(cached, action_fingerprints=dict(shared.fingerprints))
+    return cached.database
 
 
 def last_built(rig: bpy.types.Object) -> Database | None:
-    """Return the database if all that it was made from is as it was, but for its clips' keys, which are not read."""
-    built = caches.store.databases.get(rig.session_uid)
-    return built.database if built and built.source == _source(rig, dict(built.fingerprints)) else None
+    """Return the cached database, unless its inputs have changed. No keys are read, so edits to them are missed."""
+    cached = caches.store.databases.get(rig.session_uid)
+    return cached.database if cached and cached.inputs == _inputs(rig, cached.action_fingerprints) else None
 
 
-def plays_unedited(rig: bpy.types.Object, rows: Array) -> bool:
-    """Return whether these rows of `last_built` still have the keys that they were made from."""
-    built, listed = caches.store.databases[rig.session_uid], clips_in_use(rig)
-    clips = built.database.clip[rows]
-
-    def is_unedited(index: int) -> bool:
-        action, home, key = listed[index].action, listed[index].source or holder(rig), built.source.prints[index]
-        if key not in built.watches:
-            return keys.fingerprint(action, home) == key.keys
-        frames = built.database.frame[rows[clips == index]] % built.database.indexed[index].period
-        return built.watches[key].is_unedited(action, home, np.r_[frames, frames + 1] / (built.motions[key].frames - 1))
-
-    return all(map(is_unedited, np.unique(clips[clips < len(listed)]).tolist()))
+def _source_rig(rig: bpy.types.Object, clip: Any) -> bpy.types.Object:
+    return clip.source or holder(rig)
 
 
-def _reader(home: bpy.types.Object, rig: bpy.types.Object, differs: bool) -> Callable[[Any], Motion]:
-    """Return a function that reads a clip of one armature as a motion of another."""
-    skeleton = rigs.read_figure(home).skeleton
+def _fingerprint_actions(
+    rig: bpy.types.Object, fingerprints: dict[int, int], previous: CachedDatabase | None
+) -> _ReadKeys:
+    """Add the clips' actions that are missing from `fingerprints`. Return the keys of those that are new or edited."""
+    changed = {}
+    for clip in clips_in_use(rig):
+        uid = clip.action.session_uid
+        if uid in fingerprints:
+            continue
+        source_rig = _source_rig(rig, clip)
+        action_keys = ActionKeys(clip.action, source_rig)
+        fingerprints[uid] = action_keys.fingerprint()
+        if not previous or previous.action_fingerprints.get(uid) != fingerprints[uid]:
+            changed[clip.action, source_rig] = action_keys
+    return changed
 
-    def read(clip: Any) -> Motion:
-        # Ending on the clip's very last key, a cycle closes whatever its own frame rate.
-        first, last = clip.action.frame_range
-        seconds = min((last - first) / clip.fps, actions.LONGEST_CLIP)
-        return actions.read_motion(
-            home, skeleton, clip.action, clip.fps, RATE, np.linspace(first, last, round(seconds * RATE) + 1)
+
+def _rig_fingerprint(rig: bpy.types.Object) -> int:
+    """Return a number that changes with anything about an armature that changes how its actions play."""
+    stance = rigs.stance(rig)
+    bones = tuple(
+        (bone.name, bone.parent and bone.parent.name, bone.rotation_mode, bone.bone.use_connect)
+        for bone in rig.pose.bones
+    )
+    mapping = tuple(rigs.mapping(rig).items())
+    return hash((rigs.rest_matrices(rig).tobytes(), bones, tuple(stance.tilt), stance.scale, mapping))
+
+
+def _inputs(rig: bpy.types.Object, action_fingerprints: dict[int, int]) -> DatabaseInputs:
+    """Return the database's inputs as they are now. An action without a fingerprint matches no cached database."""
+    owner, clips = holder(rig), clips_in_use(rig)
+    library = owner.arcstride_character
+    if not clips and any(clip.action for clip in library.clips):
+        raise Refusal(f"the database is empty, because all the clips of '{owner.name}' are turned off")
+    for group in (*clips, *library.databases, *rig.arcstride_character.schema):
+        fields.require_finite(group, "walk")
+    source_rigs = [_source_rig(rig, clip) for clip in clips]
+    rig_fingerprints = {each: _rig_fingerprint(each) for each in {rig, *source_rigs}}
+    fingerprints = [
+        ClipFingerprint(
+            rig=rig_fingerprints[rig],
+            source_rig=rig_fingerprints[source_rig],
+            fps=clip.fps,
+            keys=action_fingerprints.get(clip.action.session_uid, -1),
         )
-
-    if not differs:
-        return read
-    if rig.data == home.data:
-        return lambda clip: read(clip).transformed(*_restood(home, rig))
-    body, figure, target = rigs.body_of(home), rigs.placed_figure(rig), rigs.body_of(rig)
-    return lambda clip: retarget(read(clip), body, figure.skeleton, target)
+        for clip, source_rig in zip(clips, source_rigs, strict=True)
+    ]
+    settings = [database_settings.read_clip(library, clip) for clip in clips]
+    schema = database_settings.read_schema(rig.arcstride_character)
+    return DatabaseInputs(rig_fingerprints[rig], fingerprints, settings, schema)
 
 
-def _restood(home: bpy.types.Object, rig: bpy.types.Object) -> tuple[Any, float]:
-    (was, _, size), (tilt, _, scale) = rigs.stance(home), rigs.stance(rig)
-    return vec.unit(quat.multiply(tilt, quat.inverse(was))), scale / size
+def _building(
+    rig: bpy.types.Object, inputs: DatabaseInputs, previous: CachedDatabase | None, read_keys: _ReadKeys
+) -> Job[CachedDatabase]:
+    motions = yield from _sampling(rig, inputs, previous.motions if previous else {}, read_keys)
+    clips = [
+        settings.with_motion(motions[fingerprint])
+        for fingerprint, settings in zip(inputs.fingerprints, inputs.settings, strict=True)
+    ]
+    if all(clip.motion.frames < SHORTEST_SEGMENT for clip in clips):
+        yield 0.0, "Fitting the starter clips"
+        clips += fallback.retargeted(rigs.placed_figure(rig).skeleton, rigs.body_of(rig))
+    # Clips are retargeted to the body plan of the rest pose, so the database must use that one. The one found from
+    # the clips could differ, if they only sit or swim.
+    is_retargeted = any(
+        fingerprint.needs_conversion and _source_rig(rig, clip).data != rig.data
+        for fingerprint, clip in zip(inputs.fingerprints, clips_in_use(rig), strict=True)
+    )
+    body = rigs.body_of(rig) if is_retargeted else None
+    try:
+        built = database.build(clips, inputs.schema, previous and previous.database, rigs.mapping(rig), body)
+    except Refusal as cause:
+        raise Refusal(f"no database was built for '{rig.name}': {cause}") from cause
+    return CachedDatabase(inputs, motions, built)
 
 
-def _rules(character: Any, clip: Any) -> tuple:
-    """Return the settings of a clip in the order of `Clip`'s fields."""
-    group, loop = character.databases.get(clip.database), {"AUTO": None, "ON": True, "OFF": False}[clip.loop]
-    bias, spans = clip.bias + (group.bias if group else 0), (_spans(clip, clip.excluded), _spans(clip, clip.no_entry))
-    return clip.key, clip.mirror, loop, bias, *spans, clip.turn, clip.floor == "LEVEL"
+def _sampling(
+    rig: bpy.types.Object, inputs: DatabaseInputs, known: dict[ClipFingerprint, Motion], read_keys: _ReadKeys
+) -> Job[dict[ClipFingerprint, Motion]]:
+    """Return each clip's motion on the character, sampling those that are not `known`. Empties `read_keys`."""
+    motions = {fingerprint: known[fingerprint] for fingerprint in inputs.fingerprints if fingerprint in known}
+    readers = {}
+    for index, (fingerprint, clip) in enumerate(zip(inputs.fingerprints, clips_in_use(rig), strict=True)):
+        source_rig = _source_rig(rig, clip)
+        action_keys = read_keys.pop((clip.action, source_rig), None)
+        if fingerprint in motions:
+            continue
+        yield index / len(inputs.fingerprints), f"Indexing {clip.action.name}"
+        if source_rig not in readers:
+            readers[source_rig] = _clip_reader(source_rig, rig, fingerprint.needs_conversion)
+        motions[fingerprint] = readers[source_rig](clip, action_keys)
+    return motions
 
 
-def _spans(clip: Any, text: str) -> Spans:
-    """Return "1-12, 80" as seconds into the clip."""
-    spans, first = [], clip.action.frame_range[0]
-    for part in filter(str.strip, re.split("[,;]", text)):
-        if not (found := re.fullmatch(f"{_NUMBER}(?:[-\N{EN DASH}]{_NUMBER})?", part)):
-            raise Refusal(f"the clip '{clip.action.name}' has '{part.strip()}' where frames such as 10-25 belong")
-        start, end = sorted((float(found[1]), float(found[2] or found[1])))
-        spans.append(((start - first) / clip.fps, (end - first) / clip.fps))
-    return tuple(spans)
+def _clip_reader(
+    source_rig: bpy.types.Object, rig: bpy.types.Object, needs_conversion: bool
+) -> Callable[[Any, ActionKeys | None], Motion]:
+    """Return a function that samples a clip of the source rig as a motion of `rig`, at `RATE`."""
+    skeleton = rigs.read_figure(source_rig).skeleton
+    convert = _converter(source_rig, rig) if needs_conversion else None
+
+    def read(clip: Any, action_keys: ActionKeys | None) -> Motion:
+        first, last = clip.action.frame_range
+        seconds = min((last - first) / clip.fps, sampling.LONGEST_CLIP)
+        # The last sample falls on the last key, so that a cycle closes whatever its own frame rate.
+        frames = np.linspace(first, last, round(seconds * RATE) + 1)
+        motion = sampling.read_motion(source_rig, skeleton, clip.action, clip.fps, RATE, frames, action_keys)
+        return convert(motion) if convert else motion
+
+    return read
 
 
-def _schema(character: Any) -> tuple[Channel, ...]:
-    channels = []
-    for row in character.schema:
-        channel = Channel(Kind[row.kind], row.weight, part=row.part, bone=row.bone)
-        if channel.is_path:
-            try:
-                offsets = tuple(float(word) for word in re.split(r"[,;\s]+", row.offsets.strip(" ,;")))
-            except ValueError:
-                offsets = ()
-            if not offsets or not all(abs(offset) <= _FARTHEST_OFFSET for offset in offsets):
-                raise Refusal(
-                    f"the channel {channel.label} needs times within {_FARTHEST_OFFSET:g} s, such as -0.2, 0.4"
-                )
-            channel = Channel(channel.kind, row.weight, offsets)
-        channels.append(channel)
-    return tuple(dict.fromkeys(channels)) or DEFAULT_SCHEMA
+def _converter(source_rig: bpy.types.Object, rig: bpy.types.Object) -> Callable[[Motion], Motion]:
+    """Return a function that turns a motion of the source rig into one of `rig`."""
+    if rig.data == source_rig.data:
+        source, target = rigs.stance(source_rig), rigs.stance(rig)
+        rotation = vec.unit(quat.multiply(target.tilt, quat.inverse(source.tilt)))
+        return lambda motion: motion.transformed(rotation, target.scale / source.scale)
+    source_body = rigs.body_of(source_rig)
+    skeleton, body = rigs.placed_figure(rig).skeleton, rigs.body_of(rig)
+    return lambda motion: retarget(motion, source_body, skeleton, body)
 
 
 def fill_schema(character: Any) -> None:
@@ -233,13 +241,16 @@ def fill_schema(character: Any) -> None:
     character.schema.clear()
     for channel in DEFAULT_SCHEMA:
         row = character.schema.add()
-        row.kind, row.weight, row.part = channel.kind.name, channel.weight, channel.part or "HIPS"
+        row.kind = channel.kind.name
+        row.weight = channel.weight
+        row.part = channel.part or "HIPS"
         row.offsets = ", ".join(map(str, channel.offsets)) or row.offsets
 
 
 def fill_mapping(rig: bpy.types.Object) -> None:
-    """Write out the bones that are found for each part, to be checked and edited."""
-    has_own = any(not clip.source for clip in clips_in_use(rig)) and holder(rig) == rig
-    body, names = current(rig).body if has_own else rigs.body_of(rig), rigs.read_figure(rig).skeleton.names
+    """Fill in the bone map with the bones that are found for each role, to be checked and edited."""
+    has_own_clips = holder(rig) == rig and any(not clip.source for clip in clips_in_use(rig))
+    body = current(rig).body if has_own_clips else rigs.body_of(rig)
+    names = rigs.read_figure(rig).skeleton.names
     for role, bone in body.roles.items():
         setattr(rig.arcstride_character.bones, role, "" if bone is None else names[bone])

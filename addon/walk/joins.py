@@ -9,7 +9,7 @@ from ...core.locomotion.request import Gesture, Joins
 from ...core.matching.database import Database
 from ...core.math.vectors import Array
 from ...core.rig.skeleton import Motion
-from . import actions, rigs
+from . import actions, rigs, sampling
 
 
 def read(rig: bpy.types.Object, database: Database, fps: float) -> Joins:
@@ -23,7 +23,7 @@ def read(rig: bpy.types.Object, database: Database, fps: float) -> Joins:
     def sampled(action: bpy.types.Action, frames: Array | None = None) -> Motion:
         if not actions.animated_bones(action, rig):
             raise Refusal(f"'{action.name}' animates no bone of '{rig.name}'")
-        return actions.read_motion(rig, skeleton, action, fps, fps, frames).transformed(scale=1 / database.scale)
+        return sampling.read_motion(rig, skeleton, action, fps, fps, frames).transformed(scale=1 / database.scale)
 
     def on_the_floor(action: bpy.types.Action) -> Motion:
         """Measure heights from the ball of a planted foot, as the walk does."""

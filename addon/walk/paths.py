@@ -1,93 +1,94 @@
 """A character's path: reading any curve's centre line, and starting a freehand one."""
 
+from itertools import pairwise
+
 import bpy
 import numpy as np
 
 from ...core.errors import Refusal
+from ...core.math import splines
 from ...core.math import vectors as vec
 from ...core.math.vectors import Array
 from .. import caches, scene, versions
-from ..colliders.meshes import moved, vertices_of
+from ..colliders.meshes import moved
 
-_SAMPLES_PER_SEGMENT = 32
+_RESOLUTION = 32  # samples a segment, whatever the curve's own resolution is
 
 
 def read_splines(context: bpy.types.Context, path: bpy.types.Object) -> list[Array]:
-    """Return each spline's centre line, with hooks and modifiers, as rows of world x, y, z and radius."""
+    """Return each spline's centre line, with hooks and modifiers, as rows of world x, y, z and radius.
+
+    `to_mesh` would give a bevelled curve's surface, and no radii. A bare copy of the curve cannot be made either:
+    the live preview runs in a timer, where adding data can crash the next undo. So the splines are tessellated here.
+    """
     if path.mode == "EDIT":
         context.view_layer.update()
-        with caches.muted():  # or a preview would set off the next
+        with caches.muted():  # or each preview would trigger the next
             path.update_from_editmode()
             context.view_layer.update()
     depsgraph = context.evaluated_depsgraph_get()
-    shown = path.evaluated_get(depsgraph)
-    # Removing data from the file's own would make Blender rebuild the whole dependency graph.
-    with versions.temporary_data() as scratch:
-        bare = scratch.curves.new("Centre Line", "CURVE")
-        bare.dimensions = "3D"
-        for spline in shown.to_curve(depsgraph, apply_modifiers=True).splines:
-            _copy(spline, bare.splines.new(spline.type))
-        shown.to_curve_clear()
-        holder = scratch.objects.new(bare.name, bare)
-        lines = _lines(holder.to_mesh())
-        # A ribbon's half width is the radius at each point.
-        bare.extrude = 1
-        ribbon = vertices_of(holder.to_mesh()).reshape(-1, 2, 3) if lines else np.zeros((0, 2, 3))
-        radii = vec.length(ribbon[:, 1] - ribbon[:, 0]) / 2
-        holder.to_mesh_clear()
+    evaluated = path.evaluated_get(depsgraph)
+    curve = evaluated.to_curve(depsgraph, apply_modifiers=True)
+    lines = [_tessellated(spline) for spline in curve.splines if spline.point_count_u > 1]
+    evaluated.to_curve_clear()
     if not lines:
         raise Refusal(f"the path '{path.name}' has no line in it yet")
-    matrix = np.array(shown.matrix_world, float)
-    return [np.c_[moved(points, matrix), radii[np.minimum(indices, len(radii) - 1)]] for indices, points in lines]
+    matrix = np.array(evaluated.matrix_world, float)
+    return [np.c_[moved(line[:, :3], matrix), np.abs(line[:, 3])] for line in lines]
 
 
-def _copy(spline: bpy.types.Spline, to: bpy.types.Spline) -> None:
-    is_bezier = spline.type == "BEZIER"
-    theirs, ours = (each.bezier_points if is_bezier else each.points for each in (spline, to))
-    ours.add(max(len(theirs) - 1, 0))
-    fields = {"co": 3, "handle_left": 3, "handle_right": 3} if is_bezier else {"co": 4}
-    for field, width in (fields | {"radius": 1}).items() if len(theirs) else ():
-        theirs.foreach_get(field, values := np.empty(width * len(theirs), np.float32))
-        ours.foreach_set(field, values)
-    for name in ("use_cyclic_u", "use_endpoint_u", "use_bezier_u", "order_u", "radius_interpolation"):
-        setattr(to, name, getattr(spline, name))
-    to.resolution_u = _SAMPLES_PER_SEGMENT
+def _tessellated(spline: bpy.types.Spline) -> Array:
+    """Return rows of x, y, z and radius along a spline, in its object's space."""
+    cyclic = spline.use_cyclic_u
+    if spline.type == "BEZIER":
+        points = spline.bezier_points
+        controls = [_read(points, field, 3) for field in ("co", "handle_left", "handle_right")]
+        positions = splines.bezier(*controls, cyclic=cyclic, resolution=_RESOLUTION)
+        radii = _read(points, "radius", 1)[:, 0]
+        return np.c_[positions, splines.bezier_attribute(radii, spline.radius_interpolation, cyclic, _RESOLUTION)]
+    weighted = _read(spline.points, "co", 4)
+    points = np.c_[weighted[:, :3], _read(spline.points, "radius", 1)]
+    if spline.type == "POLY":
+        return splines.polyline(points, cyclic)
+    order = min(spline.order_u, len(points))
+    mode = splines.KnotMode(order, cyclic, endpoint=spline.use_endpoint_u, bezier=spline.use_bezier_u)
+    return splines.nurbs(points, weighted[:, 3], mode, _RESOLUTION, versions.SAMPLES_NURBS_PER_KNOT_SPAN)
 
 
-def _lines(mesh: bpy.types.Mesh | None) -> list[tuple[Array, Array]]:
-    if not mesh or not mesh.edges:
-        return []
-    points, edges = vertices_of(mesh).astype(float), np.empty(2 * len(mesh.edges), np.int32)
-    mesh.edges.foreach_get("vertices", edges)
-    starts, ends = edges.reshape(-1, 2).T
-    pieces = np.split(np.arange(len(starts)), np.flatnonzero(starts[1:] != ends[:-1]) + 1)
-    return [(indices, points[indices]) for indices in (np.r_[starts[piece], ends[piece[-1]]] for piece in pieces)]
+def _read(points: bpy.types.bpy_prop_collection, field: str, width: int) -> Array:
+    values = np.empty(width * len(points), np.float32)
+    points.foreach_get(field, values)
+    return values.reshape(-1, width).astype(float)
 
 
-def walked(rig: bpy.types.Object, splines: list[Array], gap: float) -> tuple[Array, int]:
-    """Return the character's own spline, or else the longest run of joined ones, and how many that leaves out."""
+def walked(rig: bpy.types.Object, lines: list[Array], gap: float) -> tuple[Array, int]:
+    """Return the centre line that a character follows, and how many splines are left out of it.
+
+    That is the spline that it is set to. Otherwise it is the longest chain of splines that each start within `gap`
+    of the last one's end.
+    """
     chosen = rig.arcstride_character.spline
-    if chosen > len(splines):
-        raise Refusal(f"'{rig.name}' is to walk spline {chosen}, but its path has {len(splines)}")
+    if chosen > len(lines):
+        raise Refusal(f"'{rig.name}' is to walk spline {chosen}, but its path has {len(lines)}")
     if chosen:
-        return splines[chosen - 1], 0
-    chains = [[splines[0]]]
-    for spline in splines[1:]:
-        if vec.length((spline[0] - chains[-1][-1][-1])[:3]) < gap:
-            chains[-1].append(spline)
+        return lines[chosen - 1], 0
+    chains = [[lines[0]]]
+    for previous, line in pairwise(lines):
+        if vec.length(line[0, :3] - previous[-1, :3]) < gap:
+            chains[-1].append(line)
         else:
-            chains.append([spline])
+            chains.append([line])
     longest = max(chains, key=lambda chain: sum(vec.length(np.diff(line[:, :3], axis=0)).sum() for line in chain))
-    return np.concatenate(longest), len(splines) - len(longest)
+    return np.concatenate(longest), len(lines) - len(longest)
 
 
 def start_drawing(context: bpy.types.Context, rig: bpy.types.Object) -> None:
-    """Give the character a new, empty path and hand the artist Blender's curve pen."""
+    """Give the character a new, empty path in Edit Mode, with Blender's Draw tool active."""
     scene.leave_edit_modes(context)
     path = rig.arcstride_character.path
     if not (path and path.type == "CURVE" and not path.data.splines and path.visible_get()):
         curve = bpy.data.curves.new(f"{rig.name} Path", "CURVE")
-        # The pen keeps a 2D curve in its own plane, so the stroke lies on the floor from any view.
+        # The tool keeps a 2D curve in its own plane, so the stroke lies on the floor from any view.
         curve.dimensions, curve.fill_mode = "2D", "NONE"
         path = scene.add_object(context, curve.name, curve)
         path.location.z = rig.matrix_world.translation.z

@@ -1,11 +1,12 @@
-"""Armatures to skeletons and back.
+"""Converts armatures to skeletons and back.
 
-A skeleton's world is the scene's, less the armature object's place and its turn about z, so that
-moving a character about does not change its clips.
+Motions are kept in character space: world space without the armature object's position and heading, but with its
+tilt and scale. So moving a character about does not change its clips.
 """
 
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import bpy
 import numpy as np
@@ -21,20 +22,32 @@ from ...core.rig.skeleton import Motion, RestPose, Skeleton
 from .. import scene, tracks
 from . import rigify
 
-_JOINT_AXES = "arcstride_joint_axes"
+_JOINT_AXES = "arcstride_joint_axes"  # a bone's custom property; see `RestPose.joint_axes`
+_MOST_UNEVEN_SCALE = 1.002  # the largest ratio between an object's scales that counts as uniform
+# A stance is rounded so that the float32 noise of turning a character does not make its database stale.
+_TILT_DECIMALS = 5
+_SCALE_DIGITS = 6
+
+
+class Stance(NamedTuple):
+    """An armature object's world rotation, as a tilt followed by a rotation about z, and its uniform scale."""
+
+    tilt: Array  # a quaternion, rounded, so not quite of unit length
+    heading: float  # radians
+    scale: float
 
 
 def _hierarchy(rig: bpy.types.Object) -> dict[str, str | None]:
-    """Return each bone's parent, with parents before their children."""
-    parents = (
-        rigify.hierarchy(rig)
-        if rigify.is_rigify(rig)
-        else {bone.name: bone.parent and bone.parent.name for bone in rig.data.bones}
-    )
+    """Return each bone's parent, in depth-first order."""
+    if rigify.is_rigify(rig):
+        parents = rigify.hierarchy(rig)
+    else:
+        parents = {bone.name: bone.parent and bone.parent.name for bone in rig.data.bones}
     children: dict[str | None, list[str]] = {}
     for name, parent in parents.items():
         children.setdefault(parent, []).append(name)
-    pending, ordered = children.get(None, [])[::-1], {}
+    ordered = {}
+    pending = children.get(None, [])[::-1]
     while pending:
         name = pending.pop()
         ordered[name] = parents[name]
@@ -43,12 +56,13 @@ def _hierarchy(rig: bpy.types.Object) -> dict[str, str | None]:
 
 
 def mapping(rig: bpy.types.Object) -> dict[str, str]:
+    """Return the bones that the artist has chosen, by role."""
     bones = rig.arcstride_character.bones
     return {role: name for role in ROLES if (name := getattr(bones, role))}
 
 
 def body_of(rig: bpy.types.Object) -> BodyPlan:
-    """Return the parts of a character as it rests, which is how it takes another skeleton's clips."""
+    """Return the body plan found from the rest pose alone, which is the one used for retargeting."""
     try:
         skeleton = placed_figure(rig).skeleton
         body = find_body(skeleton.rest, mapping(rig))
@@ -59,8 +73,8 @@ def body_of(rig: bpy.types.Object) -> BodyPlan:
     return body
 
 
-def stance(rig: bpy.types.Object) -> tuple[Array, float, float]:
-    """Return the object's rotation as a tilt and then a turn about z, and its scale."""
+def stance(rig: bpy.types.Object) -> Stance:
+    """Return the armature object's stance, or refuse a transform that is not a rotation and a uniform scale."""
     tracks.finite(rig, np.array(rig.matrix_world))
     found = _stance(tuple(row[:3] for row in rig.matrix_world[:3]))
     if not found and rig.parent and not rig.parent.matrix_world.determinant():
@@ -71,14 +85,15 @@ def stance(rig: bpy.types.Object) -> tuple[Array, float, float]:
 
 
 @lru_cache
-def _stance(rows: tuple) -> tuple[Array, float, float] | None:
+def _stance(rows: tuple[tuple[float, ...], ...]) -> Stance | None:
     matrix = np.array(rows)
-    scales = np.linalg.svd(matrix, compute_uv=False)
-    if np.linalg.det(matrix) <= 0 or scales[0] > 1.002 * scales[2]:
+    largest, scale, smallest = np.linalg.svd(matrix, compute_uv=False)
+    if np.linalg.det(matrix) <= 0 or largest > _MOST_UNEVEN_SCALE * smallest:
         return None
-    rotation = quat.from_matrix(matrix / scales[1])
-    turn = 2 * np.arctan2(rotation[3], rotation[0])
-    return quat.multiply(quat.about(2, -turn), rotation).round(5), float(turn), float(f"{scales[1]:.6g}")
+    rotation = quat.from_matrix(matrix / scale)
+    heading = 2 * np.arctan2(rotation[3], rotation[0])
+    tilt = quat.multiply(quat.about(2, -heading), rotation)
+    return Stance(tilt.round(_TILT_DECIMALS), float(heading), float(f"{scale:.{_SCALE_DIGITS}g}"))
 
 
 def rest_matrices(rig: bpy.types.Object) -> Array:
@@ -89,34 +104,37 @@ def rest_matrices(rig: bpy.types.Object) -> Array:
 
 
 def read_figure(rig: bpy.types.Object) -> RestPose:
-    """Return the rest pose in the armature's own space."""
+    """Return the rest pose in armature space."""
     hierarchy = _hierarchy(rig)
-    listed = {bone.name: (place, bone) for place, bone in enumerate(rig.data.bones)}
-    bones = [listed[name][1] for name in hierarchy]
-    if not bones:
+    if not hierarchy:
         raise Refusal(f"'{rig.name}' has no bones")
-    places = {name: place for place, name in enumerate(hierarchy)}
-    parents = [places[parent] if parent else -1 for parent in hierarchy.values()]
-    matrices = np.concatenate([rest_matrices(rig)[[listed[name][0] for name in hierarchy]], [np.eye(4)]])
+    all_bones = list(rig.data.bones)
+    blender_indices = {bone.name: index for index, bone in enumerate(all_bones)}
+    order = [blender_indices[name] for name in hierarchy]
+    bones = [all_bones[index] for index in order]
+    indices = {name: index for index, name in enumerate(hierarchy)}
+    parents = [indices[parent] if parent else -1 for parent in hierarchy.values()]
+    matrices = np.concatenate([rest_matrices(rig)[order], [np.eye(4)]])  # the last is the roots' parent, -1
     local = np.linalg.inv(matrices[parents]) @ matrices[:-1]
     tips = np.array([(0, bone.length, 0) for bone in bones])
-    skeleton = Skeleton(tuple(places), tuple(parents), local[:, :3, 3], quat.from_matrix(local[:, :3, :3]), tips)
-    return RestPose(skeleton, np.array([bone.get(_JOINT_AXES, (1.0, 0.0, 0.0, 0.0))[:] for bone in bones]))
+    skeleton = Skeleton(tuple(hierarchy), tuple(parents), local[:, :3, 3], quat.from_matrix(local[:, :3, :3]), tips)
+    return RestPose(skeleton, np.array([bone.get(_JOINT_AXES, quat.IDENTITY)[:] for bone in bones]))
 
 
 def placed_figure(rig: bpy.types.Object) -> RestPose:
+    """Return the rest pose in character space."""
     figure = read_figure(rig)
     tilt, _, scale = stance(rig)
     return RestPose(figure.skeleton.rest.transformed(vec.unit(tilt), scale).skeleton, figure.joint_axes)
 
 
 def create_rig(context: bpy.types.Context, name: str, figure: RestPose, hidden: bool = False) -> bpy.types.Object:
-    """Add an armature for a figure that is in metres, and make it active; or keep it out of the scene."""
-    was = (
-        context.view_layer.objects.active,
-        list(context.view_layer.objects.selected),
-        context.object.mode if context.object else "OBJECT",
-    )
+    """Add an armature for a rest pose in metres, and make it active.
+
+    A `hidden` one is linked to no scene, and leaves the selection and the mode as they were.
+    """
+    active, selected = context.view_layer.objects.active, list(context.view_layer.objects.selected)
+    mode = context.object.mode if context.object else "OBJECT"
     skeleton = figure.skeleton.rest.transformed(scale=1 / scene.metres_per_unit(context.scene)).skeleton
     scene.leave_edit_modes(context)
     armature = bpy.data.armatures.new(name)
@@ -124,37 +142,45 @@ def create_rig(context: bpy.types.Context, name: str, figure: RestPose, hidden: 
     rig.arcstride_character.suit_units(context.scene)
     scene.activate(context, rig)
     bpy.ops.object.mode_set(mode="EDIT")
-    made: list[bpy.types.EditBone] = []
-    for index, (bone_name, parent) in enumerate(zip(skeleton.names, skeleton.parents, strict=True)):
-        (head,), (rotation,) = skeleton.rest.world(index)
-        bone = armature.edit_bones.new(bone_name)
-        bone.head, bone.tail = head, head + quat.rotate(rotation, skeleton.tips[index])
-        bone.align_roll(quat.rotate(rotation, np.array([0.0, 0.0, 1.0])).tolist())
-        if parent >= 0:
-            bone.parent = made[parent]
-        bone[_JOINT_AXES] = figure.joint_axes[index].tolist()
-        made.append(bone)
+    _add_bones(armature, skeleton, figure.joint_axes)
     bpy.ops.object.mode_set(mode="OBJECT")
     if hidden:
         rig.users_collection[0].objects.unlink(rig)
-        context.view_layer.objects.active = was[0]
-        for item in was[1]:
+        context.view_layer.objects.active = active
+        for item in selected:
             item.select_set(True)
-        if was[2] != "OBJECT":
-            bpy.ops.object.mode_set(mode=was[2])
+        if mode != "OBJECT":
+            bpy.ops.object.mode_set(mode=mode)
     return rig
 
 
+def _add_bones(armature: bpy.types.Armature, skeleton: Skeleton, joint_axes: Array) -> None:
+    bones: list[bpy.types.EditBone] = []
+    for index, (name, parent) in enumerate(zip(skeleton.names, skeleton.parents, strict=True)):
+        (head,), (rotation,) = skeleton.rest.world(index)
+        bone = armature.edit_bones.new(name)
+        bone.head, bone.tail = head, head + quat.rotate(rotation, skeleton.tips[index])
+        bone.align_roll(quat.rotate(rotation, np.array([0.0, 0.0, 1.0])).tolist())
+        if parent >= 0:
+            bone.parent = bones[parent]
+        bone[_JOINT_AXES] = joint_axes[index].tolist()
+        bones.append(bone)
+
+
 def as_stood(rig: bpy.types.Object, points: Array) -> Array:
-    """Return where `stance` would put the points of the armature's space that its exact matrix puts at these."""
-    (tilt, turn, scale), matrix = stance(rig), np.array(rig.matrix_world, float)
-    own = (points - matrix[:3, 3]) @ np.linalg.inv(matrix[:3, :3]).T
-    return quat.rotate(quat.multiply(quat.about(2, turn), vec.unit(tilt)), own * scale) + matrix[:3, 3]
+    """Return world points taken into armature space by the object's exact matrix, and back by its rounded stance."""
+    tilt, heading, scale = stance(rig)
+    matrix = np.array(rig.matrix_world, float)
+    local = (points - matrix[:3, 3]) @ np.linalg.inv(matrix[:3, :3]).T
+    rotation = quat.multiply(quat.about(2, heading), vec.unit(tilt))
+    return quat.rotate(rotation, local * scale) + matrix[:3, 3]
 
 
 def into_world(rig: bpy.types.Object, motion: Motion, size: float = 1.0, back: bool = False) -> Motion:
-    """Carry a motion from the skeleton's world to the scene's, or back. `size` is its unit of length."""
-    turn, place = quat.about(2, stance(rig)[1]), np.array(rig.matrix_world.translation) / size
+    """Return a motion in character space in world space, or `back`. Its unit of length is `size` scene units."""
+    rotation = quat.about(2, stance(rig).heading)
+    position = np.array(rig.matrix_world.translation) / size
     if back:
-        turn, place = quat.inverse(turn), -quat.rotate(quat.inverse(turn), place)
-    return replace(motion.transformed(turn, shift=place), skeleton=motion.skeleton)
+        rotation = quat.inverse(rotation)
+        position = -quat.rotate(rotation, position)
+    return replace(motion.transformed(rotation, shift=position), skeleton=motion.skeleton)

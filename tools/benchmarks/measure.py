@@ -1,6 +1,5 @@
 """Time and peak memory, and the rows that report them."""
 
-import ctypes
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -9,10 +8,13 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+_BALLAST_BLOCK = 16 * 1024  # bytes; small enough that malloc takes it from the heap, and does not map new memory
+_BALLAST_OVERSHOOT = 4  # MB of growth in the resident size that show that the freed memory is used up
+
 
 class Cost(NamedTuple):
     seconds: float
-    megabytes: float  # the peak, over what was in use before
+    megabytes: float  # the peak resident size, less that before the work
 
     def plus(self, other: "Cost") -> "Cost":
         return Cost(self.seconds + other.seconds, max(self.megabytes, other.megabytes))
@@ -43,7 +45,27 @@ def _cells(cost: Cost) -> tuple[str, str]:
 
 
 def _megabytes(field: str) -> float:
+    """Return the process's resident size ("VmRSS") or its peak ("VmHWM")."""
     return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def _ballast() -> list[bytes]:
+    """Return blocks that fill the memory which the process has freed but still holds.
+
+    Work would otherwise reuse that memory, and its peak would not show in the resident size.
+    """
+    blocks, resident = [], _megabytes("VmRSS")
+    while _megabytes("VmRSS") < resident + _BALLAST_OVERSHOOT:
+        blocks += [b"x" * _BALLAST_BLOCK for _ in range(64)]
+    return blocks
+
+
+def _cost_of(work: Callable[[], object]) -> Cost:
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    resident = _megabytes("VmRSS")
+    began = time.perf_counter()
+    work()
+    return Cost(time.perf_counter() - began, _megabytes("VmHWM") - resident)
 
 
 def measured(work: Callable[[], object], repeats: int = 1, before: Callable[[], object] = lambda: None) -> Cost:
@@ -55,16 +77,14 @@ def side_by_side(pairs: list[tuple[Callable[[], object], Callable[[], object]]],
     """Measure each (before, work) in turn, again and again, so that a busy moment slows all alike."""
     costs: list[list[Cost]] = [[] for _ in pairs]
     for _ in range(repeats):
-        for (before, work), own in zip(pairs, costs, strict=True):
+        for (before, work), samples in zip(pairs, costs, strict=True):
             before()
-            if repeats == 1:
-                ctypes.CDLL(None).malloc_trim(0)  # or memory that was freed would hide the peak
-            Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-            used, began = _megabytes("VmRSS"), time.perf_counter()
-            work()
-            own.append(Cost(time.perf_counter() - began, _megabytes("VmHWM") - used))
-    return [typical(own) for own in costs]
+            ballast = _ballast() if repeats == 1 else []
+            samples.append(_cost_of(work))
+            ballast.clear()
+    return [typical(samples) for samples in costs]
 
 
 def typical(costs: Sequence[Cost]) -> Cost:
+    """Return the median time and the highest peak."""
     return Cost(median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))

@@ -25,11 +25,13 @@ def _importing(name: str) -> Rows:
     checkout.module("addon.walk.clips")  # scipy's own loading is in the command line's figures
     theirs = measured(lambda: [importer(filepath=str(file)) for file in sorted((MOCAP / name).iterdir())])
     fresh()
-    imported, built, rig = measured(lambda: character(name)), measured(ours.build_database), bpy.context.object
+    imported, built = measured(lambda: character(name)), measured(ours.build_database)
     yield Row(f"Import `{name}` and build its database", imported.plus(built), "Blender's importer", theirs, 1 / 1.5)
     with tempfile.TemporaryDirectory() as folder:
         bpy.ops.wm.save_as_mainfile(filepath=f"{folder}/clips.blend", compress=True, copy=True)
         size = Path(folder, "clips.blend").stat().st_size / 1e6
+        bpy.ops.wm.open_mainfile(filepath=f"{folder}/clips.blend")
+    reopened, rig = measured(ours.build_database), bpy.context.object
 
     def sample() -> None:
         poses = np.empty(16 * len(rig.pose.bones), np.float32)
@@ -39,8 +41,9 @@ def _importing(name: str) -> Rows:
                 bpy.context.scene.frame_set(frame)
                 rig.pose.bones.foreach_get("matrix", poses)
 
-    work, goal = f"Build it alone (the clips take {size:.0f} MB compressed)", 10 if name == "o3de" else None
-    yield Row(work, built, "Sampling with `frame_set`", measured(sample), goal)
+    baseline, sampled, goal = "Sampling with `frame_set`", measured(sample), 4 if name == "o3de" else None
+    yield Row(f"Build it alone (the clips take {size:.0f} MB compressed)", built, baseline, sampled, goal)
+    yield Row("Build it after reopening the file", reopened, baseline, sampled, goal)
 
 
 def matches(chance: Chance) -> Rows:
