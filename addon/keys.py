@@ -9,7 +9,6 @@ change.
 
 import zlib
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from typing import Any
 
 import bpy
@@ -43,19 +42,13 @@ def _interpolations(curve: bpy.types.FCurve) -> Array:
 
 
 class CurveKeys:
-    """An F-curve whose keys are read once, on first use. It is valid until the curve is edited."""
+    """An F-curve with one read of its keys. It is valid until the curve is edited."""
 
     def __init__(self, curve: bpy.types.FCurve) -> None:
         self.curve = curve
-
-    @cached_property
-    def points(self) -> Array:
-        return key_points(self.curve)
-
-    @cached_property
-    def _is_linear(self) -> bool:
-        is_all_linear = _interpolations(self.curve).tobytes().count(LINEAR) == len(self.points)
-        return is_all_linear and self.curve.extrapolation == "CONSTANT"
+        self.points = key_points(curve)
+        linear_keys = _interpolations(curve).tobytes().count(LINEAR)
+        self._is_linear = linear_keys == len(self.points) and curve.extrapolation == "CONSTANT"
 
     def _is_polyline(self, sample_spacing: float) -> bool:
         """Return whether straight lines between the keys will do: they are linear, or as dense as the samples."""

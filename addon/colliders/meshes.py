@@ -153,7 +153,7 @@ class MeshInstance:
         start = self._to_local((x, y, top))
         distance = self._tree.ray_cast(start, self._down)[3]
         if distance is None:
-            # A ray can slip through the seam between two faces. Each axis gets another nudge, to leave a diagonal too.
+            # A ray can slip through the seam between two faces. The nudge differs by axis, to leave diagonal seams too.
             nudged = [part + _SEAM_NUDGE * (1 + axis) * self._rounding for axis, part in enumerate(start)]
             distance = self._tree.ray_cast(nudged, self._down)[3]
         return -inf if distance is None else top - distance * self._scale

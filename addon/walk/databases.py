@@ -39,7 +39,7 @@ class ClipFingerprint(NamedTuple):
     rig: int
     source_rig: int
     fps: float
-    keys: int
+    keys: int | None  # None if they have not been read
 
     @property
     def needs_conversion(self) -> bool:
@@ -155,7 +155,7 @@ def _inputs(rig: bpy.types.Object, action_fingerprints: dict[int, int]) -> Datab
             rig=rig_fingerprints[rig],
             source_rig=rig_fingerprints[source_rig],
             fps=clip.fps,
-            keys=action_fingerprints.get(clip.action.session_uid, -1),
+            keys=action_fingerprints.get(clip.action.session_uid),
         )
         for clip, source_rig in zip(clips, source_rigs, strict=True)
     ]
