@@ -24,6 +24,7 @@ OBJECT_GROUP = "Object Transforms"  # Blender's own name for an object's channel
 _DENSE_SPACING = 1.01  # frames; keys closer than this count as one on every frame, as in motion capture
 _SHAPE_SAMPLES_PER_KEY = 3  # how finely `shape_of` samples a curve that is not a polyline
 _CONSTANT_RANGE = 1e-6  # a channel that varies by no more than this gets a single key
+_Summary = Callable[[bpy.types.FCurve], Any]  # returns the bytes, or a contiguous array, that stand for a curve
 
 
 def key_points(curve: bpy.types.FCurve, field: str = "co") -> Array:
@@ -76,15 +77,21 @@ class CurveKeys:
 
 
 class ActionKeys:
-    """The curves with which an action animates an owner, to be fingerprinted and sampled from one read of its keys."""
+    """The curves with which an action animates an owner. Each is read at most once, for fingerprint and samples."""
 
     def __init__(self, action: bpy.types.Action, owner: bpy.types.ID | None = None) -> None:
         self.action = action
-        self.curves = [CurveKeys(curve) for curve in versions.action_curves(action, owner)]
+        self.curves: list[bpy.types.FCurve] = list(versions.action_curves(action, owner))
+        self._read: dict[bpy.types.FCurve, CurveKeys] = {}
+
+    def of(self, curve: bpy.types.FCurve) -> CurveKeys:
+        if curve not in self._read:
+            self._read[curve] = CurveKeys(curve)
+        return self._read[curve]
 
     def fingerprint(self) -> int:
         """Return the same number as the function `fingerprint`."""
-        return _checksum(self.action, ((keys.curve, keys.shape()) for keys in self.curves))
+        return _checksum(self.action, self.curves, lambda curve: self.of(curve).shape())
 
 
 def sample(curve: bpy.types.FCurve, frames: Array) -> Array:
@@ -107,21 +114,17 @@ def make_of(curve: bpy.types.FCurve) -> bytes:
     return b"".join(part.tobytes() for part in parts) + repr(settings).encode()
 
 
-def fingerprint(
-    action: bpy.types.Action,
-    owner: bpy.types.ID | None = None,
-    summary: Callable[[bpy.types.FCurve], Array | bytes] = shape_of,
-) -> int:
+def fingerprint(action: bpy.types.Action, owner: bpy.types.ID | None = None, summary: _Summary = shape_of) -> int:
     """Return a checksum of an action's curves. Blender does not report edits to an action that is not assigned."""
-    return _checksum(action, ((curve, summary(curve)) for curve in versions.action_curves(action, owner)))
+    return _checksum(action, versions.action_curves(action, owner), summary)
 
 
-def _checksum(action: bpy.types.Action, summaries: Iterable[tuple[bpy.types.FCurve, Any]]) -> int:
+def _checksum(action: bpy.types.Action, curves: Iterable[bpy.types.FCurve], summary: _Summary) -> int:
     total = zlib.crc32(repr(action.frame_range[:]).encode())
-    for curve, summary in summaries:
+    for curve in curves:
         label = f"{curve.data_path}{curve.array_index}{curve.mute}"
         total = zlib.crc32(label.encode(), total)
-        total = zlib.crc32(summary, total)
+        total = zlib.crc32(summary(curve), total)
     return total
 
 

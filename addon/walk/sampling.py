@@ -12,7 +12,7 @@ from ...core.math import vectors as vec
 from ...core.math.vectors import Array
 from ...core.rig.skeleton import Motion, Skeleton, collapsed
 from .. import caches, keys, timeline, tracks, versions
-from ..keys import ActionKeys, CurveKeys
+from ..keys import ActionKeys
 from . import actions, rigify, rigs
 
 LONGEST_CLIP = 4 * 3600.0  # s
@@ -30,13 +30,12 @@ class _Channels:
     """An action's playing curves by data path, sampled on demand."""
 
     def __init__(self, action_keys: ActionKeys, frames: Array) -> None:
-        self._name = action_keys.action.name
+        self._keys = action_keys
         self._frames = frames
-        self._curves: dict[str, list[CurveKeys]] = {}
-        for curve_keys in action_keys.curves:
-            curve = curve_keys.curve
+        self._curves: dict[str, list[bpy.types.FCurve]] = {}
+        for curve in action_keys.curves:
             if not curve.mute and not curve.is_empty:
-                self._curves.setdefault(curve.data_path, []).append(curve_keys)
+                self._curves.setdefault(curve.data_path, []).append(curve)
 
     def __contains__(self, path: str) -> bool:
         return path in self._curves
@@ -46,10 +45,10 @@ class _Channels:
         if path not in self:
             return np.array([default], float)
         values = np.tile(np.array(default, float), (len(self._frames), 1))
-        for curve_keys in self._curves[path]:
-            values[:, curve_keys.curve.array_index] = curve_keys.sample(self._frames)
+        for curve in self._curves[path]:
+            values[:, curve.array_index] = self._keys.of(curve).sample(self._frames)
         if not np.isfinite(values).all():
-            raise Refusal(f"'{self._name}' has a key that is not a finite number")
+            raise Refusal(f"'{self._keys.action.name}' has a key that is not a finite number")
         return collapsed(values)
 
     def rotations(self, prefix: str, present_mode: str) -> Array | None:
