@@ -139,10 +139,9 @@ def write(curves: Any, path: str, group: str, frames: Array, values: Array) -> N
         points[:, 1] = column[:count]
         keyframes = versions.new_curve(curves, path, index, group).keyframe_points
         keyframes.add(count)
-        # New handles lie at (0, 0), which would wreck the curve if a script made its keys Bézier.
-        # Putting them on the keys is quicker than `handles_recalc`, which Blender's editors run anyway.
-        for field in ("co", "handle_left", "handle_right"):
-            keyframes.foreach_set(field, points.reshape(-1))
+        # New keys and their handles lie at (0, 0). "co_ui" moves the handles along, where "co" would leave them
+        # there, to wreck the curve if a script made its keys Bézier.
+        keyframes.foreach_set("co_ui", points.reshape(-1))
         keyframes.foreach_set("interpolation", np.full(count, LINEAR, np.uint8))
 
 

@@ -59,6 +59,7 @@ def test_written_keys_can_be_made_bezier():
     curves, frames = new_curves(), np.arange(100.0, 110.0)
     keys.write(curves, "location", "Group", frames, frames[:, None] / 10)
     for key in curves[0].keyframe_points:
+        assert key.handle_left == key.co == key.handle_right
         key.interpolation = "BEZIER"
     between = frames[:-1] + 0.3
     assert [curves[0].evaluate(frame) for frame in between] == pytest.approx(between / 10, abs=1e-3)
