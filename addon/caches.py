@@ -8,16 +8,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 # This module loads with the add-on, and the modules that define the cached types need numpy.
 if TYPE_CHECKING:
+    from ..core.locomotion.review import Review
     from .colliders.collider_set import ColliderSet
     from .colliders.meshes import Geometry
     from .colliders.recording import Recording
     from .flight.predictions import Prediction
     from .flight.projectile_shapes import ProjectileShape
     from .tracks import SampledValues
+    from .walk.databases import CachedDatabase
+    from .walk.sampling import LocalTracks
 
 
 @dataclass
@@ -25,13 +28,13 @@ class Caches:
     """Opening a file clears all of these. Undo and redo clear all but `databases` and `control_rig_poses`."""
 
     # By character uid. Each checks its own source clips when it is used.
-    databases: dict[int, Any] = field(default_factory=dict)
+    databases: dict[int, CachedDatabase] = field(default_factory=dict)
     # By character uid: the walk that the overlay shows. The next match or preview replaces it.
-    reviews: dict[int, Any] = field(default_factory=dict)
+    reviews: dict[int, Review] = field(default_factory=dict)
     # The uids of the characters whose review is of a live preview rather than of a bake.
     previews: set[int] = field(default_factory=set)
     # Poses sampled from an action on a control rig, by what they were sampled from. Only the newest are kept.
-    control_rig_poses: dict[tuple, Any] = field(default_factory=dict)
+    control_rig_poses: dict[tuple, LocalTracks] = field(default_factory=dict)
 
     # By launcher uid: the flight that the line shows. The next prediction replaces it.
     predictions: dict[int, Prediction] = field(default_factory=dict)
@@ -125,6 +128,14 @@ def forget_objects(edited: set[int], reshaped: set[int]) -> None:
     for cache in (store.samples, store.recordings, store.projectile_shapes):
         _forget_owned_by(cache, edited)
     _forget_owned_by(store.geometry, reshaped)
+
+
+def note_edited_clip(uid: int) -> bool:
+    """Have the live preview read an action again, and return whether any database has it as a clip."""
+    users = [cached for cached in store.databases.values() if uid in cached.action_fingerprints]
+    for cached in users:
+        cached.edited_actions.add(uid)
+    return bool(users)
 
 
 def _forget_owned_by(cache: dict, uids: set[int]) -> None:

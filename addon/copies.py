@@ -9,7 +9,7 @@ from . import ownership, scene, stack
 from .hierarchy import Hierarchy
 
 
-class Families(Hierarchy):
+class FileHierarchy(Hierarchy):
     """The parenting of all the file's objects."""
 
     def __init__(self) -> None:
@@ -22,7 +22,7 @@ class Families(Hierarchy):
 def new_collection(context: bpy.types.Context, leader: bpy.types.Object, kind: str) -> bpy.types.Collection:
     """Add a collection for copies of `leader`, beside it. `kind` ends its name: "Volley" or "Crowd"."""
     collection = bpy.data.collections.new(f"{leader.name} {kind}")
-    scene.home(context, leader).children.link(collection)
+    scene.collection_for(context, leader).children.link(collection)
     ownership.claim(collection)
     return collection
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.math.vectors import Array
 from . import playback, scene, stack, subjects, timeline
-from .colliders.meshes import moved
+from .colliders.meshes import transformed
 from .walk import stamps
 
 # Each sampled frame evaluates the whole scene, so all bakes share one budget of frames.
@@ -38,7 +38,7 @@ class Baseline:
             original = item.override_library.reference if item.override_library else item
             if span := throw_spans.get(item) or throw_spans.get(original) or _walk_span(item):
                 end = np.ceil(span[1])
-                frames[item] = np.r_[playback.looks(*span, count), end, end]
+                frames[item] = np.r_[playback.sample_frames(*span, count), end, end]
         return Baseline(frames, _sample_positions(context, frames))
 
     def distances(
@@ -85,4 +85,4 @@ def _world_positions(item: bpy.types.Object) -> Array:
         return np.array([item.arcstride_throw.projectile.matrix_world.translation])
     heads = np.empty(3 * len(item.pose.bones), np.float32)
     item.pose.bones.foreach_get("head", heads)
-    return moved(heads.reshape(-1, 3), np.array(item.matrix_world, float))
+    return transformed(heads.reshape(-1, 3), np.array(item.matrix_world, float))

@@ -48,6 +48,7 @@ def _invalidate(updates: list[bpy.types.DepsgraphUpdate]) -> None:
         block = update.id.original
         if not isinstance(block, bpy.types.Object):
             scene_changed |= isinstance(block, bpy.types.Scene | bpy.types.Collection)
+            scene_changed |= caches.note_edited_clip(block.session_uid)
             edited.add(block.session_uid)  # a launcher's samples depend on its action
         elif is_launcher(block):
             launchers.add(block.session_uid)

@@ -16,7 +16,7 @@ class Hierarchy:
         """Return an object and its descendants, parents first."""
         return list(self._descend([root]).values())
 
-    def family(self, roots: Iterable[bpy.types.Object | None]) -> set[int]:
+    def family_uids(self, roots: Iterable[bpy.types.Object | None]) -> set[int]:
         """Return the uids of some objects and of their descendants."""
         return set(self._descend(roots))
 

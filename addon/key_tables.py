@@ -59,7 +59,7 @@ def overlaid(under: KeyTable, over: KeyTable) -> KeyTable:
     return merged(rows(under, ~is_replaced), over)
 
 
-class Pile:
+class KeyStack:
     """A curve's keys as a stack of chunks, so that editing its end does not get slower as it grows."""
 
     def __init__(self, table: KeyTable | None = None) -> None:

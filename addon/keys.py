@@ -3,7 +3,7 @@
 `foreach_get` and `foreach_set` are 3 to 10 times slower unless the array has the very type that Blender stores:
 float32 for points and uint8 for interpolations.
 
-The checksums made from `shape_of`, `make_of` and `fingerprint` are stored in .blend files, so their bytes must not
+The checksums made from `shape_of`, `exact_state` and `fingerprint` are stored in .blend files, so their bytes must not
 change.
 """
 
@@ -102,7 +102,7 @@ def shape_of(curve: bpy.types.FCurve) -> Array:
     return CurveKeys(curve).shape()
 
 
-def make_of(curve: bpy.types.FCurve) -> bytes:
+def exact_state(curve: bpy.types.FCurve) -> bytes:
     """Return bytes that change with any edit to a curve that could change how it plays."""
     interpolations = _interpolations(curve)
     parts = [key_points(curve), interpolations]

@@ -72,7 +72,7 @@ def _animated_paths(item: bpy.types.Object) -> set[str]:
 def _content_aspect(block: bpy.types.ID) -> object:
     """Return an action's keys, a curve's points, or an object's Arcstride settings."""
     if isinstance(block, bpy.types.Action):
-        return keys.fingerprint(block, None, keys.make_of), versions.slot_count(block)
+        return keys.fingerprint(block, None, keys.exact_state), versions.slot_count(block)
     if isinstance(block, bpy.types.Curve):
         return [(spline.type, spline.use_cyclic_u, _points_checksum(spline)) for spline in block.splines]
     if isinstance(block, bpy.types.Object):

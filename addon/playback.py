@@ -33,7 +33,7 @@ class Check:
     @property
     def frames(self) -> Array:
         """The frames to check."""
-        frames = looks(self.first, self.last, _MIN_SAMPLES)
+        frames = sample_frames(self.first, self.last, _MIN_SAMPLES)
         if not self.flight:
             return frames
         start, end = self.flight[0], min(self.flight[1], self.last)
@@ -41,17 +41,17 @@ class Check:
             return frames
         # A constraint or a rigid body can take over on any single frame, so then every frame of the flight is checked.
         count = scene.LAST_FRAME if self.item.constraints or self.item.rigid_body else _MIN_SAMPLES
-        return np.union1d(frames, looks(start, end, count))
+        return np.union1d(frames, sample_frames(start, end, count))
 
 
-def looks(first: float, last: float, count: int) -> Array:
+def sample_frames(first: float, last: float, count: int) -> Array:
     """Return at least `count` whole frames of a span, if it has that many.
 
     They are multiples of a power of two, so that overlapping spans share frames and the scene is evaluated less often.
     """
     step = 2 ** floor(log2(max((last - first) / count, 1)))
     frames = np.arange(np.ceil(first / step) * step, last + _FRAME_TOLERANCE, step)
-    last_reachable = scene.LAST_FRAME * min(scene.stretch(bpy.context.scene), 1)
+    last_reachable = scene.LAST_FRAME * min(scene.time_stretch(bpy.context.scene), 1)
     return frames[np.abs(frames) <= last_reachable]
 
 

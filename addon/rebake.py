@@ -92,7 +92,7 @@ def _rebake_scene(
     context: bpy.types.Context, results: dict[bpy.types.Object, Result], afresh: bool, aims: bool
 ) -> None:
     caches.settle_doubts()
-    with unhiding.eyes_open(context), workspace.prepared(context, results):
+    with unhiding.all_unhidden(context), workspace.prepared(context, results):
         baseline = drift.Baseline.sample(context, list(results))
         _Baking(context, results, afresh, aims).run()
         ends = {item: result.frames[1] for item, result in results.items() if result.frames and not result.error}
@@ -108,7 +108,7 @@ class _Baking:
     results: dict[bpy.types.Object, Result]
     afresh: bool
     aims: bool
-    shared: databases.Shared = field(default_factory=databases.Shared)
+    shared: databases.ReadCache = field(default_factory=databases.ReadCache)
 
     def run(self) -> None:
         """Bake the walks and then the throws, because throws depend on hands and on moving colliders.

@@ -26,19 +26,19 @@ def metres_per_unit(scene: bpy.types.Scene) -> float:
     return 1.0 if units.system == "NONE" else units.scale_length
 
 
-def stretch(scene: bpy.types.Scene) -> float:
+def time_stretch(scene: bpy.types.Scene) -> float:
     """Return the time stretching: animation frames per playhead frame. Arcstride counts in animation frames."""
     return scene.render.frame_map_old / scene.render.frame_map_new
 
 
 def frame_range(scene: bpy.types.Scene) -> tuple[int, int]:
     """Return the scene's first and last frames, in animation frames."""
-    return floor(scene.frame_start * stretch(scene)), ceil(scene.frame_end * stretch(scene))
+    return floor(scene.frame_start * time_stretch(scene)), ceil(scene.frame_end * time_stretch(scene))
 
 
-def present_frame(scene: bpy.types.Scene) -> int:
+def current_frame(scene: bpy.types.Scene) -> int:
     """Return the animation frame under the playhead."""
-    return round(scene.frame_current * stretch(scene))
+    return round(scene.frame_current * time_stretch(scene))
 
 
 def gravity(scene: bpy.types.Scene, scale: float) -> tuple[float, float, float]:
@@ -63,11 +63,11 @@ def add_object(
 ) -> bpy.types.Object:
     """Create an object, and link it into the collection that `home` chooses."""
     created = bpy.data.objects.new(name, data)
-    home(context, beside).objects.link(created)
+    collection_for(context, beside).objects.link(created)
     return created
 
 
-def home(context: bpy.types.Context, beside: bpy.types.Object | None = None) -> bpy.types.Collection:
+def collection_for(context: bpy.types.Context, beside: bpy.types.Object | None = None) -> bpy.types.Collection:
     """Return the collection for a new object: that of `beside`, or the active one.
 
     A linked or overridden collection cannot take new objects, so the fallback is the scene's own.
@@ -116,7 +116,7 @@ def scratch_scene(context: bpy.types.Context) -> Iterator[bpy.types.Scene]:
         remove_all_but(existing_data)
 
 
-def set_meanwhile(back: ExitStack, owner: object, name: str, value: object) -> None:
+def set_temporarily(back: ExitStack, owner: object, name: str, value: object) -> None:
     """Set a property, and restore its value when the exit stack `back` closes."""
     if getattr(owner, name) != value:
         back.callback(setattr, owner, name, getattr(owner, name))

@@ -43,7 +43,7 @@ def rewind(context: bpy.types.Context, last: float | None) -> Replay:
             elif _initially_empty and cache not in _initially_empty[-1]:
                 _initially_empty[-1].append(cache)
     spans += [_zone_range(stage, zone) for item in items for zone in zones_of(item)]
-    ends = [frame / scene.stretch(stage) for span in spans for frame in span]
+    ends = [frame / scene.time_stretch(stage) for span in spans for frame in span]
     frames = range(floor(min(ends)), ceil(max(ends)) + 1) if ends else range(0)
     return Replay(frames, max(freed_ends, default=None))
 

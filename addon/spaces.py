@@ -46,7 +46,7 @@ def rotations_of(matrices: Array) -> Array:
     return quat.from_matrix(axes * np.sign(np.linalg.det(axes))[:, None, None])
 
 
-class Sources:
+class TransformSources:
     """What moves an object, and how to sample that on other frames."""
 
     def __init__(self, item: bpy.types.Object, animated: Container[int]) -> None:
@@ -61,17 +61,17 @@ class Sources:
         self.driven = stack.driven_paths(item).intersection(self.paths)
         self.keyed = stack.keyed_paths(item).intersection(self.paths)
         # Whether its parent space may change with time.
-        self.rides = bool(item.constraints) or (bool(item.parent) and item.parent.session_uid in animated)
+        self.parent_moves = bool(item.constraints) or (bool(item.parent) and item.parent.session_uid in animated)
         # Whether any channel changes with time, apart from the location and rotation keys that a bake replaces.
-        self.varies = bool(self.driven or self.keyed - {"location", self.rotation_path})
+        self.channels_vary = bool(self.driven or self.keyed - {"location", self.rotation_path})
 
     @property
     def moves(self) -> bool:
-        return self.rides or not (self.keyed | self.driven).issubset(SCALES)
+        return self.parent_moves or not (self.keyed | self.driven).issubset(SCALES)
 
     @property
     def may_resize(self) -> bool:
-        return self.rides or not (self.keyed | self.driven).isdisjoint(SCALES)
+        return self.parent_moves or not (self.keyed | self.driven).isdisjoint(SCALES)
 
     def read_channels(self) -> Array:
         """Return the current values of all `paths`, as one row."""
@@ -85,8 +85,8 @@ class Sources:
     @property
     def samplers(self) -> list[tracks.Sampler]:
         """Those that a `Space` of this object will use."""
-        samplers = [tracks.parent_sampler(self.item)] if self.rides else []
-        if self.varies:
+        samplers = [tracks.parent_sampler(self.item)] if self.parent_moves else []
+        if self.channels_vary:
             samplers.append(self.channel_sampler)
         return samplers
 
@@ -98,23 +98,29 @@ class Space:
     """
 
     def __init__(
-        self, context: bpy.types.Context, sources: Sources, frames: Array, overrides: Mapping[str, Array] | None = None
+        self,
+        context: bpy.types.Context,
+        sources: TransformSources,
+        frames: Array,
+        overrides: Mapping[str, Array] | None = None,
     ) -> None:
         """`overrides` has constant values, by data path, to use instead of the object's own."""
         item = sources.item
         self.sources = sources
         self._frames = frames
-        parents = tracks.sample(context, tracks.parent_sampler(item), frames) if sources.rides else None
-        if sources.varies:
+        parents = tracks.sample(context, tracks.parent_sampler(item), frames) if sources.parent_moves else None
+        if sources.channels_vary:
             rows = tracks.sample(context, sources.channel_sampler, frames)
         else:
             rows = sources.read_channels()[None]
         ends = np.cumsum([len(getattr(item, path)) for path in sources.paths])
-        columns = dict(zip(sources.paths, np.split(tracks.finite(item, rows), ends[:-1], axis=1), strict=True))
+        columns = dict(zip(sources.paths, np.split(tracks.require_finite(item, rows), ends[:-1], axis=1), strict=True))
         for path, values in (overrides or {}).items():
-            columns[path] = tracks.finite(item, values[None])
+            columns[path] = tracks.require_finite(item, values[None])
         self._channels = {path: interpolated(frames, values) for path, values in columns.items()}
-        self._parent_samples = tracks.finite(item, tracks.parent_space(item)[None] if parents is None else parents)
+        self._parent_samples = tracks.require_finite(
+            item, tracks.parent_space(item)[None] if parents is None else parents
+        )
         self._parent_matrices = interpolated(frames, self._parent_samples)
 
         # The channels to key.
@@ -123,7 +129,7 @@ class Space:
         if sources.rotation_path in sources.driven and sources.delta_path:
             self.rotation_path = sources.delta_path
 
-    def require_room(self, first: float, last: float) -> None:
+    def require_invertible(self, first: float, last: float) -> None:
         """Refuse if the parent space has zero scale on any frame from `first` to `last`."""
         parents = self._parent_samples
         if len(parents) > 1:
@@ -180,7 +186,7 @@ class Space:
         frames = np.array([frame])
         return quat.multiply(self._parent_rotations(frames), self._local_rotations(frames))[0]
 
-    def turns_for(self, frames: Array, rotations: Array) -> Array:
+    def local_rotations_for(self, frames: Array, rotations: Array) -> Array:
         """Return the local rotations that give these rotations in the world."""
         return quat.multiply(quat.inverse(self._parent_rotations(frames)), rotations)
 
@@ -195,7 +201,7 @@ class Space:
             keyed = quat.multiply(local_rotations, quat.inverse(driven))
         return keys.rotation_values(keyed, sources.mode, near)
 
-    def present_rotation(self, frame: float) -> Array:
+    def current_rotation_values(self, frame: float) -> Array:
         """Return the values that `rotation_path` has before the bake."""
         return self._channels[self.rotation_path](np.array([frame]))[0]
 

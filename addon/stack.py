@@ -142,12 +142,12 @@ def driven_paths(item: Any) -> set[str]:
     return {driver.data_path for driver in item.animation_data.drivers if not driver.mute}
 
 
-def resumes(spans: Iterable[Span], end: float) -> float:
+def takeover_frame(spans: Iterable[Span], end: float) -> float:
     """Return the first frame, from a bake's `end` on, that other animation's spans cover; infinity if there is none."""
     return min((max(first, end) for first, last in spans if last > end), default=inf)
 
 
-def handing_back(item: bpy.types.Object, end: float) -> str:
+def takeover_remark(item: bpy.types.Object, end: float) -> str:
     """Return the warning for a bake whose last pose is not held, because other animation takes over at once."""
     return f"The other animation of '{item.name}' is still going on, and takes over after frame {end:.0f}"
 

@@ -34,14 +34,14 @@ def character(context: bpy.types.Context) -> bpy.types.Object | None:
     return next((rig for rig in rigs if rig.arcstride_character.path == active), None)
 
 
-def holder(rig: bpy.types.Object) -> bpy.types.Object:
+def clip_owner(rig: bpy.types.Object) -> bpy.types.Object:
     """Return the character whose list of clips this one uses."""
     return rig.arcstride_character.library or rig
 
 
 def list_owner(rig: bpy.types.Object, name: str) -> Any:
     """Return the settings that hold one of a character's lists: clips and databases may be a library's."""
-    return (holder(rig) if name in ("clips", "databases") else rig).arcstride_character
+    return (clip_owner(rig) if name in ("clips", "databases") else rig).arcstride_character
 
 
 def require_editable(item: bpy.types.Object) -> None:

@@ -66,7 +66,7 @@ def scrubbing(context: bpy.types.Context, last: float | None) -> Iterator[Callab
     if not may_change_frame():
         raise Busy
     stage = context.scene
-    stretch = scene.stretch(stage)
+    stretch = scene.time_stretch(stage)
     original = stage.frame_current + stage.frame_subframe
     unplayed = range(0)
 

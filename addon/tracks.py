@@ -101,10 +101,10 @@ def world_matrices(context: bpy.types.Context, item: bpy.types.Object, bone: str
     """Return (frames, 4, 4) world matrices of an object or its bone. Unless it `moves`, the frame is not changed."""
     sampler = world_sampler(item, bone)
     matrices = sample(context, sampler, frames) if moves else np.broadcast_to(sampler.read(), (len(frames), 4, 4))
-    return finite(item, matrices)
+    return require_finite(item, matrices)
 
 
-def finite(item: bpy.types.Object, values: Array) -> Array:
+def require_finite(item: bpy.types.Object, values: Array) -> Array:
     """Return values that were read from an object's transform, or refuse if any is not finite."""
     if not np.isfinite(values).all():
         raise Refusal(f"the place, rotation or scale of '{item.name}' is not a finite number")

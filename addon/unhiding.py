@@ -28,7 +28,7 @@ def evaluated(context: bpy.types.Context, subjects: Iterable[bpy.types.Object]) 
             if item not in linked:
                 root_objects.link(item)
                 undo.callback(root_objects.unlink, item)
-            scene.set_meanwhile(undo, item, "hide_viewport", False)
+            scene.set_temporarily(undo, item, "hide_viewport", False)
         _update(layer)
         for item, visible in needs_mesh.items():
             undo.callback(item.hide_set, item.hide_get(), view_layer=layer)
@@ -38,7 +38,7 @@ def evaluated(context: bpy.types.Context, subjects: Iterable[bpy.types.Object]) 
 
 
 @contextmanager
-def eyes_open(context: bpy.types.Context) -> Iterator[None]:
+def all_unhidden(context: bpy.types.Context) -> Iterator[None]:
     """Show what is hidden only by an eye icon, so that a result does not depend on how the file was left."""
     layer = context.view_layer
     with ExitStack() as undo:
@@ -47,7 +47,7 @@ def eyes_open(context: bpy.types.Context) -> Iterator[None]:
         branches = [layer.layer_collection]
         for branch in branches:
             branches += branch.children
-            scene.set_meanwhile(undo, branch, "hide_viewport", False)
+            scene.set_temporarily(undo, branch, "hide_viewport", False)
         for item in [item for item in layer.objects if item.hide_get()]:
             undo.callback(item.hide_set, True, view_layer=layer)
             item.hide_set(False)

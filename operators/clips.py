@@ -92,7 +92,7 @@ class BuildDatabase(LongButton, CharacterButton):
     def job(self, context: bpy.types.Context) -> Job[str]:
         from ..addon.walk import databases
 
-        database = yield from databases.refreshing(self.rig(context), databases.Shared())
+        database = yield from databases.refreshing(self.rig(context), databases.ReadCache())
         return f"{len(database.segment):,} poses to search"
 
 

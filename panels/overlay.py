@@ -93,7 +93,7 @@ def _draw_walk() -> None:
         if subjects.is_previewed(character.id_data):
             _segments(
                 overlay_geometry.stick_figure(
-                    review.walk, scene.present_frame(bpy.context.scene) - character.first_frame
+                    review.walk, scene.current_frame(bpy.context.scene) - character.first_frame
                 ),
                 _FIGURE,
                 4,

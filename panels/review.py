@@ -46,7 +46,7 @@ def _reasons(review: Any, frame: int) -> tuple[list[tuple[str, float]], list[Any
 
 
 def _this_frame(context: bpy.types.Context, layout: Any, character: Any, review: Any) -> None:
-    if (frame := review.walk.trajectory.frame_at(scene.present_frame(context.scene))) is None:
+    if (frame := review.walk.trajectory.frame_at(scene.current_frame(context.scene))) is None:
         return
     playing, column = review.choice(review.walk.plan.rows[frame]), layout.box().column(align=True)
     clip = next(

@@ -156,7 +156,9 @@ def test_excluded_frames_are_not_made_into_clips():
     rig = only(mannequin(), "Walk")
     clip(rig, "Walk").excluded = "1-100"
     match(rig, straight(5), speed=0.8)
-    assert plan_of(rig).database.frame[plan_of(rig).database.sources(plan_of(rig).rows)].min() >= 100
+    database, rows = plan_of(rig).database, plan_of(rig).rows
+    sources = [clip.sources if (clip := database.synthesized_at(row)) else [row] for row in rows]
+    assert database.frame[np.concatenate(sources)].min() >= 100
 
 
 def test_an_edit_to_the_stride_that_clips_were_made_from_is_not_missed():

@@ -85,7 +85,7 @@ def action_of_kind(kind):
     return action, curve
 
 
-# The checksums of `shape_of`, of `fingerprint`, and of `fingerprint` with `make_of`.
+# The checksums of `shape_of`, of `fingerprint`, and of `fingerprint` with `exact_state`.
 PINNED = {
     "linear": (2128787343, 3098563659, 3075978439),
     "bezier": (1314114455, 3679944259, 1838662404),
@@ -103,7 +103,7 @@ def test_checksums_that_are_stored_in_files_do_not_change(kind):
     shape, fingerprint, stamp = PINNED[kind]
     assert zlib.crc32(keys.shape_of(curve).tobytes()) == shape
     assert keys.fingerprint(action) == keys.ActionKeys(action).fingerprint() == fingerprint
-    assert keys.fingerprint(action, None, keys.make_of) == stamp
+    assert keys.fingerprint(action, None, keys.exact_state) == stamp
 
 
 def test_building_a_database_reads_each_curve_once_and_a_preview_reads_none(monkeypatch):
@@ -112,5 +112,5 @@ def test_building_a_database_reads_each_curve_once_and_a_preview_reads_none(monk
     read, key_points = [], keys.key_points
     monkeypatch.setattr(keys, "key_points", lambda curve: read.append(curve) or key_points(curve))
     database = databases.current(rig)
-    assert databases.last_built(rig) is database
+    assert databases.for_preview(rig) is database
     assert len(read) == sum(len(versions.action_curves(clip.action)) for clip in rig.arcstride_character.clips)

@@ -275,6 +275,23 @@ def test_a_preview_is_what_is_then_baked_and_changes_nothing():
 
 
 @pytest.mark.numerics
+def test_a_preview_follows_a_clip_that_is_edited_on_the_character():
+    rig, walks, versions = mannequin(), checkout.module("addon.walk.walks"), checkout.module("addon.versions")
+    a_long_walk(rig)
+    action = bpy.data.actions[review(rig).choice(plan_of(rig).rows[200]).clip]
+    versions.assign_action(rig, action)
+    bpy.context.view_layer.update()
+    walks.preview(bpy.context, rig)
+    before = plan_of(rig).database.own
+    rig.pose.bones["head"].location.y = 0.2
+    rig.pose.bones["head"].keyframe_insert("location", frame=1)
+    bpy.context.view_layer.update()
+    walks.preview(bpy.context, rig)
+    assert plan_of(rig).database.own is not before
+    assert plan_of(rig).database.own is checkout.module("addon.walk.databases").current(rig)
+    assert checkout.module("addon.subjects").is_previewed(rig)
+
+
 def test_a_pose_query_finds_what_a_scan_of_every_pose_finds(shared):
     rig = captured(shared / "mocap" / "accad")
     match(rig, *wander(2)[:1], method="REACTIVE")

@@ -150,7 +150,7 @@ def test_the_database_has_contacts_and_true_mirror_images():
     database = checkout.module("addon.walk.databases").current(rig)
     names = database.clips[0].motion.skeleton.names
     assert [names[leg.knee] for leg in database.body.legs] == ["shin.L", "shin.R"]
-    assert sum(take.mirrored for take in database.takes) * 2 == len(database.takes)
+    assert sum(take.mirrored for take in database.segments) * 2 == len(database.segments)
     walk = next(index for index, clip in enumerate(database.clips) if clip.name == "Walk (procedural)")
     assert database.contacts[database.clip == walk].mean() == pytest.approx(0.62, abs=0.08)
     motion = database.indexed[9].motion

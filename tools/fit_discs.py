@@ -47,7 +47,7 @@ KNOTS = {
 
 def fit(table: np.ndarray, angles: list[int]) -> np.ndarray:
     curves = checkout.module("core.flight.disc_curves")
-    published = curves.straight_through(table)
+    published = curves.interpolate_linear(table)
     # Ordinary flights stay within a few degrees of level, where the pitching moment decides the line.
     weights = (0.03 + np.exp(-(((curves.ANGLES - 6) / 14) ** 2)))[:, None] * [1, 1, 10]
 
@@ -58,7 +58,7 @@ def fit(table: np.ndarray, angles: list[int]) -> np.ndarray:
 
     start = published[np.searchsorted(curves.ANGLES, angles)].ravel()
     return knots(
-        least_squares(lambda values: ((curves.smooth_through(knots(values)) - published) * weights).ravel(), start).x
+        least_squares(lambda values: ((curves.interpolate_cubic(knots(values)) - published) * weights).ravel(), start).x
     )
 
 

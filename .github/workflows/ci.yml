@@ -39,7 +39,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-24.04, macos-15, windows-2022]
-        blender: ["4-2", "4-3", "4-5", "5-2-0", "5-2", "5-3"]
+        blender: ["4-2", "4-3", "4-5", "5-2", "5-3"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 40
     env:

@@ -15,7 +15,7 @@ from ..hierarchy import Hierarchy
 from ..scene import is_launcher
 from ..settings import collider as collider_settings
 from ..subjects import bake_records
-from .meshes import Geometry, MeshInstance, box_around, corners, evaluated_arrays, moved
+from .meshes import Geometry, MeshInstance, box_around, corners, evaluated_arrays, transformed
 
 SOLID_KINDS = ("SOLID", "SOFT")  # the surfaces that stop a projectile and carry a foot
 _TYPES_WITH_FACES = ("MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD")
@@ -83,7 +83,7 @@ class ColliderSet:
     owner_uids: Array
     source_uids: Array
     unit: float  # metres per scene unit
-    kin: SceneHierarchy
+    hierarchy: SceneHierarchy
     animated: dict[int, bool]  # by uid, the objects that change with time, and whether each deforms
     dynamic: dict[int, bpy.types.Object]  # by uid, the owners that Blender evaluates on each frame; they may keep still
     excluded: set[int]  # never collide: projectiles, lines and paths
@@ -138,14 +138,14 @@ def _build(context: bpy.types.Context, unit: float) -> ColliderSet:
     owner_uids, source_uids = uids.T
     matrices = matrices * [[unit], [unit], [unit], [1]]
     bounds = np.array([mesh.geometry.bounds for mesh in meshes]).reshape(-1, 2, 3)
-    boxes = box_around(moved(corners(bounds), matrices))
+    boxes = box_around(transformed(corners(bounds), matrices))
 
     hierarchy = SceneHierarchy(scene)
     paths = _character_paths(scene)
     excluded = _projectiles_and_lines(scene, hierarchy) | paths
     for index in np.flatnonzero(~np.isfinite(matrices).all(axis=(1, 2))).tolist():
         if meshes[index].owner_uid not in excluded:
-            tracks.finite(meshes[index].owner, matrices[index])
+            tracks.require_finite(meshes[index].owner, matrices[index])
 
     # Animated objects count even without a mesh on this frame, because they may have one later.
     animated_instancers = set(owner_uids[np.isin(source_uids, list(animated))].tolist())
@@ -157,7 +157,7 @@ def _build(context: bpy.types.Context, unit: float) -> ColliderSet:
         owner_uids=owner_uids,
         source_uids=source_uids,
         unit=unit,
-        kin=hierarchy,
+        hierarchy=hierarchy,
         animated=animated,
         dynamic=dynamic,
         excluded=excluded,
@@ -244,4 +244,4 @@ def _projectiles_and_lines(scene: bpy.types.Scene, hierarchy: Hierarchy) -> set[
             projectiles.add(item.arcstride_throw.projectile)
         elif ownership.is_made(item) and bake_records(item):  # a volley's copy whose launcher now throws another object
             projectiles.add(item)
-    return lines | hierarchy.family(projectiles)
+    return lines | hierarchy.family_uids(projectiles)

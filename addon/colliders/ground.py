@@ -90,7 +90,7 @@ def _resting(
     A key on a material, or a Collision modifier, makes Blender evaluate an object that never moves.
     """
     recorded = recording.current(context, colliders, owners)
-    later_frames = [] if is_chosen else playback.looks(walk.first, walk.last, _MIN_STILLNESS_SAMPLES)
+    later_frames = [] if is_chosen else playback.sample_frames(walk.first, walk.last, _MIN_STILLNESS_SAMPLES)
     wanted = np.r_[float(walk.first), later_frames]
     # While a path is dragged, the frames that are already recorded are enough.
     if timeline.may_change_frame() or walk.first not in recorded.frames:

@@ -10,7 +10,7 @@ from mathutils.bvhtree import BVHTree
 from ...core.flight.collision_world import Surface, SurfaceHit
 from ...core.math.triples import ZERO, Vector
 from ...core.math.vectors import Array
-from .trees import MOST_AT_ONCE, tree_of
+from .trees import MAX_UNTILED, tree_of
 
 _ROUNDING = 3e-7  # relative error of float32, over a few operations
 _UNIFORM_SCALE = 0.99999  # the least ratio of the smallest scale to the largest that counts as uniform
@@ -80,7 +80,7 @@ class Geometry:
         """Return the mesh's tree; with a (3, 3) `stretch`, that of the mesh centred on `origin` and then stretched."""
         key = b"" if stretch is None else (stretch.round(_STRETCH_DECIMALS) + 0.0).tobytes()  # adding 0.0 clears -0.0
         if key not in self._trees:
-            if stretch is None and self.source and len(self._evaluated().data.loop_triangles) <= MOST_AT_ONCE:
+            if stretch is None and self.source and len(self._evaluated().data.loop_triangles) <= MAX_UNTILED:
                 self._trees[key] = BVHTree.FromObject(self.source, bpy.context.evaluated_depsgraph_get())
             else:
                 vertices, triangles = self.arrays()
@@ -164,7 +164,7 @@ def corners(bounds: Array) -> Array:
     return bounds[..., np.indices((2, 2, 2)).reshape(3, -1).T, np.arange(3)]
 
 
-def moved(points: Array, matrices: Array) -> Array:
+def transformed(points: Array, matrices: Array) -> Array:
     """Return (..., points, 3) points transformed by (..., 4, 4) matrices."""
     return points @ np.swapaxes(matrices[..., :3, :3], -1, -2) + matrices[..., None, :3, 3]
 

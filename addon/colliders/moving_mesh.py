@@ -11,7 +11,7 @@ from ...core.flight.collision_world import Surface, SurfaceHit
 from ...core.math import vectors as vec
 from ...core.math.triples import Vector, triple
 from ...core.math.vectors import Array
-from .meshes import Geometry, MeshInstance, corners, moved
+from .meshes import Geometry, MeshInstance, corners, transformed
 from .samples import ColliderTrack
 
 _UNIFORM_SCALE = 0.9999  # the smallest scale over the largest, from which a scale counts as uniform
@@ -86,7 +86,7 @@ class MovingMesh:
         else:
             assert self._geometry
             start = end = corners(self._geometry.bounds)
-        return moved(start, self._matrices[interval]), moved(end, self._matrices[interval + 1])
+        return transformed(start, self._matrices[interval]), transformed(end, self._matrices[interval + 1])
 
     @cached_property
     def _reference(self) -> _Reference:

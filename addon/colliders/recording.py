@@ -148,7 +148,7 @@ class _Recorder:
                 deforms = identity not in self._rigid_shapes
                 track = ColliderTrack(identity, collider.owner, collider.source, deforms, is_zone)
                 self._recording.tracks[identity] = track
-            in_metres = tracks.finite(collider.owner, np.array(matrix, float) * self._to_metres)
+            in_metres = tracks.require_finite(collider.owner, np.array(matrix, float) * self._to_metres)
             track.samples[frame] = Sample(in_metres, shape, not collider.owner.hide_render)
 
     def _visible(

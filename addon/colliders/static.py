@@ -10,7 +10,7 @@ from ...core.flight.collision_world import Surface, SurfaceHit
 from ...core.math.triples import Vector
 from ...core.math.vectors import Array
 from .collider_set import ColliderMesh, ColliderSet
-from .meshes import Geometry, MeshInstance, box_around, corners, moved
+from .meshes import Geometry, MeshInstance, box_around, corners, transformed
 from .samples import ColliderTrack
 
 _REGION = 3.0  # m; the colliders this near a query are listed once, and that list serves the queries that follow
@@ -62,7 +62,7 @@ class StaticColliders:
         return StaticColliders(
             meshes,
             np.concatenate([colliders.matrices[mask], matrices]),
-            np.concatenate([colliders.boxes[mask], box_around(moved(corners(bounds), matrices))]),
+            np.concatenate([colliders.boxes[mask], box_around(transformed(corners(bounds), matrices))]),
             active_from(np.r_[colliders.owner_uids[mask], [each.track.owner_uid for each in resting]]),
         )
 

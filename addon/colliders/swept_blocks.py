@@ -7,7 +7,7 @@ import numpy as np
 from ...core.math import vectors as vec
 from ...core.math.triples import Vector
 from ...core.math.vectors import Array
-from .meshes import box_around, corners, moved
+from .meshes import box_around, corners, transformed
 from .moving_mesh import MovingMesh
 from .samples import ColliderTrack
 
@@ -55,11 +55,11 @@ class SweptBlock:
         self.moves |= ~(exists & present[:-3])  # appearing and vanishing count as motion
 
         # The sag of a parabola from its chord is an eighth of its second difference.
-        landmarks = moved(np.array([sample.shape.landmarks for sample in padded]), padded_matrices)
+        landmarks = transformed(np.array([sample.shape.landmarks for sample in padded]), padded_matrices)
         frame_sags = vec.length(np.diff(landmarks, 2, axis=0)).max(axis=1) / 8 * (present[:-2] & present[2:])
         sags = np.maximum(frame_sags[:-1], frame_sags[1:]) * self.moves
 
-        frame_boxes = box_around(moved(corners(np.array([sample.shape.bounds for sample in samples])), matrices))
+        frame_boxes = box_around(transformed(corners(np.array([sample.shape.bounds for sample in samples])), matrices))
         lows = np.minimum(frame_boxes[:-1, 0], frame_boxes[1:, 0])
         highs = np.maximum(frame_boxes[:-1, 1], frame_boxes[1:, 1])
         margins = _SAG_MARGIN * sags[:, None]

@@ -9,7 +9,7 @@ from mathutils.bvhtree import BVHTree
 
 from ...core.math.vectors import Array
 
-MOST_AT_ONCE = 2_000_000  # triangles; one tree answers faster than tiles, so it is worth up to a second to build
+MAX_UNTILED = 2_000_000  # triangles; one tree answers faster than tiles, so it is worth up to a second to build
 _TILE_SIZE = 4000  # triangles, roughly
 _MAX_TILE_SIZE = 16 * _TILE_SIZE  # triangles; a larger tile is tiled in turn
 _MAX_CELLS = 40  # along an axis, so that a cell's index fits in 16 bits, which numpy sorts in linear time
@@ -17,7 +17,7 @@ _FAR = 1e30  # stands for infinity, with which Blender reports a miss as a hit
 Hit = tuple[Any, Any, Any, Any]  # as a BVHTree returns it: position, normal, triangle and distance, or four Nones
 
 
-def tree_of(vertices: Array, triangles: Array, most: int = MOST_AT_ONCE) -> "BVHTree | TiledTree":
+def tree_of(vertices: Array, triangles: Array, most: int = MAX_UNTILED) -> "BVHTree | TiledTree":
     """Return a tree of (n, 3) vertices and (m, 3) triangles, which is tiled if there are more than `most` of those."""
     if len(triangles) > most:
         tiles = _tiles(vertices, triangles)

@@ -45,7 +45,7 @@ def insert(item: bpy.types.Object, throws: list[ThrowKeys], moves: bool) -> None
     tables = _read(item)
     own_locations = (splices.frames_of(table) for (path, _), table in tables.items() if path == "location")
     own_frames = np.concatenate([[], *own_locations])
-    piles: dict[Channel, key_tables.Pile] = {}
+    piles: dict[Channel, key_tables.KeyStack] = {}
     records = []
     earlier = None
     for throw in throws:
@@ -56,7 +56,7 @@ def insert(item: bpy.types.Object, throws: list[ThrowKeys], moves: bool) -> None
         for channel in throw.channels:
             path, index = channel
             static_value = None if channel in tables or channel in piles else getattr(item, path)[index]
-            pile = piles.setdefault(channel, key_tables.Pile(tables.get(channel)))
+            pile = piles.setdefault(channel, key_tables.KeyStack(tables.get(channel)))
             tail = pile.take_from(first - _SPLICE_MARGIN)
             spliced, displaced = splices.splice_in(tail, static_value, throw, channel, neighbours)
             pile.put(spliced)
@@ -72,7 +72,7 @@ def extract(item: bpy.types.Object) -> list[ThrowKeys]:
     if not action_records(item):
         return []
     ensure_own_action(item)
-    piles = {channel: key_tables.Pile(table) for channel, table in _read(item).items()}
+    piles = {channel: key_tables.KeyStack(table) for channel, table in _read(item).items()}
     static_values: dict[Channel, float] = {}
     throws = []
     for record in reversed(action_records(item)):

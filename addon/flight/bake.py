@@ -15,7 +15,7 @@ import bpy
 import numpy as np
 
 from ...core.errors import Refusal
-from ...core.math.key_fitting import closest_keys
+from ...core.math.key_fitting import min_key_spacing
 from ...core.math.vectors import Array
 from .. import Job, key_tables, playback, rollback, scene, spaces, stack, tracks
 from ..colliders import collider_set, collision_world
@@ -82,7 +82,7 @@ def bake_all(
     results: dict[bpy.types.Object, Baked] = {}
     checks: dict[bpy.types.Object, playback.Check] = {}
     for projectile in projectiles:
-        sources = spaces.Sources(projectile.item, colliders.animated)
+        sources = spaces.TransformSources(projectile.item, colliders.animated)
         own_spans = projectile_motion.animated_spans(projectile.item)
         projectile.moves = sources.moves
         for launcher in launchers_of[projectile.item]:
@@ -109,7 +109,7 @@ def clear(context: bpy.types.Context, launcher: bpy.types.Object) -> list[str]:
     projectiles = [_extract(item, [launcher], "it stays") for item in _baked_objects(launcher)]
     for projectile in projectiles:
         if projectile.throws:
-            projectile.moves = spaces.Sources(projectile.item, _current_colliders(context).animated).moves
+            projectile.moves = spaces.TransformSources(projectile.item, _current_colliders(context).animated).moves
         projectile.insert_throws()
         rollback.on_success(partial(_tidy, projectile.item))
     launcher.arcstride_throw.cleared = True
@@ -157,7 +157,7 @@ def prefetch(context: bpy.types.Context, releases: list[tuple[bpy.types.Object, 
             wanted.append((tracks.world_sampler(launcher), np.r_[held_frames, requests.velocity_frames(release)]))
         if len(releases) > 1:
             last = max(clock.frame(settings.duration) + 1, scene_end)
-            samplers = spaces.Sources(settings.projectile, colliders.animated).samplers
+            samplers = spaces.TransformSources(settings.projectile, colliders.animated).samplers
             wanted += [(sampler, whole_frames(first, last)) for sampler in samplers]
     collision_world.prefetch(context, colliders, selections)
     tracks.prefetch(context, wanted)
@@ -194,14 +194,14 @@ def _add_throw(
     context: bpy.types.Context,
     projectile: _Extracted,
     launcher: bpy.types.Object,
-    sources: spaces.Sources,
+    sources: spaces.TransformSources,
     own_spans: list[stack.Span],
 ) -> tuple[Baked, playback.Check]:
     """Simulate a throw, fit keys to it, and add those to the projectile's list."""
     release = launcher.arcstride_throw.start_frame
     earlier = projectile.throw_before(release)
     # If the projectile still lies as an earlier throw left it, this one starts from that rotation without a jump.
-    follows_on = earlier and stack.resumes(own_spans, earlier.span[1]) > release
+    follows_on = earlier and stack.takeover_frame(own_spans, earlier.span[1]) > release
     rotation = _rotation_values(earlier, release) if earlier and follows_on else {}
     prediction = predictions.predict(context, launcher, rotation_overrides=rotation)
     motion = projectile_motion.motion_of(context, launcher, prediction, sources, own_spans, thrown_before=bool(earlier))
@@ -234,7 +234,7 @@ def _displaced_key_remarks(item: bpy.types.Object, own_spans: list[stack.Span], 
 def _end_checks_at_next_throw(checks: dict[bpy.types.Object, playback.Check], throws: list[ThrowKeys]) -> None:
     for throw, following in pairwise(throws):
         if throw.launcher and (check := checks.get(throw.launcher)):
-            interrupted = following.span[0] - _NEXT_THROW_MARGIN * closest_keys(check.last)
+            interrupted = following.span[0] - _NEXT_THROW_MARGIN * min_key_spacing(check.last)
             checks[throw.launcher] = replace(check, last=min(check.last, interrupted))
 
 

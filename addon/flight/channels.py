@@ -7,10 +7,10 @@ import numpy as np
 
 from ...core.math import quaternions as quat
 from ...core.math import vectors as vec
-from ...core.math.key_fitting import closest_keys, fit_keys, spaced
+from ...core.math.key_fitting import fit_keys, min_key_spacing, spaced
 from ...core.math.vectors import Array
 from .. import key_tables, playback, spaces
-from ..colliders.meshes import moved
+from ..colliders.meshes import transformed
 from .predictions import Prediction
 from .projectile_motion import ProjectileMotion, whole_frames
 from .requests import ThrowRequest
@@ -50,7 +50,7 @@ class _LocalMotion:
         self._unit = request.unit
         self._mirroring = space.mirroring(request.shape_frame)
         near = request.rotation_overrides.get(space.rotation_path)
-        self._near = space.present_rotation(request.clock.start) if near is None else near
+        self._near = space.current_rotation_values(request.clock.start) if near is None else near
         (axes,) = space.axes(np.array([request.shape_frame]))
         self.largest_scale = np.linalg.norm(axes, axis=0).max()
         # The point that follows the line, in the object's own coordinates.
@@ -60,7 +60,9 @@ class _LocalMotion:
     def _poses(self, frames: Array) -> tuple[Array, Array]:
         """Return the centre's world positions in scene units, and the object's local rotations."""
         positions, attitudes = self._motion.poses(frames)
-        return positions / self._unit, self._space.turns_for(frames, quat.multiply(attitudes, self._mirroring))
+        return positions / self._unit, self._space.local_rotations_for(
+            frames, quat.multiply(attitudes, self._mirroring)
+        )
 
     def locations(self, frames: Array) -> Array:
         positions, rotations = self._poses(frames)
@@ -82,7 +84,7 @@ def fit(
     context: bpy.types.Context,
     launcher: bpy.types.Object,
     prediction: Prediction,
-    sources: spaces.Sources,
+    sources: spaces.TransformSources,
     motion: ProjectileMotion,
 ) -> tuple[Tables, playback.Check]:
     """Return the keys that play a motion, and a check that Blender does play it once they are on the object."""
@@ -90,7 +92,7 @@ def fit(
     projectile = settings.projectile
     first, last = motion.corners.min(), motion.corners.max()
     space = spaces.Space(context, sources, np.arange(np.floor(first), np.ceil(last) + 1))
-    space.require_room(first, prediction.frames[1])
+    space.require_invertible(first, prediction.frames[1])
     local = _LocalMotion(motion, space, request)
     tolerances = _tolerances(space, request, settings.tolerance * request.unit if settings.sparse else _DENSE_TOLERANCE)
 
@@ -108,7 +110,7 @@ def fit(
             values, arriving, leaving = keys.values[:, axis], keys.arriving[:, axis], keys.leaving[:, axis]
             tables[path, axis] = key_tables.bezier_table(keys.frames, values, arriving, leaving)
     if motion.hidden_before:
-        hidden_until = first - 2 * closest_keys(first)
+        hidden_until = first - 2 * min_key_spacing(first)
         for axis, scale in enumerate(projectile.delta_scale):
             tables["delta_scale", axis] = key_tables.polyline(np.array([[hidden_until, 0], [first, scale]]))
 
@@ -120,7 +122,7 @@ def fit(
         first,
         last,
         lambda frames: local.world_points(frames, markers),
-        lambda: moved(local.centre + markers, np.array(projectile.matrix_world, float)),
+        lambda: transformed(local.centre + markers, np.array(projectile.matrix_world, float)),
         max(_PLAYBACK_MARGIN * tolerances.world, _MIN_PLAYBACK_TOLERANCE) / request.unit,
         flight=prediction.frames,
     )

@@ -58,7 +58,7 @@ def _custom_curves(settings: ThrowSettings) -> disc_curves.Curves:
 
 @lru_cache(_CACHED_CURVES)
 def _table_curves(table: str) -> disc_curves.Curves:
-    return disc_curves.Curves.of(disc_curves.straight_through(np.array(json.loads(table))))
+    return disc_curves.Curves.of(disc_curves.interpolate_linear(np.array(json.loads(table))))
 
 
 @lru_cache(_CACHED_CURVES)

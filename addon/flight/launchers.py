@@ -41,7 +41,7 @@ def add_launcher(context: bpy.types.Context, kind: str) -> bpy.types.Object:
     launcher.empty_display_size = _DISPLAY_SIZE / unit
     settings = launcher.arcstride_throw
     _set_defaults(settings, kind, unit)
-    settings.start_frame = scene.present_frame(context.scene)
+    settings.start_frame = scene.current_frame(context.scene)
     if selected:
         projectile = selected
         colliders = collider_set.current(context, unit)

@@ -62,7 +62,7 @@ def motion_of(
     context: bpy.types.Context,
     launcher: bpy.types.Object,
     prediction: Prediction,
-    sources: spaces.Sources,
+    sources: spaces.TransformSources,
     own_spans: list[stack.Span],
     thrown_before: bool,
 ) -> ProjectileMotion:
@@ -76,9 +76,9 @@ def motion_of(
     scene_start, scene_end = scene.frame_range(context.scene)
     earliest = hold_start(context, settings, release, is_copy=bool(settings.volley_of))
     # An earlier throw, a parent or a driver keeps control of the projectile until the release.
-    is_controlled = thrown_before or sources.rides or sources.driven.difference(spaces.SCALES)
+    is_controlled = thrown_before or sources.parent_moves or sources.driven.difference(spaces.SCALES)
     first = release if is_controlled else max(earliest, _first_free_frame(own_spans, release))
-    last = min(scene_end, np.ceil(stack.resumes(own_spans, end)) - 1)
+    last = min(scene_end, np.ceil(stack.takeover_frame(own_spans, end)) - 1)
 
     def flying(frames: Array) -> tuple[Array, Array]:
         return prediction.poses(np.clip(clock.time(frames), 0, flight.duration), settings.visual_spin)
@@ -97,7 +97,7 @@ def motion_of(
             grip = predictions.grip_distance(settings, request.throw) or request.throw.projectile.inner_radius
             carried = _settled_in_hand(carried, hand, grip, end, _CATCH_SETTLE_TIME * clock.frames_per_second)
     # Even to lie still, it needs keys for as long as a parent or a driver would move it.
-    if last > end and (carried or sources.rides or sources.driven):
+    if last > end and (carried or sources.parent_moves or sources.driven):
         corners.append(last)
 
     def poses(frames: Array) -> tuple[Array, Array]:

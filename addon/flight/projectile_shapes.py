@@ -11,7 +11,7 @@ from ...core.flight.shapes import Hull, hull_of
 from ...core.math.vectors import Array
 from .. import caches, spaces, timeline, tracks
 from ..colliders.collider_set import ColliderSet, visible_meshes
-from ..colliders.meshes import box_around, evaluated_arrays, moved
+from ..colliders.meshes import box_around, evaluated_arrays, transformed
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ def without_scale(matrix: Matrix) -> Matrix:
 
 def largest_scales(context: bpy.types.Context, colliders: ColliderSet, item: bpy.types.Object, frames: Array) -> Array:
     """Return an object's largest world scale on each frame, or just one value if nothing can change it."""
-    sources = spaces.Sources(item, colliders.animated)
+    sources = spaces.TransformSources(item, colliders.animated)
     if not sources.may_resize:
         return np.array([_largest_scale(item)])
     return np.linalg.norm(spaces.Space(context, sources, frames).axes(frames), axis=1).max(axis=1)
@@ -76,8 +76,8 @@ def shapes_on(
     missing_now: dict[tuple, bpy.types.Object] = {}
     missing_by_frame: dict[float, dict[tuple, bpy.types.Object]] = {}
     for item, frame in wanted:
-        deforms = any(colliders.animated.get(uid) for uid in colliders.kin.family([item]))
-        changes = deforms or spaces.Sources(item, colliders.animated).may_resize
+        deforms = any(colliders.animated.get(uid) for uid in colliders.hierarchy.family_uids([item]))
+        changes = deforms or spaces.TransformSources(item, colliders.animated).may_resize
         key = item.session_uid, colliders.unit, frame if changes else None
         keys.append(key)
         if key in caches.store.projectile_shapes:
@@ -94,12 +94,12 @@ def shapes_on(
 
 def _measure(context: bpy.types.Context, colliders: ColliderSet, items: dict[tuple, bpy.types.Object]) -> None:
     """Measure objects on the current frame, and cache each shape under its key."""
-    families = {key: colliders.kin.family([item]) for key, item in items.items()}
+    families = {key: colliders.hierarchy.family_uids([item]) for key, item in items.items()}
     meshes: dict[int, list[tuple[Array, Array]]] = {uid: [] for family in families.values() for uid in family}
     for identity, _, instance in visible_meshes(context.evaluated_depsgraph_get()):
         if identity[0] in meshes:
             vertices, triangles = evaluated_arrays(instance.object)
-            meshes[identity[0]].append((moved(vertices, np.array(instance.matrix_world, float)), triangles))
+            meshes[identity[0]].append((transformed(vertices, np.array(instance.matrix_world, float)), triangles))
     for key, item in items.items():
         parts = [part for uid in sorted(families[key]) for part in meshes[uid]]
         points, triangles = _joined(item, parts, colliders.unit)
@@ -108,12 +108,12 @@ def _measure(context: bpy.types.Context, colliders: ColliderSet, items: dict[tup
 
 def _joined(item: bpy.types.Object, parts: list[tuple[Array, Array]], unit: float) -> tuple[Array, Array]:
     """Join world-space meshes into one, in metres along an object's axes."""
-    tracks.finite(item, np.array(item.matrix_world))
+    tracks.require_finite(item, np.array(item.matrix_world))
     to_local = np.linalg.inv(np.array(without_scale(item.matrix_world), float))
     all_points, all_triangles = [EMPTY.points], [EMPTY.triangles]
     offset = 0
     for vertices, triangles in parts:
-        all_points.append(moved(vertices, to_local) * unit)
+        all_points.append(transformed(vertices, to_local) * unit)
         all_triangles.append(triangles + offset)
         offset += len(vertices)
     return np.concatenate(all_points), np.concatenate(all_triangles)

@@ -10,11 +10,11 @@ import numpy as np
 from mathutils import Matrix, Quaternion, Vector
 
 from ...core.errors import Refusal
-from ...core.flight.aiming import Target
+from ...core.flight.aiming.target import Target
 from ...core.flight.air import Air
 from ...core.flight.flight import Flight, Track
 from ...core.flight.throw import DiscRelease, Throw
-from ...core.math.key_fitting import closest_keys
+from ...core.math.key_fitting import min_key_spacing
 from ...core.math.triples import scaled, triple
 from ...core.math.vectors import Array
 from .. import scene, spaces, stack, tracks
@@ -126,7 +126,7 @@ def _read(
         disc=_disc_release(settings) if settings.kind == "DISC" else None,
     )
     return ThrowRequest(
-        throw=throw.clear_of(world),
+        throw=throw.depenetrated(world),
         world=world,
         colliders=colliders,
         filter=collision_filter,
@@ -162,8 +162,8 @@ def filter_of(colliders: ColliderSet, launcher: bpy.types.Object) -> CollisionFi
     settings = launcher.arcstride_throw
     return CollisionFilter(
         only=frozenset(item.session_uid for item in settings.colliders.all_objects) if settings.colliders else None,
-        ignored=_whole_character(colliders.kin, settings.target if settings.catch else None),
-        delayed=_whole_character(colliders.kin, launcher.parent),
+        ignored=_whole_character(colliders.hierarchy, settings.target if settings.catch else None),
+        delayed=_whole_character(colliders.hierarchy, launcher.parent),
         delay=_THROWER_DELAY * settings.time_scale,
     )
 
@@ -173,7 +173,7 @@ def _whole_character(hierarchy: Hierarchy, item: bpy.types.Object | None) -> fro
     rig = item
     while rig and rig.type != "ARMATURE":
         rig = rig.parent
-    return frozenset(hierarchy.family([rig or item]))
+    return frozenset(hierarchy.family_uids([rig or item]))
 
 
 def _air(context: bpy.types.Context, settings: ThrowSettings, ground: float | None, unit: float) -> Air:
@@ -194,14 +194,14 @@ def _disc_release(settings: ThrowSettings) -> DiscRelease:
 
 def velocity_frames(release: float) -> Array:
     """Return the two frames whose difference gives a moving launcher's velocity, rounded as Blender rounds them."""
-    return np.array([np.float32(release - max(_VELOCITY_STEP, closest_keys(release))), release], float)
+    return np.array([np.float32(release - max(_VELOCITY_STEP, min_key_spacing(release))), release], float)
 
 
 def _launcher_state(
     context: bpy.types.Context, launcher: bpy.types.Object, clock: Clock, moves: bool
 ) -> _LauncherState:
     if not moves:
-        tracks.finite(launcher, np.array(launcher.matrix_world))
+        tracks.require_finite(launcher, np.array(launcher.matrix_world))
         position, rotation, _ = launcher.matrix_world.decompose()
         return _LauncherState(position, rotation, Vector(), Vector())
     frames = velocity_frames(clock.start)
@@ -223,15 +223,15 @@ def _release_attitude(
     overrides: Mapping[str, Array],
 ) -> tuple[float, float, float, float]:
     """Return the projectile's own world rotation on the release frame."""
-    sources = spaces.Sources(projectile, colliders.animated)
+    sources = spaces.TransformSources(projectile, colliders.animated)
     if not (sources.moves or overrides):
-        tracks.finite(projectile, np.array(projectile.matrix_world))
+        tracks.require_finite(projectile, np.array(projectile.matrix_world))
         w, x, y, z = projectile.matrix_world.to_quaternion()
         norm = hypot(w, x, y, z)
         return w / norm, x / norm, y / norm, z / norm
     if stack.has_strips(projectile):
-        sources.varies = True  # only Blender can blend the strips, so the channels must be sampled
-    elif not sources.varies:
+        sources.channels_vary = True  # only Blender can blend the strips, so the channels must be sampled
+    elif not sources.channels_vary:
         # Evaluating the curves saves a change of frame.
         overrides = {sources.rotation_path: _evaluated_curves(projectile, sources.rotation_path, release), **overrides}
     w, x, y, z = spaces.Space(context, sources, np.array([float(release)]), overrides).attitude(release).tolist()
@@ -263,6 +263,6 @@ def target_of(context: bpy.types.Context, launcher: bpy.types.Object, request: T
     frame_count = np.ceil(request.throw.duration * clock.frames_per_second) + 1 if moves else 1
     frames = clock.start + np.arange(frame_count)
     matrices = tracks.world_matrices(context, target, target_bone(settings), frames, moves)
-    family = request.colliders.kin.family([target])
+    family = request.colliders.hierarchy.family_uids([target])
     names = frozenset(item.name for item in context.scene.objects if item.session_uid in family)
     return Target(Track.smooth(clock.time(frames), matrices[:, :3, 3] * request.unit), names)

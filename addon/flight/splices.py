@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.math.key_fitting import closest_keys
+from ...core.math.key_fitting import min_key_spacing
 from ...core.math.vectors import Array
 from .. import key_tables
 from ..key_tables import FREE, GENERATED, HANDLE_TYPES, KeyTable
@@ -52,7 +52,7 @@ def splice_in(
     path, index = channel
     inserted = throw.channels[channel]
     frames = frames_of(table)
-    pin_gap = 2 * closest_keys(last)
+    pin_gap = 2 * min_key_spacing(last)
     is_displaced = (frames > first - _CLEARANCE_BEFORE * pin_gap) & (frames < last + _CLEARANCE_AFTER * pin_gap)
     if neighbours.earlier and channel in neighbours.earlier.channels:
         # The rest of an earlier flight has no meaning once the object is thrown again.

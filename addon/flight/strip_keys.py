@@ -5,7 +5,7 @@ from math import inf
 
 import bpy
 
-from ...core.math.key_fitting import closest_keys
+from ...core.math.key_fitting import min_key_spacing
 from .. import keys, ownership, rollback, spaces, stack, versions
 from ..subjects import THROW_TRACK, throw_strips
 from .throw_keys import PATHS, ThrowKeys, add_record
@@ -30,10 +30,10 @@ def insert(item: bpy.types.Object, throws: list[ThrowKeys], moves: bool) -> list
     for throw, next_start in zip(throws, next_starts, strict=True):
         action = _new_action(item, throw)
         first, last = throw.span
-        before_resuming = max(stack.resumes(own_spans, last) - closest_keys(last), last)
+        before_resuming = max(stack.takeover_frame(own_spans, last) - min_key_spacing(last), last)
         hold_until = min(before_resuming, next_start)
         if hold_until == last:
-            remarks.append(stack.handing_back(item, last))
+            remarks.append(stack.takeover_remark(item, last))
         if not moves and throw is throws[0]:
             extrapolation = "HOLD"  # nothing else moves the object, and any later throw is on a higher track
         else:

@@ -63,7 +63,7 @@ def _members(leader: bpy.types.Object) -> dict[bpy.types.Object, set[bpy.types.I
         for record in bake_records(item):
             if record.launcher in projectiles:
                 projectiles[record.launcher].add(item)
-    hierarchy = copies.Families()
+    hierarchy = copies.FileHierarchy()
     original = leader.arcstride_throw.projectile
     original_family = hierarchy.of(original) if original else []
     members = {}
@@ -97,7 +97,7 @@ def _add_copies(
     """Add a launcher for each later release whose index is not taken. Return each with its projectile's family."""
     settings = leader.arcstride_throw
     rng = random.Random(settings.seed)
-    family = copies.Families().of(projectile)
+    family = copies.FileHierarchy().of(projectile)
     families = {}
     for index, release in enumerate(releases[1:], 1):
         yield 0, f"Making copy {index}"

@@ -43,7 +43,7 @@ def write_motion(
     """
     stance = rigs.stance(rig)
     motion = motion.transformed(quat.inverse(vec.unit(stance.tilt)), 1 / stance.scale)
-    motion = replace(motion, skeleton=rigs.read_figure(rig).skeleton)
+    motion = replace(motion, skeleton=rigs.read_rest_pose(rig).skeleton)
     if rigify.is_rigify(rig):
         channels = rigify.control_channels(rig, motion)
         switches = rigify.switches(rig)

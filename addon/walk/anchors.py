@@ -12,6 +12,7 @@ from ...core.locomotion.path import length_shares
 from ...core.math import vectors as vec
 from ...core.math.resampling import interpolated
 from ...core.math.vectors import Array
+from .. import rollback
 
 # In the character's size, where an adult's metre is one:
 _STAYS = 0.05  # an anchor keeps its position if the path still passes this near
@@ -31,6 +32,7 @@ class Anchor(NamedTuple):
     spot: list[float]  # the position
 
     def store(self, owner: Any, field: str) -> None:
+        rollback.keep(owner, field, _ANCHOR_OF[field])
         setattr(owner, field, self.place)
         setattr(owner, _ANCHOR_OF[field], json.dumps(self._asdict()))
 

@@ -10,7 +10,7 @@ from ...core.locomotion.remarks import remarks_on
 from ...core.locomotion.review import Review
 from ...core.locomotion.stored_plan import StoredPlan
 from ...core.locomotion.walk import Walk
-from .. import caches, playback, timeline
+from .. import caches, playback, rollback, timeline
 from ..formats import FORMAT
 from . import anchors, layers, output
 from .anchors import Anchor
@@ -24,6 +24,7 @@ class Baked:
     rig: bpy.types.Object
     walk: Walk
     keyed: output.KeyedWalk
+    stored_plan: str
     anchors: list[Anchor]
     remarks: list[str]
     replaces: bpy.types.Action | None
@@ -52,7 +53,8 @@ def key(context: bpy.types.Context, rig: bpy.types.Object, inputs: WalkInput, wa
     keyed = output.write(context, rig, animation_of(walk), inputs.animated)
     replaced = keyed.replacement.replaced
     remarks = [*inputs.remarks, *walk.remarks, *remarks_on(walk)]
-    return Baked(rig, walk, keyed, inputs.anchors, remarks, replaced.action if replaced else None)
+    stored_plan = StoredPlan.of(walk.trajectory, walk.plan).to_json()
+    return Baked(rig, walk, keyed, stored_plan, inputs.anchors, remarks, replaced.action if replaced else None)
 
 
 def play(context: bpy.types.Context, bakes: list[Baked]) -> None:
@@ -70,8 +72,9 @@ def play(context: bpy.types.Context, bakes: list[Baked]) -> None:
         placement.inherit_strip_settings()
         baked.remarks.extend(placement.remarks)
         character = baked.rig.arcstride_character
+        rollback.keep(character, "format", "plan")
         character.format = FORMAT
-        character.plan = StoredPlan.of(baked.walk.trajectory, baked.walk.plan).to_json()
+        character.plan = baked.stored_plan
         anchors.store(character, baked.anchors)
         caches.store.reviews[baked.rig.session_uid] = Review(baked.walk)
         caches.store.previews.discard(baked.rig.session_uid)

@@ -71,7 +71,7 @@ def _imported(context: bpy.types.Context, path: Path) -> dict[str, Motion]:
 
 def _sampled(rig: bpy.types.Object, animations: list[bpy.types.Action], fps: float, stem: str) -> dict[str, Motion]:
     """Return each action as a motion at the rate of its keys, by a clip name that starts with `stem`."""
-    skeleton = rigs.read_figure(rig).skeleton
+    skeleton = rigs.read_rest_pose(rig).skeleton
     # These formats store joints, not bones, so the tails are only the importer's guess.
     skeleton = replace(skeleton, tips=0 * skeleton.tips)
     names = [stem] if len(animations) == 1 else [f"{stem} {name}" for name in _short_names(animations, rig)]

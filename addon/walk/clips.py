@@ -12,14 +12,14 @@ import bpy
 import numpy as np
 
 from ...core.clips.conform import Overrides, Upright, upright
-from ...core.clips.rest_pose import figure_from
+from ...core.clips.rest_pose import rest_pose_from
 from ...core.errors import Refusal
 from ...core.rig.retarget import retarget_same_rig
 from ...core.rig.retarget.by_name import is_same_rig
 from ...core.rig.skeleton import Motion
 from .. import Job, finish, scene
 from ..formats import FORMAT
-from ..subjects import holder
+from ..subjects import clip_owner
 from . import actions, clip_files, rigs, sampling
 
 _ONLY_A_POSE = "it holds a single pose, not a motion"
@@ -91,17 +91,17 @@ def _add_clips(
 ) -> Job[None]:
     """Write clips as actions, and list them only once all are written, so that a failure leaves the list as it was."""
     batch = [clip for _, clip in loaded]
-    owner = holder(rig) if rig else rigs.create_rig(context, "Character", figure_from(batch))
+    owner = clip_owner(rig) if rig else rigs.create_rig(context, "Character", rest_pose_from(batch))
     source_rigs = [owner, *(clip.source for clip in owner.arcstride_character.clips if clip.source)]
-    rest_poses = {source: rigs.placed_figure(source) for source in dict.fromkeys(source_rigs)}
+    rest_poses = {source: rigs.placed_rest_pose(source) for source in dict.fromkeys(source_rigs)}
     written = []
     for index, (name, clip) in enumerate(loaded):
         yield _READING_SHARE + (1 - _READING_SHARE) * index / len(loaded), f"Writing {name}"
         source = next((each for each, rest in rest_poses.items() if is_same_rig(clip.motion, clip.body, rest)), None)
         if source is None:
             rigs.body_of(owner)  # refuses a character that clips cannot be retargeted to
-            source = rigs.create_rig(context, f"{name} Skeleton", figure_from(batch[index:]), hidden=True)
-            rest_poses[source] = rigs.placed_figure(source)
+            source = rigs.create_rig(context, f"{name} Skeleton", rest_pose_from(batch[index:]), hidden=True)
+            rest_poses[source] = rigs.placed_rest_pose(source)
         action = write_clip(context, source, name, retarget_same_rig(clip.motion, clip.body, rest_poses[source]))
         written.append((action, source))
     for (action, source), clip in zip(written, batch, strict=True):
@@ -118,7 +118,7 @@ def write_clip(context: bpy.types.Context, rig: bpy.types.Object, name: str, mot
 
 def add_action(context: bpy.types.Context, rig: bpy.types.Object, action: bpy.types.Action) -> None:
     """Add an action as a clip. One that plays on another armature is copied, so as not to depend on that armature."""
-    owner = holder(rig)
+    owner = clip_owner(rig)
     if any(clip.action == action for clip in owner.arcstride_character.clips):
         raise Refusal(f"'{action.name}' is already a clip of '{owner.name}'")
     armatures = (item for item in bpy.data.objects if item.type == "ARMATURE")
@@ -130,7 +130,7 @@ def add_action(context: bpy.types.Context, rig: bpy.types.Object, action: bpy.ty
         return
     fps = scene.frame_rate(context.scene)
     try:
-        motion = sampling.read_motion(players[0], rigs.read_figure(players[0]).skeleton, action, fps, fps)
+        motion = sampling.read_motion(players[0], rigs.read_rest_pose(players[0]).skeleton, action, fps, fps)
         if motion.frames < 2:
             raise Refusal(_ONLY_A_POSE)
         (clip,) = upright([motion], z_up=True)

@@ -11,7 +11,7 @@ from ...core.locomotion.walk import Walk
 from ...core.matching.database import Database
 from ...core.synthesis.recipes import Recipe
 from .. import Job, copies, finish, ownership, rollback, stack
-from ..subjects import holder
+from ..subjects import clip_owner
 from . import bake, databases, paths, stamps, walks
 from .requests import WalkInput
 
@@ -61,12 +61,12 @@ def _vary(leader: bpy.types.Object, crowd: list[bpy.types.Object]) -> None:
         member.delay = chance.randint(0, spread.crowd_delay)
         member.variety = chance.randint(1, _MOST_VARIETY)
         if rig != leader and not (member.library or member.clips):
-            member.library = holder(leader)
+            member.library = clip_owner(leader)
 
 
 def _solved(context: bpy.types.Context, crowd: list[bpy.types.Object]) -> Job[list[tuple[WalkInput, Walk]]]:
     """Plan every trajectory first, so that characters with the same clips can search one and the same database."""
-    shared = databases.Shared()
+    shared = databases.ReadCache()
     all_inputs = [finish(walks.read(context, rig, shared)) for rig in crowd]
     trajectories = [plan_trajectory(inputs.request, inputs.database, inputs.ground) for inputs in all_inputs]
     recipes: dict[Database, set[Recipe]] = {}
@@ -86,7 +86,7 @@ def _solved(context: bpy.types.Context, crowd: list[bpy.types.Object]) -> Job[li
 
 def _dismiss(leader: bpy.types.Object, surplus: list[bpy.types.Object]) -> list[str]:
     """Remove the copies whose splines are gone, and return remarks. One that the artist has changed is only let go."""
-    families, path = copies.Families(), leader.arcstride_character.path
+    families, path = copies.FileHierarchy(), leader.arcstride_character.path
     for rig in surplus:
         copies.adopt(families.of(rig), families.of(leader), "Crowd")
         for action in stack.all_actions(rig):
@@ -121,7 +121,7 @@ def _on_splines(
         collection = (
             old_copies[0].users_collection[0] if old_copies else copies.new_collection(context, leader, "Crowd")
         )
-        family = copies.Families().of(leader)
+        family = copies.FileHierarchy().of(leader)
         by_spline |= {spline: _new_copy(family, collection, spline) for spline in missing}
     for rig in old_copies:
         if rig.arcstride_character.spline <= count:
@@ -137,7 +137,7 @@ def _new_copy(family: list[bpy.types.Object], collection: bpy.types.Collection, 
     rig, member = tree[0], tree[0].arcstride_character
     if not rig.override_library:
         member.clips.clear()
-    member.library = holder(leader)
+    member.library = clip_owner(leader)
     member.crowd_of = leader
     member.spline = spline
     member.plan = ""

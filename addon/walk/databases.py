@@ -25,7 +25,7 @@ from ...core.rig.skeleton import Motion
 from .. import Job, caches, finish
 from ..keys import ActionKeys
 from ..settings import fields
-from ..subjects import holder
+from ..subjects import clip_owner
 from . import database_settings, paths, rigs, sampling
 from .database_settings import ClipSettings
 
@@ -61,10 +61,11 @@ class CachedDatabase:
     motions: dict[ClipFingerprint, Motion]  # kept so that a rebuild samples only the clips that have changed
     database: Database
     action_fingerprints: dict[int, int] = field(default_factory=dict)  # by session uid, as last read
+    edited_actions: set[int] = field(default_factory=set)  # that Blender has reported an update to since
 
 
 @dataclass
-class Shared:
+class ReadCache:
     """What need be read only once, in a job on many characters during which nothing is edited."""
 
     fingerprints: dict[int, int] = field(default_factory=dict)  # of actions, by session uid
@@ -77,16 +78,16 @@ class Shared:
 
 
 def clips_in_use(rig: bpy.types.Object) -> list[Any]:
-    character = holder(rig).arcstride_character
+    character = clip_owner(rig).arcstride_character
     switched_off = {group.name for group in character.databases if not group.enabled}
     return [clip for clip in character.clips if clip.action and clip.enabled and clip.database not in switched_off]
 
 
 def current(rig: bpy.types.Object) -> Database:
-    return finish(refreshing(rig, Shared()))
+    return finish(refreshing(rig, ReadCache()))
 
 
-def refreshing(rig: bpy.types.Object, shared: Shared) -> Job[Database]:
+def refreshing(rig: bpy.types.Object, shared: ReadCache) -> Job[Database]:
     """Return the database for the clips as they are now, which takes a read of all their keys.
 
     Characters with the same skeleton and clips share one database.
@@ -98,18 +99,28 @@ def refreshing(rig: bpy.types.Object, shared: Shared) -> Job[Database]:
     cached = next((other for other in cache.values() if other.inputs == inputs), None)
     if not cached:
         cached = yield from _building(rig, inputs, previous, read_keys)
-    caches.store.databases[rig.session_uid] = replace(cached, action_fingerprints=dict(shared.fingerprints))
+    caches.store.databases[rig.session_uid] = replace(
+        cached, action_fingerprints=dict(shared.fingerprints), edited_actions=set()
+    )
     return cached.database
 
 
-def last_built(rig: bpy.types.Object) -> Database | None:
-    """Return the cached database, unless its inputs have changed. No keys are read, so edits to them are missed."""
+def for_preview(rig: bpy.types.Object) -> Database | None:
+    """Return the cached database, unless its settings or its list of clips have changed.
+
+    Reading every key would take longer than the preview, so only the actions that Blender has reported are read.
+    """
     cached = caches.store.databases.get(rig.session_uid)
-    return cached.database if cached and cached.inputs == _inputs(rig, cached.action_fingerprints) else None
+    if not cached or cached.inputs != _inputs(rig, cached.action_fingerprints):
+        return None
+    if not cached.edited_actions:
+        return cached.database
+    unedited = {uid: value for uid, value in cached.action_fingerprints.items() if uid not in cached.edited_actions}
+    return finish(refreshing(rig, ReadCache(unedited)))
 
 
 def _source_rig(rig: bpy.types.Object, clip: Any) -> bpy.types.Object:
-    return clip.source or holder(rig)
+    return clip.source or clip_owner(rig)
 
 
 def _fingerprint_actions(
@@ -142,7 +153,7 @@ def _rig_fingerprint(rig: bpy.types.Object) -> int:
 
 def _inputs(rig: bpy.types.Object, action_fingerprints: dict[int, int]) -> DatabaseInputs:
     """Return the database's inputs as they are now. An action without a fingerprint matches no cached database."""
-    owner, clips = holder(rig), clips_in_use(rig)
+    owner, clips = clip_owner(rig), clips_in_use(rig)
     library = owner.arcstride_character
     if not clips and any(clip.action for clip in library.clips):
         raise Refusal(f"the database is empty, because all the clips of '{owner.name}' are turned off")
@@ -174,7 +185,7 @@ def _building(
     ]
     if all(clip.motion.frames < SHORTEST_SEGMENT for clip in clips):
         yield 0.0, "Fitting the starter clips"
-        clips += fallback.retargeted(rigs.placed_figure(rig).skeleton, rigs.body_of(rig))
+        clips += fallback.retargeted(rigs.placed_rest_pose(rig).skeleton, rigs.body_of(rig))
     # Clips are retargeted to the body plan of the rest pose, so the database must use that one. The one found from
     # the clips could differ, if they only sit or swim.
     is_retargeted = any(
@@ -211,7 +222,7 @@ def _clip_reader(
     source_rig: bpy.types.Object, rig: bpy.types.Object, needs_conversion: bool
 ) -> Callable[[Any, ActionKeys | None], Motion]:
     """Return a function that samples a clip of the source rig as a motion of `rig`, at `RATE`."""
-    skeleton = rigs.read_figure(source_rig).skeleton
+    skeleton = rigs.read_rest_pose(source_rig).skeleton
     convert = _converter(source_rig, rig) if needs_conversion else None
 
     def read(clip: Any, action_keys: ActionKeys | None) -> Motion:
@@ -232,7 +243,7 @@ def _converter(source_rig: bpy.types.Object, rig: bpy.types.Object) -> Callable[
         rotation = vec.unit(quat.multiply(target.tilt, quat.inverse(source.tilt)))
         return lambda motion: motion.transformed(rotation, target.scale / source.scale)
     source_body = rigs.body_of(source_rig)
-    skeleton, body = rigs.placed_figure(rig).skeleton, rigs.body_of(rig)
+    skeleton, body = rigs.placed_rest_pose(rig).skeleton, rigs.body_of(rig)
     return lambda motion: retarget(motion, source_body, skeleton, body)
 
 
@@ -249,8 +260,8 @@ def fill_schema(character: Any) -> None:
 
 def fill_mapping(rig: bpy.types.Object) -> None:
     """Fill in the bone map with the bones that are found for each role, to be checked and edited."""
-    has_own_clips = holder(rig) == rig and any(not clip.source for clip in clips_in_use(rig))
+    has_own_clips = clip_owner(rig) == rig and any(not clip.source for clip in clips_in_use(rig))
     body = current(rig).body if has_own_clips else rigs.body_of(rig)
-    names = rigs.read_figure(rig).skeleton.names
+    names = rigs.read_rest_pose(rig).skeleton.names
     for role, bone in body.roles.items():
         setattr(rig.arcstride_character.bones, role, "" if bone is None else names[bone])

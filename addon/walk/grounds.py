@@ -28,7 +28,7 @@ def under(context: bpy.types.Context, rig: bpy.types.Object, request: WalkReques
     extent = ground.Extent(box_around(points) * scale * colliders.unit, request.first_frame, last)
     # Characters, and whatever they wear or carry, are never ground.
     characters = (item for item in context.scene.objects if item == rig or _is_character(item, colliders))
-    static = ground.of_scene(context, colliders, character.ground, colliders.kin.family(characters), extent)
+    static = ground.of_scene(context, colliders, character.ground, colliders.hierarchy.family_uids(characters), extent)
     return ground.SceneGround(static, scale * colliders.unit, request.ball_height) if static else None
 
 
@@ -38,4 +38,4 @@ def _is_character(item: bpy.types.Object, colliders: collider_set.ColliderSet) -
         return False
     settings = item.arcstride_character
     is_set_up = bool(settings.format or settings.path or settings.library)
-    return is_set_up or (item.session_uid in colliders.kin.skinned and len(item.data.bones) >= _FEWEST_BONES)
+    return is_set_up or (item.session_uid in colliders.hierarchy.skinned and len(item.data.bones) >= _FEWEST_BONES)

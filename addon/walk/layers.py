@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 
 from ...core.errors import Refusal
-from ...core.math.key_fitting import closest_keys
+from ...core.math.key_fitting import min_key_spacing
 from .. import keys, ownership, rollback, scene, stack, versions
 from ..stack import Layer
 from . import stamps
@@ -48,8 +48,8 @@ class Placement:
         with ExitStack() as restore:
             for layer in above:
                 name, muted = ("mute", True) if layer.track else ("action_influence", 0.0)
-                scene.set_meanwhile(restore, layer.player, name, muted)
-            scene.set_meanwhile(restore, self.rig.data, "pose_position", "POSE")
+                scene.set_temporarily(restore, layer.player, name, muted)
+            scene.set_temporarily(restore, self.rig.data, "pose_position", "POSE")
             yield
 
     def inherit_strip_settings(self) -> None:
@@ -76,7 +76,7 @@ def place(rig: bpy.types.Object, walk: KeyedWalk) -> Placement:
     under = [layer for layer in playing if layer not in polish and layer != old_strip]
     until, extrapolation = _hold(under, walk)
     if until == last:
-        remarks.append(stack.handing_back(rig, until))
+        remarks.append(stack.takeover_remark(rig, until))
 
     data, is_bounded = rig.animation_data, extrapolation != "HOLD"
     # The active action lies on top, and ends with its keys or never; a loop there has no beginning either.
@@ -98,7 +98,7 @@ def place(rig: bpy.types.Object, walk: KeyedWalk) -> Placement:
         return Placement(rig, Layer(rig.animation_data), None, remarks)
 
     track = stack.add_track(rig, TRACK, track_below)
-    strip = _add_strip(track, action, inf if until == inf else max(until - closest_keys(until), last), extrapolation)
+    strip = _add_strip(track, action, inf if until == inf else max(until - min_key_spacing(until), last), extrapolation)
     if old_strip:
         _retire(rig, old_strip, track)
     return Placement(rig, Layer(strip, track), old_strip.player if old_strip else None, remarks)
@@ -172,7 +172,7 @@ def _hold(under: list[Layer], walk: KeyedWalk) -> tuple[float, str]:
     spans = [(layer, span) for layer in under if (span := layer.span(walk.is_body))]
     # An earlier walk that the new one interrupts does not come back.
     returning = [span for layer, span in spans if not stamps.is_walk(layer.action) or span[0] > sum(walk.span) / 2]
-    until = stack.resumes(returning, walk.span[1])
+    until = stack.takeover_frame(returning, walk.span[1])
     if until < inf:
         return until, "NOTHING"
     return until, "HOLD_FORWARD" if spans or walk.is_held else "HOLD"

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 
 from ...core.clips.conform import Upright
-from ...core.clips.rest_pose import figure_from
+from ...core.clips.rest_pose import rest_pose_from
 from ...core.clips.starter_clips import NAMES, starter_clip
 from ...core.math import quaternions as quat
 from ...core.math import vectors as vec
@@ -27,9 +27,9 @@ def add_mannequin(context: bpy.types.Context) -> bpy.types.Object:
     motions = {name: starter_clip(name) for name in NAMES}
     walk = motions["Walk (procedural)"]
     body = find_body(walk)
-    rig = rigs.create_rig(context, "Mannequin", figure_from([Upright(walk, body, "")]))
+    rig = rigs.create_rig(context, "Mannequin", rest_pose_from([Upright(walk, body, "")]))
     rig.data.display_type = "STICK"
-    figure = rigs.placed_figure(rig)
+    figure = rigs.placed_rest_pose(rig)
     for name, motion in motions.items():
         action = clips.write_clip(context, rig, name, retarget_same_rig(motion, body, figure))
         clips.list_clip(context, rig, action, found="Procedural")

@@ -13,7 +13,7 @@ from ...core.math import quaternions as quat
 from ...core.math import vectors as vec
 from ...core.math.vectors import Array
 from .. import keys, ownership, playback, scene, spaces, stack, versions
-from ..colliders.meshes import moved
+from ..colliders.meshes import transformed
 from . import actions, replacement, rigify, root_motion, stamps
 from .replacement import IsBody, Replacement
 
@@ -58,9 +58,9 @@ def write(
     keyed_elsewhere = {curve.data_path for layer in replaces.others for curve in layer.curves}
     _key_at_rest(rig, curves, bones, is_body, keyed_elsewhere, frames)
 
-    sources = spaces.Sources(rig, animated)
+    sources = spaces.TransformSources(rig, animated)
     path_matrices = root_motion.path_motion(context, character.path, frames, animated)
-    path_moves, object_moves = len(path_matrices) > 1, sources.rides or sources.varies
+    path_moves, object_moves = len(path_matrices) > 1, sources.parent_moves or sources.channels_vary
     if character.travel == "OBJECT" or object_moves or path_moves or keyed_elsewhere.intersection(spaces.POSE_PATHS):
         root_motion.key_object(context, sources, curves, animation, path_matrices)
     if animation.repeats:
@@ -96,7 +96,9 @@ def _chain_names(animation: Animation, bones: Sequence[int]) -> list[str]:
 def _body_bones(rig: bpy.types.Object, animation: Animation, curves: Any) -> dict[str, str]:
     """Return the names of the bones that place the trunk and the limbs, by their data paths up to the dot."""
     if rigify.is_rigify(rig):
-        names = {curve.group.name for curve in curves if replacement.bone_of(curve.data_path)} | rigify.offsets(rig)
+        names = {curve.group.name for curve in curves if replacement.bone_of(curve.data_path)} | rigify.offset_controls(
+            rig
+        )
     else:
         names = _chain_names(animation, animation.body.extremities)
     return {actions.prefix(name): name for name in sorted(names)}
@@ -157,7 +159,7 @@ def _check(rig: bpy.types.Object, animation: Animation, path_matrices: Array) ->
 
     def wanted(frames: Array) -> Array:
         indices = frames.astype(int) - first
-        return moved(motion.pick(indices).positions(joints), path_matrices.take(indices, axis=0, mode="clip"))
+        return transformed(motion.pick(indices).positions(joints), path_matrices.take(indices, axis=0, mode="clip"))
 
     def played() -> Array:
         return np.array([rig.matrix_world @ rig.pose.bones[motion.skeleton.names[joint]].head for joint in joints])

@@ -10,7 +10,7 @@ from ...core.math import splines
 from ...core.math import vectors as vec
 from ...core.math.vectors import Array
 from .. import caches, scene, versions
-from ..colliders.meshes import moved
+from ..colliders.meshes import transformed
 
 _RESOLUTION = 32  # samples a segment, whatever the curve's own resolution is
 
@@ -34,7 +34,7 @@ def read_splines(context: bpy.types.Context, path: bpy.types.Object) -> list[Arr
     if not lines:
         raise Refusal(f"the path '{path.name}' has no line in it yet")
     matrix = np.array(evaluated.matrix_world, float)
-    return [np.c_[moved(line[:, :3], matrix), np.abs(line[:, 3])] for line in lines]
+    return [np.c_[transformed(line[:, :3], matrix), np.abs(line[:, 3])] for line in lines]
 
 
 def _tessellated(spline: bpy.types.Spline) -> Array:
@@ -61,7 +61,7 @@ def _read(points: bpy.types.bpy_prop_collection, field: str, width: int) -> Arra
     return values.reshape(-1, width).astype(float)
 
 
-def walked(rig: bpy.types.Object, lines: list[Array], gap: float) -> tuple[Array, int]:
+def followed_line(rig: bpy.types.Object, lines: list[Array], gap: float) -> tuple[Array, int]:
     """Return the centre line that a character follows, and how many splines are left out of it.
 
     That is the spline that it is set to. Otherwise it is the longest chain of splines that each start within `gap`

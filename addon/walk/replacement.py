@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import keys, scene, stack, versions
 from ..stack import Layer, Span
-from ..subjects import holder
+from ..subjects import clip_owner
 from . import stamps
 
 _BONE_CHANNEL = re.compile(r"(pose\.bones\[.*\]\.)(location|rotation_\w+|scale)")
@@ -93,7 +93,7 @@ def _can_be_set_aside(rig: bpy.types.Object, active: Layer, is_body: IsBody, spa
 def _is_library_material(rig: bpy.types.Object, action: bpy.types.Action) -> bool:
     """Return whether an action is a clip, or one that an importer has stashed on a muted track."""
     stashed = (strip.action for track in rig.animation_data.nla_tracks if track.mute for strip in track.strips)
-    clips = (clip.action for clip in holder(rig).arcstride_character.clips)
+    clips = (clip.action for clip in clip_owner(rig).arcstride_character.clips)
     return not stamps.is_walk(action) and action in (*stashed, *clips)
 
 

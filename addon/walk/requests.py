@@ -55,15 +55,15 @@ def check(rig: bpy.types.Object) -> None:
 
 
 def read(
-    context: bpy.types.Context, rig: bpy.types.Object, database: Database, shared: databases.Shared | None = None
+    context: bpy.types.Context, rig: bpy.types.Object, database: Database, shared: databases.ReadCache | None = None
 ) -> WalkInput:
     check(rig)
     character, fps, scale = rig.arcstride_character, scene.frame_rate(context.scene), database.scale
     own_joins = joins.read(rig, database, fps)
     is_curve, remarks = character.path.type == "CURVE", []
     if is_curve:
-        splines = (shared or databases.Shared()).splines(context, character.path)
-        rows, left_out = paths.walked(rig, splines, gap=scale)
+        splines = (shared or databases.ReadCache()).splines(context, character.path)
+        rows, left_out = paths.followed_line(rig, splines, gap=scale)
         points, radii = rows[:, :3], rows[:, 3]
         if left_out:
             remarks.append(f"The path has {left_out} separate stroke(s) that the walk leaves out")

@@ -52,7 +52,7 @@ def is_rigify(rig: bpy.types.Object) -> bool:
     return "rig_id" in rig.data and all(name in rig.data.bones for name in _REQUIRED_BONES)
 
 
-def offsets(rig: bpy.types.Object) -> set[str]:
+def offset_controls(rig: bpy.types.Object) -> set[str]:
     """Return the controls that a walk leaves at rest, but that would move the body if they were posed."""
     return {bone.name for bone in rig.data.bones if _OFFSET_CONTROLS.fullmatch(bone.name)}
 

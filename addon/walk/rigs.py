@@ -64,7 +64,7 @@ def mapping(rig: bpy.types.Object) -> dict[str, str]:
 def body_of(rig: bpy.types.Object) -> BodyPlan:
     """Return the body plan found from the rest pose alone, which is the one used for retargeting."""
     try:
-        skeleton = placed_figure(rig).skeleton
+        skeleton = placed_rest_pose(rig).skeleton
         body = find_body(skeleton.rest, mapping(rig))
         if not stands(skeleton, body):
             raise Refusal("its rest pose does not stand upright")
@@ -75,7 +75,7 @@ def body_of(rig: bpy.types.Object) -> BodyPlan:
 
 def stance(rig: bpy.types.Object) -> Stance:
     """Return the armature object's stance, or refuse a transform that is not a rotation and a uniform scale."""
-    tracks.finite(rig, np.array(rig.matrix_world))
+    tracks.require_finite(rig, np.array(rig.matrix_world))
     found = _stance(tuple(row[:3] for row in rig.matrix_world[:3]))
     if not found and rig.parent and not rig.parent.matrix_world.determinant():
         raise Refusal(f"the parent of '{rig.name}' is scaled to zero")
@@ -103,7 +103,7 @@ def rest_matrices(rig: bpy.types.Object) -> Array:
     return columns.reshape(-1, 4, 4).swapaxes(1, 2)
 
 
-def read_figure(rig: bpy.types.Object) -> RestPose:
+def read_rest_pose(rig: bpy.types.Object) -> RestPose:
     """Return the rest pose in armature space."""
     hierarchy = _hierarchy(rig)
     if not hierarchy:
@@ -121,9 +121,9 @@ def read_figure(rig: bpy.types.Object) -> RestPose:
     return RestPose(skeleton, np.array([bone.get(_JOINT_AXES, quat.IDENTITY)[:] for bone in bones]))
 
 
-def placed_figure(rig: bpy.types.Object) -> RestPose:
+def placed_rest_pose(rig: bpy.types.Object) -> RestPose:
     """Return the rest pose in character space."""
-    figure = read_figure(rig)
+    figure = read_rest_pose(rig)
     tilt, _, scale = stance(rig)
     return RestPose(figure.skeleton.rest.transformed(vec.unit(tilt), scale).skeleton, figure.joint_axes)
 
@@ -167,7 +167,7 @@ def _add_bones(armature: bpy.types.Armature, skeleton: Skeleton, joint_axes: Arr
         bones.append(bone)
 
 
-def as_stood(rig: bpy.types.Object, points: Array) -> Array:
+def through_stance(rig: bpy.types.Object, points: Array) -> Array:
     """Return world points taken into armature space by the object's exact matrix, and back by its rounded stance."""
     tilt, heading, scale = stance(rig)
     matrix = np.array(rig.matrix_world, float)

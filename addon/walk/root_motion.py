@@ -13,7 +13,7 @@ from ...core.math.vectors import Array, rotate_z
 from ...core.rig.body import heading
 from ...core.rig.skeleton import Motion
 from .. import keys, spaces, tracks
-from ..colliders.meshes import moved
+from ..colliders.meshes import transformed
 from . import rigs
 
 _STILL = 1e-4  # an object's channel that changes by less is only rounding
@@ -30,7 +30,7 @@ def armature_motion(rig: bpy.types.Object, animation: Animation) -> Motion:
         return motion.posed(hips, relative, quat.multiply(quat.about(2, -angles), rotations))
 
     # The object's rotation and scale are rounded when they are read, which over a long path would add up.
-    rounding = rigs.as_stood(rig, positions) - positions
+    rounding = rigs.through_stance(rig, positions) - positions
     positions = positions + rounding
     carriers = [hips]
     if carrier == "ROOT":
@@ -50,7 +50,7 @@ def armature_motion(rig: bpy.types.Object, animation: Animation) -> Motion:
 
 def path_motion(context: bpy.types.Context, path: bpy.types.Object, frames: Array, animated: dict[int, bool]) -> Array:
     """Return the matrices that take a curve from where it is now to where it is on each frame; one, if it is still."""
-    if path.type == "CURVE" and spaces.Sources(path, animated).moves:
+    if path.type == "CURVE" and spaces.TransformSources(path, animated).moves:
         now = np.array(path.matrix_world, float)
         matrices = tracks.world_matrices(context, path, "", frames.astype(float), True)
         if (matrices != now).any():
@@ -59,7 +59,11 @@ def path_motion(context: bpy.types.Context, path: bpy.types.Object, frames: Arra
 
 
 def key_object(
-    context: bpy.types.Context, sources: spaces.Sources, curves: Any, animation: Animation, path_matrices: Array
+    context: bpy.types.Context,
+    sources: spaces.TransformSources,
+    curves: Any,
+    animation: Animation,
+    path_matrices: Array,
 ) -> None:
     """Key the armature object to move with the path, and with the root if it carries that, whatever else moves it."""
     rig, frames = sources.item, animation.frames.astype(float)
@@ -67,17 +71,17 @@ def key_object(
     tilt, angle, _ = rigs.stance(rig)
     positions = animation.root_positions if carries_root else np.array([rig.matrix_world.translation])
     rotations = quat.multiply(quat.about(2, _angles(animation) if carries_root else np.array([angle])), vec.unit(tilt))
-    positions = np.broadcast_to(moved(positions[:, None], path_matrices)[:, 0], (len(frames), 3))
+    positions = np.broadcast_to(transformed(positions[:, None], path_matrices)[:, 0], (len(frames), 3))
     rotations = np.broadcast_to(quat.multiply(spaces.rotations_of(path_matrices), rotations), (len(frames), 4))
 
     space = spaces.Space(context, sources, frames)
-    space.require_room(frames[0], frames[-1])
-    local_rotations = space.turns_for(frames, rotations)
+    space.require_invertible(frames[0], frames[-1])
+    local_rotations = space.local_rotations_for(frames, rotations)
     channels = {
         space.location_path: space.location_values(frames, positions),
-        space.rotation_path: space.rotation_values(frames, local_rotations, space.present_rotation(frames[0])),
+        space.rotation_path: space.rotation_values(frames, local_rotations, space.current_rotation_values(frames[0])),
     }
-    can_drift = sources.rides or sources.varies or len(path_matrices) > 1
+    can_drift = sources.parent_moves or sources.channels_vary or len(path_matrices) > 1
     for data_path, values in channels.items():
         is_still = np.ptp(values, axis=0).max() < _STILL * (1 + np.abs(values).max() / _STILL_GROWS_BY)
         closes = carries_root and np.abs(values[-1] - values[0]).max() < _LOOP_GAP

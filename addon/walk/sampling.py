@@ -23,7 +23,7 @@ _ROTATION_MODES = ("QUATERNION", "XYZ", "AXIS_ANGLE")
 _NO_ROTATION = {"QUATERNION": (1, 0, 0, 0), "AXIS_ANGLE": (0, 0, 1, 0)}  # Euler angles are all zero
 
 # Each bone's offsets, and each bone's rotations, as in `Motion`.
-_LocalTracks = tuple[list[Array], list[Array]]
+LocalTracks = tuple[list[Array], list[Array]]
 
 
 class _Channels:
@@ -98,7 +98,7 @@ def read_motion(
     return _with_object_motion(rig, motion, channels)
 
 
-def _keyed_tracks(rig: bpy.types.Object, skeleton: Skeleton, channels: _Channels) -> _LocalTracks:
+def _keyed_tracks(rig: bpy.types.Object, skeleton: Skeleton, channels: _Channels) -> LocalTracks:
     offsets, rotations = list(skeleton.rest.offsets), list(skeleton.rest.rotations)
     for index, name in enumerate(skeleton.names):
         prefix, pose_bone = actions.prefix(name), rig.pose.bones[name]
@@ -135,7 +135,7 @@ def _with_object_motion(rig: bpy.types.Object, motion: Motion, channels: _Channe
     return motion
 
 
-def _played_tracks(rig: bpy.types.Object, skeleton: Skeleton, action_keys: ActionKeys, frames: Array) -> _LocalTracks:
+def _played_tracks(rig: bpy.types.Object, skeleton: Skeleton, action_keys: ActionKeys, frames: Array) -> LocalTracks:
     """Return the tracks of a control rig, whose pose is known only once Blender has evaluated its constraints.
 
     That takes a copy of the rig. The live preview may not add one, so it uses what the last operator read.
@@ -174,7 +174,7 @@ def _played_matrices(rig: bpy.types.Object, skeleton: Skeleton, action: bpy.type
         bpy.data.objects.remove(player)
 
 
-def _local_tracks(skeleton: Skeleton, matrices: Array) -> _LocalTracks:
+def _local_tracks(skeleton: Skeleton, matrices: Array) -> LocalTracks:
     """Return `_played_matrices` relative to each bone's parent, without their scale."""
     positions, bases = matrices[..., :3, 3], matrices[..., :3, :3]
     scales = vec.length(np.swapaxes(bases, -1, -2))

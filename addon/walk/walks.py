@@ -12,7 +12,7 @@ from ...core.locomotion.stored_plan import StoredPlan
 from ...core.locomotion.trajectory import Trajectory, plan_trajectory
 from ...core.locomotion.walk import Walk
 from ...core.math.filters import RATE
-from .. import Job, caches, finish, scene
+from .. import Job, caches, finish, rollback, scene
 from . import bake, databases, requests
 from .bake import Baked
 from .requests import WalkInput
@@ -21,9 +21,9 @@ _LONGEST_PREVIEW = 180 * RATE  # frames of a trajectory that may be searched afr
 
 
 def match_path(
-    context: bpy.types.Context, rig: bpy.types.Object, afresh: bool = False, shared: databases.Shared | None = None
+    context: bpy.types.Context, rig: bpy.types.Object, afresh: bool = False, shared: databases.ReadCache | None = None
 ) -> Job[Baked]:
-    inputs = yield from read(context, rig, shared or databases.Shared())
+    inputs = yield from read(context, rig, shared or databases.ReadCache())
     trajectory = plan_trajectory(inputs.request, inputs.database, inputs.ground)
     solving = solver.solve(trajectory, inputs.database, None if afresh else inputs.stored_plan)
     walk = yield from _with_progress(solving, trajectory)
@@ -37,27 +37,31 @@ def bake_again(context: bpy.types.Context, rig: bpy.types.Object) -> Baked:
 
 def another_take(context: bpy.types.Context, rig: bpy.types.Object) -> Baked:
     inputs, trajectory, stored = _stored_take(context, rig)
-    frame, seed = scene.present_frame(context.scene), rig.arcstride_character.seed
+    frame, seed = scene.current_frame(context.scene), rig.arcstride_character.seed
     return _baked(context, rig, inputs, finish(solver.another_take(trajectory, inputs.database, stored, frame, seed)))
 
 
 def block_clip(context: bpy.types.Context, rig: bpy.types.Object) -> Baked:
     inputs, trajectory, stored = _stored_take(context, rig)
-    walk = finish(solver.block_clip(trajectory, inputs.database, stored, scene.present_frame(context.scene)))
+    walk = finish(solver.block_clip(trajectory, inputs.database, stored, scene.current_frame(context.scene)))
+    block = walk.trajectory.request.blocks[-1]
+    name = next(clip.name for clip in inputs.database.clips if clip.key == block.clip_key)
+    start, end = inputs.drawn.anchor(block.start), inputs.drawn.anchor(block.end)
     baked = _baked(context, rig, inputs, walk)
-    block, row = walk.trajectory.request.blocks[-1], rig.arcstride_character.blocks.add()
-    row.clip = block.clip_key
-    row.name = next(clip.name for clip in inputs.database.clips if clip.key == block.clip_key)
-    inputs.drawn.anchor(block.start).store(row, "start")
-    inputs.drawn.anchor(block.end).store(row, "end")
+    rows = rig.arcstride_character.blocks
+    row = rows.add()
+    rollback.on_failure(lambda: rows.remove(len(rows) - 1))
+    row.name, row.clip = name, block.clip_key
+    start.store(row, "start")
+    end.store(row, "end")
     return baked
 
 
 def preview(context: bpy.types.Context, rig: bpy.types.Object) -> None:
-    """Show what Match Path would now give, from the database as it was last built. Nothing is keyed."""
+    """Show what Match Path would now give, if the character has a database. Nothing is keyed."""
     path, uid, store = rig.arcstride_character.path, rig.session_uid, caches.store
     is_drawn = path and (path.type != "CURVE" or len(path.data.splines))
-    database = databases.last_built(rig) if is_drawn else None
+    database = databases.for_preview(rig) if is_drawn else None
     if not database:
         store.reviews.pop(uid, None)
         return
@@ -78,7 +82,7 @@ def preview(context: bpy.types.Context, rig: bpy.types.Object) -> None:
         store.previews.add(uid)
 
 
-def read(context: bpy.types.Context, rig: bpy.types.Object, shared: databases.Shared) -> Job[WalkInput]:
+def read(context: bpy.types.Context, rig: bpy.types.Object, shared: databases.ReadCache) -> Job[WalkInput]:
     """Bring a character's database up to date, and read its request."""
     requests.check(rig)  # before the wait for a database
     database = yield from databases.refreshing(rig, shared)
@@ -86,7 +90,7 @@ def read(context: bpy.types.Context, rig: bpy.types.Object, shared: databases.Sh
 
 
 def _stored_take(context: bpy.types.Context, rig: bpy.types.Object) -> tuple[WalkInput, Trajectory, StoredPlan]:
-    inputs = finish(read(context, rig, databases.Shared()))
+    inputs = finish(read(context, rig, databases.ReadCache()))
     if not (stored := inputs.stored_plan):
         raise Refusal(f"'{rig.name}' has no stored plan yet; match a path first")
     return inputs, plan_trajectory(inputs.request, inputs.database, inputs.ground, stored.clip_speeds), stored

@@ -33,7 +33,7 @@ _DEFAULT_BONE = 0.05
 _END_BONE_SHARE = 0.5  # of its parent's length
 
 
-def figure_from(clips: Sequence[Upright]) -> RestPose:
+def rest_pose_from(clips: Sequence[Upright]) -> RestPose:
     """Return a rest pose that stands on the origin facing -y, with each bone pointing down its limb."""
     body = clips[0].body
     pose = _standing_pose(clips)

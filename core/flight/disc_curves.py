@@ -36,7 +36,7 @@ class Curves:
         return lift + t * (next_lift - lift), drag + t * (next_drag - drag), moment + t * (next_moment - moment)
 
 
-def smooth_through(knots: Array | Sequence[Sequence[float]]) -> Array:
+def interpolate_cubic(knots: Array | Sequence[Sequence[float]]) -> Array:
     """Return values at ANGLES, by monotone cubic interpolation of rows of angle, CL, CD and CM."""
     from scipy.interpolate import PchipInterpolator  # slow to import, and balls do not need it
 
@@ -44,7 +44,7 @@ def smooth_through(knots: Array | Sequence[Sequence[float]]) -> Array:
     return PchipInterpolator(table[:, 0], table[:, 1:])(ANGLES)
 
 
-def straight_through(table: Array) -> Array:
+def interpolate_linear(table: Array) -> Array:
     """Return values at ANGLES, by linear interpolation of rows of angle, CL, CD and CM."""
     return interpolated(ANGLES, table[:, 0], table[:, 1:])
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .disc_curves import ANGLES, Curves, smooth_through
+from .disc_curves import ANGLES, Curves, interpolate_cubic
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ _TRANSVERSE_INERTIA_RATIO = 0.503  # to the axial
 def ultimate() -> DiscModel:
     """Return an Ultimate disc. Mass, inertia and damping are from Hummel (2003) and Crowther and Potts (2007)."""
     return DiscModel(
-        Curves.of(smooth_through(_ULTIMATE)),
+        Curves.of(interpolate_cubic(_ULTIMATE)),
         mass=0.175,
         diameter=0.2694,
         height=0.031,
@@ -153,7 +153,7 @@ def golf_disc(numbers: FlightNumbers, mass: float = _DRIVER_MASS) -> DiscModel:
 
 def _golf_curves(difference: FlightNumbers) -> Curves:
     """Return the driver's curves, reshaped for flight numbers that differ from its own by this much."""
-    driver = smooth_through(_DRIVER)
+    driver = interpolate_cubic(_DRIVER)
     lift, drag, moment = driver.T
     lift = lift + _LIFT_PER_GLIDE * difference.glide
     drag = drag + _DRAG_PER_SPEED * difference.speed

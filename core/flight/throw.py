@@ -54,7 +54,7 @@ class Throw:
         """Simulate the throw. The flight is cut short if it sinks below the height `floor`."""
         return fly(self.projectile, self.release(), self.air, world, self.duration, self.max_bounces, floor)
 
-    def clear_of(self, world: CollisionWorld) -> "Throw":
+    def depenetrated(self, world: CollisionWorld) -> "Throw":
         """Return the throw with its release moved out of any collider. Refuse a release that is deep inside one."""
         position = depenetrate(self.position, self.projectile.inner_radius, world, _MAX_RELEASE_DEPTH)
         if isinstance(position, SurfaceHit):

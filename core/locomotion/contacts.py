@@ -9,7 +9,7 @@ from ..math.filters import RATE
 from ..math.runs import runs
 from ..math.vectors import Array, rotate_z
 from ..rig.body import BodyPlan
-from ..rig.ik import raised_by_heel
+from ..rig.ik import ball_height_on_heel
 from .blend import BlendedPlan
 from .warp import RootTrack
 
@@ -49,7 +49,7 @@ def _contacts_of(
     ball, ankle = leg.ball_positions(blended.motion), blended.motion.world(leg.ankle)[0]
     steps = rotate_z(ball[1:], root.steps[:, 2]) + root.steps * [1, 1, 0] - ball[:-1]
     moves = rotate_z(steps[:, :2], root.headings[:-1]) * root.stride_scale[1:, None]
-    heel_lift = raised_by_heel((ankle - ball)[:, 2], ankle_height)
+    heel_lift = ball_height_on_heel((ankle - ball)[:, 2], ankle_height)
     running = root.running > 0.5
 
     # A runner's heel takes the whole weight at once, so it cannot roll in as a walker's may.

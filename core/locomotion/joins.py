@@ -10,7 +10,7 @@ from ..math import vectors as vec
 from ..math.filters import smoothstep
 from ..math.vectors import Array, rotate_z
 from ..rig.body import BodyPlan, heading
-from ..rig.ik import knee_hinge, stand_on
+from ..rig.ik import knee_hinge, solve_legs
 from ..rig.skeleton import Motion
 from ..synthesis.posing import breathing
 from .request import Gesture
@@ -131,5 +131,5 @@ def _cross_faded(one: Motion, other: Motion, body: BodyPlan, progress: Array, st
         soles.append(_between(one.world(leg.ankle)[1], other.world(leg.ankle)[1], share))
     left = rotate_z(_LEFT, heading(faded, body.legs))
     hinges = [knee_hinge(faded, leg, left) for leg in body.legs]
-    planted = stand_on(faded, body.legs, balls, soles, hinges, np.ones((one.frames, len(body.legs))))
+    planted = solve_legs(faded, body.legs, balls, soles, hinges, np.ones((one.frames, len(body.legs))))
     return _mixed(faded, planted, np.clip(_IK_FADE * np.minimum(progress, 1 - progress), 0, 1))

@@ -137,7 +137,8 @@ class Costs:
         """Return the cost bias on a frame. Long runs of frames share one, so the latest few are cached."""
         moves, stands = self._moves[frame], self._stands[frame]
         avoided = self._avoided.get(frame, ())
-        key = self.query.penalties[frame].tobytes(), self.query.gait_index[frame], moves, stands, avoided
+        query = self.query
+        key = query.penalties[frame].tobytes(), query.gait_index[frame], query.running[frame], moves, stands, avoided
         if key not in self._biases:
             if len(self._biases) >= _KEPT_BIASES:
                 self._biases.clear()

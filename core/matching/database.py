@@ -21,7 +21,7 @@ from ..rig.body import ADULT_LEG, BodyPlan
 from ..rig.skeleton import Motion, Skeleton, joined, sampled
 from .features import columns_of
 from .findings import findings_of
-from .indexing import IndexedClip, Memo, featured, index_clip  # noqa: F401
+from .indexing import IndexedClip, Memo, index_clip
 from .pose_table import PoseTable
 from .rows import Rows, concatenated, rows_of_clips
 from .schema import DEFAULT_SCHEMA, Channel
@@ -123,12 +123,6 @@ class Database(Rows):
 
     def synthesized_at(self, row: int) -> SynthesizedClip | None:
         return self.synthesized[self.clip[row] - len(self.own.clips)] if self.is_synthesized[row] else None
-
-    def sources(self, rows: Array) -> Array:
-        """Return the rows of the user's clips that these rows are, or were synthesized from."""
-        is_synthesized = self.is_synthesized[rows]
-        indices = np.unique(self.clip[rows[is_synthesized]]) - len(self.own.clips)
-        return np.concatenate([rows[~is_synthesized], *(self.synthesized[index].sources for index in indices)])
 
     def seconds_in(self, row: int) -> float:
         """Return how far into its clip a row is; for a synthesized row, where its stride begins."""

@@ -35,7 +35,7 @@ def fallback_database(database: Database) -> Database | None:
     return build(retargeted(skeleton, database.body, (_WALK, _RUN)), database.schema, body=database.body)
 
 
-def located(database: Database, clip_range: ClipRange) -> tuple[Database, Array] | None:
+def locate(database: Database, clip_range: ClipRange) -> tuple[Database, Array] | None:
     """Return the database that holds a range of frames, which is this one or its fallback, and their rows in it."""
     if (rows := clip_range.rows(database)) is not None:
         return database, rows

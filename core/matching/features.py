@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..clips.key_joints import KeyJoints
+from ..clips.mirroring import mirrored_bone_track
 from ..clips.segments import ClipSegment
 from ..errors import Refusal
 from ..math import quaternions as quat
@@ -17,7 +18,6 @@ from ..math.filters import RATE, accumulate, derivative
 from ..math.vectors import Array, rotate_z, to_complex
 from ..rig.body import BodyPlan, heading
 from ..rig.skeleton import Motion
-from ..rig.symmetry import REFLECT
 from .schema import Channel, Kind
 
 
@@ -110,11 +110,15 @@ def _of_bones(channel: Channel, segment: ClipSegment, motion: Motion, body: Body
     """Return the positions, or the facing directions, of a channel's bones in the root's axes: (frames, bones, 3)."""
     frames = segment.start + np.arange(len(segment.root))
     root_positions = np.c_[segment.root[:, :2], segment.floor]
-    track_of = _mirrored_bone_track if segment.mirrored else _bone_track
+    is_heading = channel.kind is Kind.HEADING
+
+    def track_of(bone: int) -> Array:
+        return _facings(bone, motion, body, frames) if is_heading else motion.world(bone)[0][frames]
+
     values = []
     for bone in _bones_of(channel, motion, body):
-        positions, facings = track_of(bone, motion, body, frames)
-        in_world_axes = facings if channel.kind is Kind.HEADING else positions - root_positions
+        track = mirrored_bone_track(track_of, bone, body) if segment.mirrored else track_of(bone)
+        in_world_axes = track if is_heading else track - root_positions
         values.append(rotate_z(in_world_axes, -segment.root[:, 2]))
     return np.stack(values, axis=1)
 
@@ -129,20 +133,12 @@ def _bones_of(channel: Channel, motion: Motion, body: BodyPlan) -> Sequence[int]
     return [motion.skeleton.names.index(channel.bone)]
 
 
-def _bone_track(bone: int, motion: Motion, body: BodyPlan, frames: Array) -> tuple[Array, Array]:
-    """Return a bone's world positions, and the world directions of its axis that points forward at rest."""
+def _facings(bone: int, motion: Motion, body: BodyPlan, frames: Array) -> Array:
+    """Return the world directions of the axis of a bone that points forward at rest."""
     rest = motion.skeleton.rest
     forward = rotate_z(np.array([1.0, 0, 0]), heading(rest, body.legs)[0])
-    positions, rotations = motion.world(bone)
-    from_rest = quat.multiply(rotations[frames], quat.inverse(rest.world(bone)[1]))
-    return positions[frames], quat.rotate(from_rest, forward)
-
-
-def _mirrored_bone_track(bone: int, motion: Motion, body: BodyPlan, frames: Array) -> tuple[Array, Array]:
-    """Return `_bone_track` for the motion's mirror image: the reflected track of the bone's twin, if it has one."""
-    twin = body.twins[bone] if body.twins[bone] >= 0 else bone
-    positions, facings = _bone_track(twin, motion, body, frames)
-    return positions * REFLECT, facings * REFLECT
+    from_rest = quat.multiply(motion.world(bone)[1][frames], quat.inverse(rest.world(bone)[1]))
+    return quat.rotate(from_rest, forward)
 
 
 class TrajectoryFeatures:

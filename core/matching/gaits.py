@@ -9,7 +9,7 @@ from ..math.runs import distinct_rows
 from ..math.vectors import Array
 from ..rig.gait_profile import GaitProfile
 from .database import Database, cached_per_database
-from .fallback import fallback_stride, located
+from .fallback import fallback_stride, locate
 from .idles import calmest
 from .strides import LEAST_ARM_SWING, ClipRange, strides_of
 from .styles import PLAIN_GAIT, Style
@@ -170,12 +170,12 @@ def _choose_stand(
     if walk is None:
         walk = strides.best(usable, database.body.gait.usual_walk_speed, 0.0, any_gait=False, clip_costs=clip_costs)
     stride = fallback_stride(database, runs=False) if walk is None else strides.clip_range(walk)
-    return calmest(database, usable, located(database, stride) if stride else None, clip_costs, is_tagged) or stride
+    return calmest(database, usable, locate(database, stride) if stride else None, clip_costs, is_tagged) or stride
 
 
 def _measured(database: Database, gait: Gait) -> Gait | None:
     """Return the gait with the measurements of its stride, or None if it has none."""
-    found = located(database, gait.stride) if gait.stride else None
+    found = locate(database, gait.stride) if gait.stride else None
     if not found:
         return None
     source, rows = found

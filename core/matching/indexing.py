@@ -50,10 +50,10 @@ def index_clip(clip: Clip, scale: float, body: BodyPlan, schema: Sequence[Channe
     segments = segments_of(moving, body, clip.turn, clip.level)
     if clip.mirror:
         segments += [segment.mirror() for segment in segments]
-    return featured(moving, period, moving is not motion, segments, body, schema)
+    return index_segments(moving, period, moving is not motion, segments, body, schema)
 
 
-def featured(
+def index_segments(
     motion: Motion, period: int, in_place: bool, segments: list[ClipSegment], body: BodyPlan, schema: Sequence[Channel]
 ) -> IndexedClip:
     """Return an indexed clip of a motion's segments, by computing their features."""

@@ -26,14 +26,14 @@ class Keys:
     leaving: Array  # and on the right
 
 
-def closest_keys(frames: Array | float) -> float:
+def min_key_spacing(frames: Array | float) -> float:
     """Return the least spacing of two keys near these frames. Frames are single precision, so it grows with them."""
     return max(_MIN_KEY_SPACING, float(np.spacing(np.float32(np.abs(frames).max()))))
 
 
 def spaced(frames: Array, lesser: Array) -> Array:
     """Return sorted frames that are far enough apart for keys: `frames`, then those of `lesser` that fit between."""
-    spacing = closest_keys(frames)
+    spacing = min_key_spacing(frames)
     kept: list[float] = []
     for frame in np.unique(frames).tolist():
         if not kept or frame - kept[-1] >= spacing:
@@ -63,7 +63,7 @@ def fit_keys(channels: Callable[[Array], Array], frames: Array, tolerance: float
             return keys
         test_spans = np.clip(np.searchsorted(frames, test_frames) - 1, 0, len(spans) - 1)
         errors = np.linalg.norm(_evaluate(keys, test_spans, test_frames) - expected, axis=1)
-        can_split = spans[test_spans] > _MIN_SPLIT_SPAN * closest_keys(frames)
+        can_split = spans[test_spans] > _MIN_SPLIT_SPAN * min_key_spacing(frames)
         split = np.unique(test_spans[(errors > tolerance) & can_split])
         if not len(split):
             return keys

@@ -55,7 +55,7 @@ def find_body(poses: Motion, chosen: Mapping[str, str] | None = None) -> BodyPla
     legs_are_given = all(f"{role}_{side}" in given for role in LEG_ROLES[:3] for side in SIDES)
     found_legs = [] if legs_are_given else _find_legs(poses, positions)
     legs = tuple(Leg(*bones, side=side) for bones, side in _merged(LEG_ROLES, given, found_legs))
-    hips = given.get("hips", skeleton.fork(*(leg.thigh for leg in legs)))
+    hips = given.get("hips", skeleton.common_ancestor(*(leg.thigh for leg in legs)))
     for leg in legs:
         _require_chain(skeleton, [hips, *leg.bones])
     joints = positions[:, [[leg.thigh, leg.knee, leg.ankle] for leg in legs]]
@@ -70,7 +70,7 @@ def find_body(poses: Motion, chosen: Mapping[str, str] | None = None) -> BodyPla
     for arm in arms:
         _require_chain(skeleton, arm.bones)
 
-    chest = given.get("chest", max(skeleton.fork(*(arm.upper for arm in arms)), 0) if arms else hips)
+    chest = given.get("chest", max(skeleton.common_ancestor(*(arm.upper for arm in arms)), 0) if arms else hips)
     head = given.get("head", _find_head(skeleton, shape, twins, chest))
     legs = tuple(_with_usable_ball(skeleton, leg, legs, leg_length) for leg in legs)
     return BodyPlan(hips, legs, arms, chest, head, twins, leg_length)
@@ -115,7 +115,7 @@ def _find_legs(poses: Motion, positions: Array) -> list[_Bones]:
     candidates = _leg_candidates(poses.skeleton, positions)
     for other in candidates[1:]:
         lowest = candidates[0]
-        if poses.skeleton.fork(lowest.thigh, other.thigh) not in (-1, lowest.thigh, other.thigh):
+        if poses.skeleton.common_ancestor(lowest.thigh, other.thigh) not in (-1, lowest.thigh, other.thigh):
             lowest_is_left = _forwardness(poses, (lowest, replace(other, side=RIGHT))) >= 0
             return [lowest.bones, other.bones] if lowest_is_left else [other.bones, lowest.bones]
     raise Refusal("its skeleton has no pair of legs to stand on")

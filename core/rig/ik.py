@@ -49,7 +49,7 @@ _BALL_RISE_TOLERANCE = 0.006  # m of that height which are ignored
 
 
 class _FootGoal(NamedTuple):
-    """One leg's share of the arguments of `stand_on`."""
+    """One leg's share of the arguments of `solve_legs`."""
 
     ball: Array
     sole: Array
@@ -58,7 +58,7 @@ class _FootGoal(NamedTuple):
     tiptoe: Array
 
 
-def stand_on(
+def solve_legs(
     motion: Motion,
     legs: Sequence[Leg],
     balls: Sequence[Array],
@@ -81,7 +81,7 @@ def stand_on(
     push_off = trailing * np.clip(shortfall - _UNNOTICED_DROP, 0, _MOST_PUSH_OFF)
     heel_lift = np.maximum(_LEAST_HEEL_LIFT + tiptoe, push_off)
     drop = _smooth_envelope(np.maximum(load * (shortfall - heel_lift), 0).max(axis=1), motion.rate)
-    hips = skeleton.fork(*(leg.thigh for leg in legs))
+    hips = skeleton.common_ancestor(*(leg.thigh for leg in legs))
     motion = motion.posed(hips, motion.world(hips)[0] - drop[:, None] * UP)
     for leg, *goal in zip(legs, balls, soles, hinges, load.T, heel_lift.T, strict=True):
         motion = _solve_leg(motion, leg, _FootGoal(*goal))
@@ -202,6 +202,6 @@ def knee_hinge(motion: Motion, leg: Leg, left: Array) -> Array:
     return vec.unit(quat.rotate(quat.inverse(motion.world(leg.thigh)[1]), axes).sum(axis=0))
 
 
-def raised_by_heel(ankle_over_ball: Array, flat: float) -> Array:
+def ball_height_on_heel(ankle_over_ball: Array, flat: float) -> Array:
     """Return how high the ball is while the foot stands on its heel. `flat` is `ankle_over_ball` for a flat foot."""
     return np.maximum(_BALL_RISE_GAIN * (flat - ankle_over_ball) - _BALL_RISE_TOLERANCE, 0)

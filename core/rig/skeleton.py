@@ -58,7 +58,7 @@ class Skeleton:
         """Return the bones from the root down to this one."""
         return self._chains[bone] if bone >= 0 else []
 
-    def fork(self, *bones: int) -> int:
+    def common_ancestor(self, *bones: int) -> int:
         """Return the bones' lowest common ancestor, which may be one of them, or -1 if they have none."""
         return max(set.intersection(*(set(self.chain(bone)) for bone in bones)), default=-1)
 

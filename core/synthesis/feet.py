@@ -11,7 +11,7 @@ from ..math.filters import RATE, accumulate, smoothstep
 from ..math.resampling import interpolated
 from ..math.vectors import Array, rotate_z
 from ..rig.body import Leg
-from ..rig.ik import raised_by_heel
+from ..rig.ik import ball_height_on_heel
 from .gait_cycle import FootCycle, along_cycle
 from .performer import Performer
 from .stepping import Steps
@@ -67,7 +67,7 @@ def foot_motion(performer: Performer, root: Array, pace: Array, leg: Leg, foot: 
 
     # Rolling over the heel lifts the ball and draws it back.
     to_ball = quat.rotate(rotation, leg.ball(cycle.poses.skeleton))
-    heel_lift = raised_by_heel(-to_ball[:, 2], cycle.ankle_height)
+    heel_lift = ball_height_on_heel(-to_ball[:, 2], cycle.ankle_height)
     offset -= vec.unit(to_ball[:, :2]) * (_HEEL - np.sqrt(np.maximum(_HEEL**2 - heel_lift**2, 0)))[:, None]
     arc = np.sin(2 * np.pi * np.minimum(phases, 0.5))
     lift = along_cycle(foot.height, phases) * step_size * smoothstep(arc / _LIFT_FADE)

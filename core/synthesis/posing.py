@@ -9,7 +9,7 @@ from ..math import vectors as vec
 from ..math.filters import RATE, blur, derivative, smoothstep
 from ..math.vectors import Array, rotate_z
 from ..rig.body import BodyPlan
-from ..rig.ik import knee_hinge, stand_on
+from ..rig.ik import knee_hinge, solve_legs
 from ..rig.skeleton import Motion, joined
 from .feet import FootMotion, foot_motion
 from .performer import Performer
@@ -65,7 +65,9 @@ def synthesize(performer: Performer, root: Array, steps: list[Steps], phases: Ar
     load = np.minimum(_LOAD_GAIN * blur(on_ground, _LOAD_BLUR), 1)
     # A foot that trails goes on tiptoe, so that the hips need not sink.
     ahead = rotate_z(np.stack(balls, axis=1) - motion.world(body.hips)[0][:, None], -root[:, 2:])[..., 0]
-    return stand_on(motion, body.legs, balls, soles, hinges, load, _TIPTOE * smoothstep(-ahead / _TRAILING)), on_ground
+    return solve_legs(
+        motion, body.legs, balls, soles, hinges, load, _TIPTOE * smoothstep(-ahead / _TRAILING)
+    ), on_ground
 
 
 def breathing(

@@ -6,7 +6,7 @@ from ..matching.database import Database, poses_at
 from ..math import quaternions as quat
 from ..math import vectors as vec
 from ..math.vectors import Array
-from ..rig.ik import knee_hinge, stand_on
+from ..rig.ik import knee_hinge, solve_legs
 from ..rig.skeleton import Motion
 from .gait_cycle import GaitCycle
 
@@ -44,5 +44,5 @@ def from_cycle(cycle: GaitCycle) -> Motion:
     hinges = [knee_hinge(cycle.poses, leg, LEFT_AXIS) for leg in body.legs]
     soles, load = [foot.flat_rotation[None] for foot in cycle.feet], np.ones((1, len(body.legs)))
     for _ in range(_IK_ROUNDS):
-        pose = stand_on(pose.posed(body.hips, hips), body.legs, balls, soles, hinges, load)
+        pose = solve_legs(pose.posed(body.hips, hips), body.legs, balls, soles, hinges, load)
     return pose

@@ -8,7 +8,7 @@ from figures import balls, centaur, clip, person
 
 from core.clips import cycles
 from core.clips.conform import upright
-from core.clips.rest_pose import figure_from
+from core.clips.rest_pose import rest_pose_from
 from core.clips.segments import segments_of
 from core.math import quaternions as quat
 from core.rig.gait_profile import ContactThresholds, GaitProfile, Limit, PostureLimits
@@ -101,5 +101,5 @@ def test_a_file_with_y_up_is_stood_upright_and_plays_on_the_rest_pose_made_from_
     (found,) = upright([clip().transformed(quat.about(0, -np.pi / 2), 1 / unit)])
     assert found.found == f"{name}, Y up, 30 fps"
     assert np.allclose(found.motion.positions(), clip().positions())
-    played = retarget_same_rig(found.motion, found.body, figure_from([found]))
+    played = retarget_same_rig(found.motion, found.body, rest_pose_from([found]))
     assert np.allclose(played.positions(), clip().positions())

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.interpolate import BPoly
 
-from core.math.key_fitting import closest_keys, fit_keys, spaced
+from core.math.key_fitting import fit_keys, min_key_spacing, spaced
 
 NO_CHECKS = np.zeros(0)
 
@@ -40,7 +40,7 @@ def test_a_bounce_needs_only_a_key_at_each_end_of_its_parabolas():
 @pytest.mark.parametrize("start", [0.0, 500_000.0])
 def test_a_jump_is_not_split_into_keys_that_blender_would_merge(start):
     keys = fit_keys(lambda frames: 1.0 * (frames > start + 3.3)[:, None], start + np.array([0, 8]), 1e-4, NO_CHECKS)
-    assert np.diff(keys.frames).min() >= closest_keys(keys.frames) > 0.01
+    assert np.diff(keys.frames).min() >= min_key_spacing(keys.frames) > 0.01
     assert (keys.frames == keys.frames.astype(np.float32)).all()
 
 

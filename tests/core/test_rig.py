@@ -14,7 +14,7 @@ from core.math import quaternions as quat
 from core.rig import mannequin
 from core.rig.anatomy import find_body, stands
 from core.rig.body import LEFTWARD
-from core.rig.ik import knee_hinge, stand_on
+from core.rig.ik import knee_hinge, solve_legs
 from core.rig.skeleton import Motion, Skeleton
 
 seeds = st.integers(0, 10_000)
@@ -113,7 +113,7 @@ def test_planted_feet_reach_their_targets_and_bones_keep_their_lengths(figure, s
     targets = balls(motion, body) + moves
     soles = [motion.world(leg.ankle)[1] for leg in body.legs]
     hinges = [knee_hinge(motion, leg, LEFTWARD) for leg in body.legs]
-    solved = stand_on(motion, body.legs, list(targets.swapaxes(0, 1)), soles, hinges, np.ones(targets.shape[:2]))
+    solved = solve_legs(motion, body.legs, list(targets.swapaxes(0, 1)), soles, hinges, np.ones(targets.shape[:2]))
     assert np.abs(balls(solved, body) - targets).max() < 1e-6
     for leg in body.legs:
         before, after = (np.diff(each.positions(leg.bones), axis=1) for each in (motion, solved))

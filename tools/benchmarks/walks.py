@@ -72,8 +72,8 @@ def _matching(chance: Chance, name: str) -> Rows:
     pairs = [(new_path, ours.match_path), (edit, ours.match_path), (edit, lambda: walks.preview(bpy.context, rig))]
     first, again, preview, theirs = side_by_side([*pairs, (int, record)], 15)
     yield Row(f"Match, clean and bake 60 s, `{name}`", first, "`nla.bake` recording it", theirs, 2)
-    yield Row("Match again after moving one point", again, "The first match", first, 5)
-    yield Row("The live preview of such an edit", preview, "The first match", first)
+    yield Row("Match again after moving one point", again, "The first match", first)
+    yield Row("The live preview of such an edit", preview, "The first match", first, 5)
 
 
 def crowds(chance: Chance) -> Rows:

@@ -10,7 +10,7 @@ from ...math.filters import RATE, blur, derivative
 from ...math.vectors import Array, rotate_z
 from ...rig import mannequin
 from ...rig.body import LEFT, LEFTWARD, RIGHT
-from ...rig.ik import stand_on
+from ...rig.ik import solve_legs
 from ...rig.skeleton import Motion
 from .feet import Foot
 from .root import RootTrack
@@ -120,7 +120,7 @@ def posed_mannequin(root: RootTrack, feet: dict[int, Foot]) -> Motion:
     soles = [feet[leg.side].rotation for leg in legs]
     balls = [feet[leg.side].ankle + quat.rotate(feet[leg.side].rotation, leg.ball(skeleton)) for leg in legs]
     load = blur(np.stack([feet[leg.side].load for leg in legs], axis=1), _Blur.load)
-    return stand_on(motion, legs, balls, soles, [LEFTWARD] * len(legs), np.minimum(_Leg.load_gain * load, 1))
+    return solve_legs(motion, legs, balls, soles, [LEFTWARD] * len(legs), np.minimum(_Leg.load_gain * load, 1))
 
 
 def _drivers(root: RootTrack, left: Foot, right: Foot) -> _Drivers:

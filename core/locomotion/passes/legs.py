@@ -8,7 +8,7 @@ from ...math import vectors as vec
 from ...math.filters import blur, smoothstep
 from ...math.vectors import Array, to_complex
 from ...rig.body import Leg
-from ...rig.ik import knee_hinge, stand_on
+from ...rig.ik import knee_hinge, solve_legs
 from ...rig.skeleton import Motion
 from ..footsteps import FootstepPlan
 from ..swing import FOOT_SMOOTHING
@@ -33,7 +33,7 @@ def plant_legs(motion: Motion, context: PassContext) -> Motion:
     load = np.clip(frames.smooth(_LOAD_GAIN * blur(footsteps.locked, _LOAD_BLUR)), 0, 1)
     drops = footsteps.body_positions[:, 2:] - footsteps.ground_heights
     tiptoe = frames.smooth(np.clip(_TIPTOE_PER_DROP * drops, 0, _MOST_TIPTOE))
-    return stand_on(motion, legs, balls, soles, hinges, load, tiptoe, frames.smooth(_trailing(footsteps)))
+    return solve_legs(motion, legs, balls, soles, hinges, load, tiptoe, frames.smooth(_trailing(footsteps)))
 
 
 def _trailing(footsteps: FootstepPlan) -> Array:

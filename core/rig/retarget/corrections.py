@@ -10,7 +10,7 @@ from ...math import vectors as vec
 from ...math.filters import blur, follow
 from ...math.vectors import Array, rotate_z
 from ..body import LEFTWARD, UP, Arm, BodyPlan, heading
-from ..ik import stand_on
+from ..ik import solve_legs
 from ..skeleton import Motion
 from .by_role import matched_limbs
 from .rest_stance import RestStance
@@ -113,7 +113,7 @@ def _plant_feet(result: Motion, motion: Motion, source: RestStance, target: Rest
     hinges = [quat.rotate(quat.inverse(target.rotation(leg.thigh)), LEFTWARD) for leg in body.legs]
     heights = np.stack([ball[:, 2] for ball in balls], axis=1)
     load = np.clip(2 - (heights - heights.min(axis=1, keepdims=True)) / _LOAD_HEIGHT, 0, 1)
-    return stand_on(result, body.legs, balls, soles, hinges, load)
+    return solve_legs(result, body.legs, balls, soles, hinges, load)
 
 
 def _half_widths(thighs: Array, body: BodyPlan) -> Array:

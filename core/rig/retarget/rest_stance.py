@@ -43,7 +43,7 @@ class RestStance:
     def chain_between(self, start: int, end: int) -> list[int]:
         """Return `start`, then the bones that lead to `end` from it or from the ancestor that the two share."""
         chain = self.skeleton.chain(end)
-        return [start, *chain[chain.index(self.skeleton.fork(start, end)) + 1 :]]
+        return [start, *chain[chain.index(self.skeleton.common_ancestor(start, end)) + 1 :]]
 
     def bone_lengths(self, chain: list[int]) -> Array:
         return vec.length(np.diff(self.joints[chain], axis=0))
