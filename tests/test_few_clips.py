@@ -157,7 +157,7 @@ def test_excluded_frames_are_not_made_into_clips():
     clip(rig, "Walk").excluded = "1-100"
     match(rig, straight(5), speed=0.8)
     database, rows = plan_of(rig).database, plan_of(rig).rows
-    sources = [clip.sources if (clip := database.synthesized_at(row)) else [row] for row in rows]
+    sources = [made.sources if (made := database.synthesized_at(row)) else [row] for row in rows]
     assert database.frame[np.concatenate(sources)].min() >= 100
 
 
