@@ -68,10 +68,10 @@ class ImportClips(LongButton):
         paths = clip_files.chosen(
             Path(bpy.path.abspath(self.directory)), [file.name for file in self.files if file.name]
         )
-        unit, up = None if self.units == "AUTO" else float(self.units), None if self.up_axis == "AUTO" else self.up_axis
-        outcome = yield from clips.import_files(
-            context, subjects.character(context), paths, clips.Overrides(unit, up, self.frame_rate or None)
-        )
+        unit = None if self.units == "AUTO" else float(self.units)
+        up_axis = None if self.up_axis == "AUTO" else self.up_axis
+        overrides = clips.Overrides(unit, up_axis, self.frame_rate or None)
+        outcome = yield from clips.import_files(context, subjects.character(context), paths, overrides)
         self.warn(*outcome.remarks, *outcome.refusals)
         return "" if outcome.refusals else f"Imported {outcome.added} clip(s)"
 
@@ -127,14 +127,20 @@ class AddClip(CharacterButton):
         clips.add_action(context, self.rig(context), bpy.data.actions[self.action])
 
 
-_LISTS = [(name, name.title(), "") for name in ("clips", "databases", "chooser", "schema", "waypoints", "blocks")]
+def _list_items(*names: str) -> list[tuple[str, str, str]]:
+    return [(name, name.title(), "") for name in names]
+
+
+# Clips and blocks are added by buttons of their own.
+_ADDABLE_LISTS = _list_items("databases", "chooser", "schema", "waypoints")
+_LISTS = [*_list_items("clips"), *_ADDABLE_LISTS, *_list_items("blocks")]
 
 
 class AddRow(CharacterButton):
     """Add a row to the list; a waypoint goes on the path nearest the 3D cursor"""
 
     bl_idname, bl_label = "arcstride.add_row", "Add"
-    to: EnumProperty(name="List", description="The list to add to", items=_LISTS[1:5])
+    to: EnumProperty(name="List", description="The list to add to", items=_ADDABLE_LISTS)
 
     def run(self, context: bpy.types.Context) -> None:
         from ..addon.walk import databases, waypoints

@@ -63,9 +63,9 @@ class MatchPath(LongButton, _Baking):
 class _WithPlan(_Baking):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return super().poll(context) and (
-            bool(cls.rig(context).arcstride_character.plan) or cls.needs(None, "Match a path first")
-        )
+        if not super().poll(context):
+            return False
+        return bool(cls.rig(context).arcstride_character.plan) or cls.needs(None, "Match a path first")
 
 
 class BakeAgain(_WithPlan):

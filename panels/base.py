@@ -7,6 +7,10 @@ import bpy
 
 from ..addon import subjects
 
+_CHARACTER_WIDTH = 6.6  # pixels, on average in the default font
+_MARGINS, _ICON_WIDTH, _SHORTEST_LINE = 5, 4, 12  # characters
+_LABEL_SHARE = 0.4  # of a row's width, as Blender splits a property from its name
+
 
 class Sidebar(bpy.types.Panel):
     bl_space_type, bl_region_type, bl_category = "VIEW_3D", "UI", "Arcstride"
@@ -56,7 +60,8 @@ class WalkSection(Section):
 
 def rows(layout: Any, character: Any, name: str, add: str = "arcstride.add_row", height: int = 3) -> Any:
     """Draw one of a character's lists with its buttons, and return the highlighted row."""
-    character, row = subjects.list_owner(character.id_data, name), layout.row()
+    character = subjects.list_owner(character.id_data, name)
+    row = layout.row()
     row.template_list("ARCSTRIDE_UL_rows", name, character, name, character, f"active_{name}", rows=height)
     buttons = row.column(align=True)
     if add and hasattr(button := buttons.operator(add, text="", icon="ADD"), "to"):
@@ -80,17 +85,16 @@ def object_and_bone(layout: Any, owner: Any, name: str) -> None:
 
 
 def paragraph(context: bpy.types.Context, layout: Any, text: str, icon: str = "NONE") -> None:
-    """Labels do not wrap by themselves."""
-    width = max(
-        int(context.region.width / context.preferences.system.ui_scale / 6.6) - (9 if icon != "NONE" else 5), 12
-    )
+    """Draw text on as many lines as it needs, because labels do not wrap."""
+    characters = int(context.region.width / context.preferences.system.ui_scale / _CHARACTER_WIDTH)
+    width = max(characters - _MARGINS - (_ICON_WIDTH if icon != "NONE" else 0), _SHORTEST_LINE)
     column = layout.column(align=True)
     for index, line in enumerate(textwrap.wrap(text, width)):
         column.label(text=line, icon=icon if index == 0 or icon == "NONE" else "BLANK1")
 
 
 def readout(layout: Any, name: str, value: str) -> None:
-    row = layout.split(factor=0.4)
+    row = layout.split(factor=_LABEL_SHARE)
     left = row.row()
     left.alignment = "RIGHT"
     left.label(text=name)
@@ -99,11 +103,9 @@ def readout(layout: Any, name: str, value: str) -> None:
 
 def distance(context: bpy.types.Context, metres: float) -> str:
     units = context.scene.unit_settings
-    return (
-        f"{metres:.2f}"
-        if units.system == "NONE"
-        else bpy.utils.units.to_string(units.system, "LENGTH", metres, precision=3)
-    )
+    if units.system == "NONE":
+        return f"{metres:.2f}"
+    return bpy.utils.units.to_string(units.system, "LENGTH", metres, precision=3)
 
 
 def preset_row(layout: Any, menu: type, operator: str, settings: Any) -> None:

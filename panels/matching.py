@@ -17,12 +17,9 @@ class ARCSTRIDE_PT_clip(WalkSection):
         owner = subjects.list_owner(character.id_data, "clips")
         if owner.active_clips < len(owner.clips):
             clip = owner.clips[owner.active_clips]
-            built = caches.store.databases.get(character.id_data.session_uid)
-            notes = [
-                clip.found,
-                "retargeted" * bool(clip.source),
-                *(built.database.findings(clip.key) if built else ()),
-            ]
+            notes = [clip.found, "retargeted" if clip.source else ""]
+            if cached := caches.store.databases.get(character.id_data.session_uid):
+                notes.extend(cached.database.findings(clip.key))
             paragraph(context, layout, sentence(", ".join(filter(None, notes))))
             fields(layout, clip, "fps", "turn", "floor", "loop", "mirror", "tags", "bias", "excluded", "no_entry")
             layout.prop_search(clip, "database", owner, "databases")
@@ -52,18 +49,12 @@ class ARCSTRIDE_PT_matching(WalkSection):
 
     def draw_settings(self, context: bpy.types.Context, layout: Any, character: Any) -> None:
         column = layout.column()
-        labels = {"responsiveness": "Response", "search_interval": "Interval", "continuing": "Continuing"}
-        for name in (
-            "method",
-            "responsiveness",
-            "blend_time",
-            "search_interval",
-            "continuing",
-            "sample_rate",
-            "seed",
-            "warp",
-        ):
-            column.prop(character, name, **({"text": labels[name]} if name in labels else {}))
+        column.prop(character, "method")
+        column.prop(character, "responsiveness", text="Response")
+        column.prop(character, "blend_time")
+        column.prop(character, "search_interval", text="Interval")
+        column.prop(character, "continuing", text="Continuing")
+        fields(column, character, "sample_rate", "seed", "warp")
 
 
 class ARCSTRIDE_PT_schema(WalkSection):

@@ -1,6 +1,11 @@
-"""Draws on the viewport: the active throw's contacts, apex and ghosts, and the active walk's clips and footprints."""
+"""Draws on the viewport: the active throw's contacts, apex and ghosts, and the active walk's clips and footprints.
 
-from typing import Any
+This module loads with the add-on, so the modules that need numpy are imported on the first draw.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import blf
 import bpy
@@ -10,126 +15,142 @@ from gpu_extras.batch import batch_for_shader
 
 from ..addon import caches, scene, subjects
 
-_LINE, _HANDLE, _TICK = (1.0, 0.55, 0.1, 1.0), (1.0, 0.75, 0.1, 0.9), (1.0, 1.0, 1.0, 0.75)
-_CONTACT, _APEX, _GHOST = (1.0, 0.25, 0.2, 1.0), (0.3, 0.8, 1.0, 1.0), (0.75, 0.85, 1.0, 0.3)
-_FIGURE = (0.75, 0.85, 1.0, 0.9)
+if TYPE_CHECKING:
+    from ..addon.flight.overlay_geometry import OverlayGeometry
+
+# Each style is a colour, and a width in pixels before the interface's scale.
+_FLIGHT = (1.0, 0.55, 0.1, 1.0), 2.5
+_HANDLE = (1.0, 0.75, 0.1, 0.9), 2.0
+_FRAME_TICK = (1.0, 1.0, 1.0, 0.75), 1.0
+_CONTACT = (1.0, 0.25, 0.2, 1.0), 2.0
+_APEX = (0.3, 0.8, 1.0, 1.0), 1.5
+_TRANSITION = (1.0, 1.0, 1.0, 0.75), 2.0
+_LEFT_FOOTPRINT = (0.3, 0.8, 1.0, 1.0), 1.5
+_RIGHT_FOOTPRINT = (1.0, 0.55, 0.1, 1.0), 1.5
+_STICK_FIGURE = (0.75, 0.85, 1.0, 0.9), 4.0
+_PATH_WIDTH = 5.0
+_GHOST_COLOUR = (0.75, 0.85, 1.0, 0.3)
+
+_LABEL_COLOUR = (1.0, 1.0, 1.0, 0.95)
+_LABEL_SIZE = 11  # points
+_LABEL_OFFSET = 6, 8  # pixels to the right of and above what is labelled
+_LABEL_SPACING = 36  # pixels; a label that is nearer to an earlier one is left out
+_FONT = 0  # Blender's default
+
 _handlers: list[Any] = []
 
 
-def _shown() -> tuple[Any, Any]:
-    context = bpy.context
-    launcher = context.space_data.overlay.show_overlays and context.object
-    if not launcher or not launcher.arcstride_throw.is_launcher:
-        return None, None
-    prediction = caches.store.predictions.get(launcher.session_uid)
-    if not prediction:
-        return launcher, None
-    from ..addon.flight import overlay_geometry  # needs numpy
-
-    return launcher, overlay_geometry.of(
-        prediction, launcher.arcstride_throw.ghosts, launcher.arcstride_throw.visual_spin
-    )
+def _shown_launcher() -> bpy.types.Object | None:
+    active = bpy.context.object
+    is_shown = bpy.context.space_data.overlay.show_overlays and active and active.arcstride_throw.is_launcher
+    return active if is_shown else None
 
 
-def _segments(points: Any, colour: Any, width: float) -> None:
-    """`colour` is a tuple, or an array with a colour for each point."""
+def _flight_geometry(launcher: bpy.types.Object) -> OverlayGeometry | None:
+    if not (prediction := caches.store.predictions.get(launcher.session_uid)):
+        return None
+    from ..addon.flight import overlay_geometry
+
+    settings = launcher.arcstride_throw
+    return overlay_geometry.of(prediction, settings.ghosts, settings.visual_spin)
+
+
+def _shown_character() -> bpy.types.Object | None:
+    """Return the active character, if it has a walk to show."""
+    if not (bpy.context.space_data.overlay.show_overlays and caches.store.reviews):
+        return None
+    rig = subjects.character(bpy.context)
+    is_shown = rig and rig.arcstride_character.colour_by != "NONE" and rig.session_uid in caches.store.reviews
+    return rig if is_shown else None
+
+
+def _draw_segments(points: Any, colour: Any, width: float) -> None:
+    """Draw a line between each pair of points. `colour` is a tuple, or an array with a colour for each point."""
     if len(points):
         shader: Any = gpu.shader.from_builtin("POLYLINE_SMOOTH_COLOR")
         shader.uniform_float("viewportSize", (bpy.context.region.width, bpy.context.region.height))
         shader.uniform_float("lineWidth", width * bpy.context.preferences.system.ui_scale)
         colours = [colour] * len(points) if isinstance(colour, tuple) else colour
-        _draw(shader, "LINES", pos=points, color=colours)
+        _draw_batch(shader, "LINES", pos=points, color=colours)
 
 
-def _draw(shader: Any, kind: Any, **attributes: Any) -> None:
-    from ..addon import strokes  # needs numpy
+def _draw_batch(shader: Any, primitive: Any, **attributes: Any) -> None:
+    from ..addon import strokes
 
     packed: Any = {name: strokes.packed(values) for name, values in attributes.items()}
-    batch_for_shader(shader, kind, packed).draw(shader)
+    batch_for_shader(shader, primitive, packed).draw(shader)
 
 
-def _draw_marks() -> None:
-    launcher, geometry = _shown()
-    if not launcher:
+def _draw_throw() -> None:
+    if not (launcher := _shown_launcher()):
         return
     gpu.state.blend_set("ALPHA")
-    _segments([subjects.release_of(launcher)[0], subjects.handle_of(launcher)], _HANDLE, 2)
-    if geometry:
+    _draw_segments([subjects.release_of(launcher)[0], subjects.handle_of(launcher)], *_HANDLE)
+    if geometry := _flight_geometry(launcher):
         gpu.state.depth_test_set("LESS_EQUAL")
-        _segments(geometry.line, _LINE, 2.5)
-        _segments(geometry.ticks if launcher.arcstride_throw.show_ticks else (), _TICK, 1)
-        _segments(geometry.contacts, _CONTACT, 2)
-        _segments(geometry.apex, _APEX, 1.5)
+        _draw_segments(geometry.line, *_FLIGHT)
+        if launcher.arcstride_throw.show_ticks:
+            _draw_segments(geometry.ticks, *_FRAME_TICK)
+        _draw_segments(geometry.contacts, *_CONTACT)
+        _draw_segments(geometry.apex, *_APEX)
         if len(geometry.ghosts):
             shader: Any = gpu.shader.from_builtin("UNIFORM_COLOR")
-            shader.uniform_float("color", _GHOST)
-            _draw(shader, "TRIS", pos=geometry.ghosts)
+            shader.uniform_float("color", _GHOST_COLOUR)
+            _draw_batch(shader, "TRIS", pos=geometry.ghosts)
         gpu.state.depth_test_set("NONE")
     gpu.state.blend_set("NONE")
 
 
-def _shown_walk() -> tuple[Any, Any]:
-    rig = (
-        subjects.character(bpy.context)
-        if bpy.context.space_data.overlay.show_overlays and caches.store.reviews
-        else None
-    )
-    if not rig or rig.arcstride_character.colour_by == "NONE":
-        return None, None
-    return rig.arcstride_character, caches.store.reviews.get(rig.session_uid)
-
-
 def _draw_walk() -> None:
-    character, review = _shown_walk()
-    if review:
-        from ..addon.walk import overlay_geometry  # needs numpy
+    if not (rig := _shown_character()):
+        return
+    from ..addon.walk import overlay_geometry
 
-        shown = overlay_geometry.of(review.walk, character.colour_by == "COST")
-        gpu.state.blend_set("ALPHA")
-        _segments(shown.line, shown.colours, 5)
-        _segments(shown.transitions, _TICK, 2)
-        for side, outlines in shown.footprints:
-            _segments(outlines, _APEX if side > 0 else _LINE, 1.5)
-        if subjects.is_previewed(character.id_data):
-            _segments(
-                overlay_geometry.stick_figure(
-                    review.walk, scene.current_frame(bpy.context.scene) - character.first_frame
-                ),
-                _FIGURE,
-                4,
-            )
-        gpu.state.blend_set("NONE")
+    character, walk = rig.arcstride_character, caches.store.reviews[rig.session_uid].walk
+    geometry = overlay_geometry.of(walk, by_cost=character.colour_by == "COST")
+    gpu.state.blend_set("ALPHA")
+    _draw_segments(geometry.line, geometry.colours, _PATH_WIDTH)
+    _draw_segments(geometry.transitions, *_TRANSITION)
+    for side, outlines in geometry.footprints:
+        _draw_segments(outlines, *(_LEFT_FOOTPRINT if side > 0 else _RIGHT_FOOTPRINT))
+    if subjects.is_previewed(rig):
+        frame = scene.current_frame(bpy.context.scene) - character.first_frame
+        _draw_segments(overlay_geometry.stick_figure(walk, frame), *_STICK_FIGURE)
+    gpu.state.blend_set("NONE")
 
 
 def _labels() -> list[tuple[Any, str]]:
-    if geometry := _shown()[1]:
+    """Return the position in the world and the text of each label."""
+    if (launcher := _shown_launcher()) and (geometry := _flight_geometry(launcher)):
         return geometry.labels
-    character, review = _shown_walk()
-    if not review:
+    if not (rig := _shown_character()):
         return []
-    from ..addon.walk import overlay_geometry  # needs numpy
+    from ..addon.walk import overlay_geometry
 
-    waypoints = zip(character.waypoints, overlay_geometry.waypoint_positions(review.walk), strict=False)
+    positions = overlay_geometry.waypoint_positions(caches.store.reviews[rig.session_uid].walk)
+    waypoints = zip(rig.arcstride_character.waypoints, positions, strict=False)
     return [(position, f"\N{BLACK DIAMOND} {waypoint.name}") for waypoint, position in waypoints]
 
 
 def _draw_labels() -> None:
     context = bpy.context
-    scale, taken = context.preferences.system.ui_scale, []
-    blf.size(0, 11 * scale)
-    blf.color(0, 1, 1, 1, 0.95)
-    for place, text in _labels():
-        at = location_3d_to_region_2d(context.region, context.region_data, place)
-        if at and all((at - other).length > 36 * scale for other in taken):
-            taken.append(at)
-            blf.position(0, at.x + 6 * scale, at.y + 8 * scale, 0)
-            blf.draw(0, text)
+    scale = context.preferences.system.ui_scale
+    right, up = (pixels * scale for pixels in _LABEL_OFFSET)
+    blf.size(_FONT, _LABEL_SIZE * scale)
+    blf.color(_FONT, *_LABEL_COLOUR)
+    labelled = []
+    for position, text in _labels():
+        pixel = location_3d_to_region_2d(context.region, context.region_data, position)
+        if pixel and all((pixel - other).length > _LABEL_SPACING * scale for other in labelled):
+            labelled.append(pixel)
+            blf.position(_FONT, pixel.x + right, pixel.y + up, 0)
+            blf.draw(_FONT, text)
 
 
 def register() -> None:
     if bpy.app.background:
         return
-    for draw, stage in ((_draw_marks, "POST_VIEW"), (_draw_walk, "POST_VIEW"), (_draw_labels, "POST_PIXEL")):
+    for draw, stage in ((_draw_throw, "POST_VIEW"), (_draw_walk, "POST_VIEW"), (_draw_labels, "POST_PIXEL")):
         _handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage))
 
 

@@ -10,6 +10,8 @@ from ..addon import caches, scene, subjects
 from .base import WalkSection, distance, fields, paragraph, readout, rows
 
 _PLOT_PIXELS = 128
+_PLOT_SCALE = 9  # icons across
+_COST_NAME_SHARE = 0.78  # of a row's width; the cost has the rest
 _pictures: list[Any] = []
 
 
@@ -19,19 +21,12 @@ class ARCSTRIDE_PT_review(WalkSection):
     def draw_settings(self, context: bpy.types.Context, layout: Any, character: Any) -> None:
         fields(layout, character, "live", "colour_by")
         if review := caches.store.reviews.get(character.id_data.session_uid):
-            metres, column = (
-                review.walk.plan.database.scale * scene.metres_per_unit(context.scene),
-                layout.column(align=True),
-            )
-            readout(column, "Path Error", distance(context, review.path_error * metres))
-            readout(column, "Before Warp", distance(context, review.unwarped_error * metres))
-            readout(column, "Slide", f"{review.slide * metres * 100:.2f} cm/s")
-            readout(
-                column,
-                "Cuts",
-                f"{review.transition_rate:.2f} a second",
-            )
-            _this_frame(context, layout, character, review)
+            _draw_figures(context, layout.column(align=True), review)
+            frame = review.walk.trajectory.frame_at(scene.current_frame(context.scene))
+            if frame is not None:
+                column = layout.box().column(align=True)
+                _draw_playing_clip(column, character, review.choice(review.walk.plan.rows[frame]))
+                _draw_costs(column, review, frame)
         column = layout.column(align=True)
         for operator in ("another_take", "block_clip", "bake_again"):
             column.operator(f"arcstride.{operator}")
@@ -40,39 +35,43 @@ class ARCSTRIDE_PT_review(WalkSection):
             rows(layout, character, "blocks", add="", height=2)
 
 
-@lru_cache(8)
-def _reasons(review: Any, frame: int) -> tuple[list[tuple[str, float]], list[Any]]:
-    return sorted(review.by_channel(frame).items(), key=lambda pair: -pair[1]), review.runners_up(frame)
+def _draw_figures(context: bpy.types.Context, column: Any, review: Any) -> None:
+    # A review's lengths are at adult size.
+    metres = review.walk.plan.database.scale * scene.metres_per_unit(context.scene)
+    readout(column, "Path Error", distance(context, review.path_error * metres))
+    readout(column, "Before Warp", distance(context, review.unwarped_error * metres))
+    readout(column, "Slide", f"{review.slide * metres * 100:.2f} cm/s")
+    readout(column, "Transitions", f"{review.transition_rate:.2f} a second")
 
 
-def _this_frame(context: bpy.types.Context, layout: Any, character: Any, review: Any) -> None:
-    if (frame := review.walk.trajectory.frame_at(scene.current_frame(context.scene))) is None:
-        return
-    playing, column = review.choice(review.walk.plan.rows[frame]), layout.box().column(align=True)
-    clip = next(
-        (
-            clip
-            for clip in subjects.list_owner(character.id_data, "clips").clips
-            if clip.action and clip.action.name == playing.clip
-        ),
-        None,
-    )
+def _draw_playing_clip(column: Any, character: Any, playing: Any) -> None:
     column.label(text=playing.clip, icon="MOD_MIRROR" if playing.mirrored else "ACTION")
-    if clip:
-        at = f"{clip.action.frame_range[0] + playing.seconds * clip.fps:.0f}"
-        column.label(
-            text=f"{playing.synthesized.title()} made from frame {at}" if playing.synthesized else f"Frame {at}",
-            icon="BLANK1",
-        )
-    channels, others = _reasons(review, frame - frame % review.walk.plan.costs.step)
-    for title, entries in (("Cost", channels), ("Runners-up", [(other.clip, other.cost) for other in others])):
+    clips = subjects.list_owner(character.id_data, "clips").clips
+    if clip := next((clip for clip in clips if clip.action and clip.action.name == playing.clip), None):
+        frame = clip.action.frame_range[0] + playing.seconds * clip.fps
+        source = f"{playing.synthesized.title()} made from frame" if playing.synthesized else "Frame"
+        column.label(text=f"{source} {frame:.0f}", icon="BLANK1")
+
+
+def _draw_costs(column: Any, review: Any, frame: int) -> None:
+    search_frame = frame - frame % review.walk.plan.costs.step
+    for title, costs in _cost_tables(review, search_frame).items():
         column.separator()
         column.label(text=title)
-        for name, cost in entries:
-            row = column.split(factor=0.78)
+        for name, cost in costs:
+            row = column.split(factor=_COST_NAME_SHARE)
             row.active = False
             row.label(text=name)
             row.label(text=f"{cost:.1f}")
+
+
+@lru_cache(8)
+def _cost_tables(review: Any, frame: int) -> dict[str, list[tuple[str, float]]]:
+    """Cached, because the sidebar is redrawn far more often than the frame changes."""
+    return {
+        "Cost": sorted(review.by_channel(frame).items(), key=lambda pair: -pair[1]),
+        "Runners-up": [(other.clip, other.cost) for other in review.runners_up(frame)],
+    }
 
 
 class ARCSTRIDE_PT_coverage(WalkSection):
@@ -80,32 +79,33 @@ class ARCSTRIDE_PT_coverage(WalkSection):
 
     def draw_settings(self, context: bpy.types.Context, layout: Any, character: Any) -> None:
         uid = character.id_data.session_uid
-        if not (built := caches.store.databases.get(uid)):
+        if not (cached := caches.store.databases.get(uid)):
             paragraph(context, layout, "Build the database to see what it covers.")
             return
-        icon, fastest = _plot(built.database, caches.store.reviews.get(uid))
-        layout.template_icon(icon, scale=9)
-        paragraph(context, layout, f"Up: speed, to {fastest:.2g}. Across: turning, to 180°/s either way.")
+        icon, top_speed = _plot(cached.database, caches.store.reviews.get(uid))
+        layout.template_icon(icon, scale=_PLOT_SCALE)
+        paragraph(context, layout, f"Up: speed, to {top_speed:.2g}. Across: turning, to 180°/s either way.")
         paragraph(context, layout, "Blue is in the clips; orange is this walk.")
 
 
 @lru_cache(1)
 def _plot(database: Any, review: Any) -> tuple[int, float]:
+    """Return the icon of the coverage plot, and the speed at its top."""
     from ..addon.walk import overlay_geometry  # needs numpy
 
     if not _pictures:
         _pictures.append(bpy.utils.previews.new())
     _pictures[0].clear()
-    pixels, fastest = overlay_geometry.coverage_pixels(database, review.walk if review else None, _PLOT_PIXELS)
+    pixels, top_speed = overlay_geometry.coverage_pixels(database, review.walk if review else None, _PLOT_PIXELS)
     picture = _pictures[0].new("coverage")
     picture.image_size = _PLOT_PIXELS, _PLOT_PIXELS
     picture.image_pixels_float = pixels.ravel()
-    return picture.icon_id, fastest
+    return picture.icon_id, top_speed
 
 
 def forget_pictures() -> None:
     _plot.cache_clear()
-    _reasons.cache_clear()
+    _cost_tables.cache_clear()
     while _pictures:
         bpy.utils.previews.remove(_pictures.pop())
 

@@ -8,12 +8,15 @@ from ..addon import caches, live, subjects
 from ..operators.base import sentence
 from .base import Sidebar, WalkSection, fields, paragraph, rows
 
+_MOST_REMARKS = 3  # the rest are in the report of Match Path
+
 
 class ARCSTRIDE_UL_rows(bpy.types.UIList):
     def draw_item(
         self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active_data: Any, active_property: Any
     ) -> None:
-        layout.use_property_split, name = False, self.list_id
+        layout.use_property_split = False
+        name = self.list_id
         if name in ("clips", "databases"):
             layout.prop(item, "enabled", text="")
         if name == "clips" and item.action:
@@ -21,12 +24,11 @@ class ARCSTRIDE_UL_rows(bpy.types.UIList):
         elif name == "clips":
             layout.label(text="Deleted action", icon="ERROR")
         elif name == "schema":
-            part = (
-                ""
-                if item.kind.startswith(("PATH", "PHASE"))
-                else (item.bone if item.part == "BONE" else item.part.title())
-            )
-            layout.label(text=f"{part} {layout.enum_item_name(item, 'kind', item.kind)}".strip())
+            label = layout.enum_item_name(item, "kind", item.kind)
+            if not item.kind.startswith(("PATH", "PHASE")):
+                part = item.bone if item.part == "BONE" else item.part.title()
+                label = f"{part} {label}".strip()
+            layout.label(text=label)
         elif name == "chooser":
             layout.label(text=item.database or "No database")
         else:
@@ -51,19 +53,13 @@ class ARCSTRIDE_PT_walk(Sidebar):
                 context, layout, "With no clips, it walks on the starter set. Import yours to replace that.", "INFO"
             )
         layout.operator("arcstride.build_database", icon="FILE_REFRESH")
-        if built := caches.store.databases.get(rig.session_uid):
-            layout.label(text=f"{len(built.database.segment):,} poses from {len(built.database.clips)} clips")
+        if cached := caches.store.databases.get(rig.session_uid):
+            layout.label(text=f"{len(cached.database.segment):,} poses from {len(cached.database.clips)} clips")
         elif character.live and character.path:
             layout.label(text="Build it for a live preview")
         layout.operator("arcstride.draw_path", icon="GREASEPENCIL")
-        fields(
-            layout,
-            character,
-            "path",
-            "start_frame",
-            "pace",
-            "arrival_frame" if character.pace == "ARRIVAL" else "speed",
-        )
+        pace_detail = "arrival_frame" if character.pace == "ARRIVAL" else "speed"
+        fields(layout, character, "path", "start_frame", "pace", pace_detail)
         row = layout.row()
         row.scale_y = 1.3
         row.operator("arcstride.match_path", icon="KEYFRAME_HLT")
@@ -72,7 +68,7 @@ class ARCSTRIDE_PT_walk(Sidebar):
         elif review := caches.store.reviews.get(rig.session_uid):
             if subjects.is_previewed(rig):
                 paragraph(context, layout, "This is a preview; Match Path keys it.", "INFO")
-            for remark in review.remarks[:3]:
+            for remark in review.remarks[:_MOST_REMARKS]:
                 paragraph(context, layout.box(), remark, "ERROR")
 
 

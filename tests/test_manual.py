@@ -1,4 +1,4 @@
-"""The manual's script runs, and the names that it lists exist."""
+"""The manual's script runs, and the names and files that it lists exist."""
 
 import re
 
@@ -29,3 +29,17 @@ def test_the_documented_names_exist():
         known = bpy.types.Object.bl_rna.properties[group[1]].fixed_type.properties if group else dir(bpy.ops.arcstride)
         assert names
         assert not [name for name in names if name not in known]
+
+
+def test_the_architecture_page_names_real_files_and_types():
+    page = (checkout.ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    paths = re.findall(r"\b(?:addon|core|operators|panels|tests|tools)/[\w/]*(?:\.py)?", page)
+    assert len(paths) > 100
+    assert not [path for path in paths if not (checkout.ROOT / path).exists()]
+    source = "".join(
+        file.read_text(encoding="utf-8")
+        for layer in ("addon", "core")
+        for file in (checkout.ROOT / layer).rglob("*.py")
+    )
+    types = re.findall(r"`([A-Z][a-z]\w+)`", page)
+    assert not [name for name in types if not re.search(rf"^(class {name}\b|{name} =)", source, re.MULTILINE)]

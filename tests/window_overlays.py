@@ -63,7 +63,7 @@ def a_throw():
     made.select_set(False)  # its gizmo would cover the handle
     line, hits = stage.line(made), np.array([hit.position for hit in flight.contacts])
     top = line[line[:, 2].argmax()]
-    drawn, colours = yield from drawn_by("_draw_marks")
+    drawn, colours = yield from drawn_by("_draw_throw")
     handle = along([line[0], line[0] + 0.2 * np.array([4, 1, 5])])
     lies_on(of_colour(drawn, colours, lambda r, g, b: (r > 200) & (g > 120) & (b < 90)), np.r_[along(line), handle])
     lies_on(of_colour(drawn, colours, lambda r, g, b: (r > 200) & (g < 100)), hits - [0, 0, 0.09], 0.16)
@@ -73,7 +73,7 @@ def a_throw():
     lies_on(drawn, np.r_[along(line), handle, rings, along([top, (*top[:2], 1)])])
 
     stage.configure(made, ghosts=5, show_ticks=True)
-    more, _ = yield from drawn_by("_draw_marks")
+    more, _ = yield from drawn_by("_draw_throw")
     more = more[KDTree(drawn).query(more)[0] > 1]
     ghosts = (dense := along(line))[np.linspace(0, len(dense) - 1, 5).astype(int)]
     ticks = flight.positions(np.arange(0, flight.duration, 1 / bpy.context.scene.render.fps))

@@ -147,7 +147,7 @@ class Character(bpy.types.PropertyGroup):
     )
     blend_time: number(
         "Blend Time",
-        "Seconds over which a cut is blended",
+        "Seconds over which a transition is blended",
         0.25,
         0.03,
         1,
@@ -156,7 +156,7 @@ class Character(bpy.types.PropertyGroup):
     )
     search_interval: number(
         "Search Interval",
-        "Seconds between chances to cut",
+        "Seconds between chances of a transition",
         0.13,
         0.03,
         0.5,
@@ -164,7 +164,7 @@ class Character(bpy.types.PropertyGroup):
         unit="TIME_ABSOLUTE",
     )
     continuing: number("Continuing Bias", "How strongly a playing clip is kept", 1, 0, 100, soft_max=5)
-    sample_rate: whole("Sample Rate", "Poses a second of each clip that can be cut to", 30, 2, 30)
+    sample_rate: whole("Sample Rate", "Poses a second of each clip that a transition can land on", 30, 2, 30)
     seed: whole("Seed", "Another number gives another choice among good clips; zero gives the best", 0, 0, 1_000_000)
     warp: switch(
         "Warp to Path",
@@ -203,7 +203,7 @@ class Character(bpy.types.PropertyGroup):
     variety: whole(
         "Variety", "Above zero, a seed for a quick search among good clips; Match Crowd sets it", 0, 0, 1_000_000
     )
-    plan: text("Plan", "The chosen cuts, as JSON", options={"HIDDEN"})
+    plan: text("Plan", "The chosen clips and transitions, as JSON", options={"HIDDEN"})
 
     def suit_units(self, stage: bpy.types.Scene) -> None:
         """Convert the default speed, which is in m/s, to the scene's units, unless the artist has set it."""

@@ -47,7 +47,7 @@ class Clip(bpy.types.PropertyGroup):
         soft_max=20,
     )
     excluded: text("Excluded", "Frames of the action that are never played, such as 1-12, 80-95")
-    no_entry: text("No Cuts Into", "Frames of the action that may be played through but not jumped to, such as 30-45")
+    no_entry: text("No Entry", "Frames of the action that may be played through but not jumped to, such as 30-45")
     database: text("Database", "The database that the clip belongs to; with none, it belongs to all")
 
 

@@ -105,7 +105,7 @@ class Costs:
         if (spacing := round(RATE / matching.sample_rate)) > 1:
             self.allows_transition &= database.frame % spacing == 0
         if not self.allows_transition.any():
-            raise Refusal("the clips' excluded and protected ranges leave nothing to cut to")
+            raise Refusal("the clips' excluded and protected ranges leave no frame for a transition to land on")
 
         rates = derivative(query.roots)
         self._moves = length(rates[:, :2]) > _MOVING_SPEED * query.clip_speed
