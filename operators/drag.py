@@ -9,6 +9,8 @@ from mathutils import Vector
 from ..addon import subjects
 from .base import ThrowButton
 
+_PRECISION = 0.1  # of the pointer's movement while Shift is held, as in Blender's own tools
+
 
 class DragVelocity(ThrowButton):
     """Drag to set the throw's direction and speed; hold Shift for fine control, Ctrl to keep the speed"""
@@ -35,7 +37,7 @@ class DragVelocity(ThrowButton):
             return {"CANCELLED"}
         if event.type == "MOUSEMOVE":
             pointer = self._pointer(context, event)
-            self._handle += (pointer - self._last) * (0.1 if event.shift else 1)
+            self._handle += (pointer - self._last) * (_PRECISION if event.shift else 1)
             self._last = pointer
             place, axes = subjects.release_of(launcher)
             velocity = axes.inverted() @ (self._handle - place) / subjects.HANDLE_TIME

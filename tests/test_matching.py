@@ -283,8 +283,9 @@ def test_a_preview_follows_a_clip_that_is_edited_on_the_character():
     bpy.context.view_layer.update()
     walks.preview(bpy.context, rig)
     before = plan_of(rig).database.own
-    rig.pose.bones["head"].location.y = 0.2
-    rig.pose.bones["head"].keyframe_insert("location", frame=1)
+    for frame in range(1, 20):
+        rig.pose.bones["head"].rotation_quaternion = 0.8, 0.6, 0, 0
+        rig.pose.bones["head"].keyframe_insert("rotation_quaternion", frame=frame)
     bpy.context.view_layer.update()
     walks.preview(bpy.context, rig)
     assert plan_of(rig).database.own is not before

@@ -16,8 +16,9 @@ def add_at_cursor(context: bpy.types.Context, rig: bpy.types.Object) -> None:
     rows, _ = paths.followed_line(rig, paths.read_splines(context, character.path), gap=rig.dimensions.length / 2)
     drawn = DrawnPath.of(character, rows[:, :3])
     shares, distances = drawn.nearest(np.array(context.scene.cursor.location))
+    anchor = drawn.anchor(shares[distances.argmin()])
     waypoint = character.waypoints.add()
-    drawn.anchor(shares[distances.argmin()]).store(waypoint, "place")
+    anchor.store(waypoint, "place")
     waypoint.name = f"Waypoint {len(character.waypoints)}"
     waypoint.frame = scene.current_frame(context.scene)
     character.active_waypoints = len(character.waypoints) - 1

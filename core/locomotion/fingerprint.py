@@ -59,7 +59,13 @@ class Fingerprint:
             return True
         if not (self.clips and stored.clips) or self.settings != stored.settings:
             return False
-        return all(self.clips.get(str(key)) == stored.clips.get(str(key)) for key in clip_keys)
+        return not self.has_edited(stored, clip_keys)
+
+    def has_edited(self, stored: "Fingerprint", clip_keys: set[int]) -> bool:
+        """Return whether any of these clips is known to have changed, even in bones that the search ignores."""
+        if not (self.clips and stored.clips):
+            return False
+        return any(self.clips.get(str(key)) != stored.clips.get(str(key)) for key in clip_keys)
 
     def has_new_labels(self, stored: "Fingerprint") -> bool:
         return stored.labels not in (None, self.labels)

@@ -33,6 +33,7 @@ class _Weights(NamedTuple):
 # A foot's every track is a least-squares fit (`follow`) to its steps, with a stiffness, and to targets, with a pull.
 _HELD_STIFFNESS = 1e7  # a held foot must not move
 _SWING_STIFFNESS = 0.02  # m; divided by the length of a step, so that the error goes where the foot is fastest
+_LEAST_MOVE = 1e-4  # m in a frame; keeps the stiffness of a free foot that is still far below a held one's
 _POSITION_PULL = _Weights(1.0, 0.004)
 _HEIGHT_STIFFNESS = _Weights(1.0, 3.0)
 _HEIGHT_PULL = _Weights(1e3, 0.1)
@@ -102,7 +103,7 @@ def _foot_track(
 ) -> FootTrack:
     # First as if on level ground.
     moves = _braked(foot, root, profile)
-    stiffness = np.where(foot.held, _HELD_STIFFNESS, _SWING_STIFFNESS / (vec.length(moves) + 1e-4))
+    stiffness = np.where(foot.held, _HELD_STIFFNESS, _SWING_STIFFNESS / (vec.length(moves) + _LEAST_MOVE))
     pull = _POSITION_PULL.by(foot.locked)
     targets = root.positions[:, :2] + rotate_z(_stride_scaled(foot.ball, root), root.headings)
     position = follow(moves, stiffness, targets, pull)

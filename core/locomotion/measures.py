@@ -36,6 +36,7 @@ _MISSED_TURN, _MISSED_DISTANCE = 0.3, 0.35  # what the clips may leave out of it
 _ARM_SWING_BLUR = 0.6  # s; about half a stride
 _ARM_SWING_WINDOW = int(1.5 * RATE)  # frames of cruising, in the middle of which the arms should swing
 _VISIBLE_ARM_SWING = 0.75 * LEAST_ARM_SWING  # m, as a standard deviation
+_RIGID_ARM_SWING = 1e-3  # m added to any swing, so that the measure of a rigid arm is finite
 
 
 class Measures:
@@ -180,7 +181,7 @@ class Measures:
         ahead = np.stack([rotate_z(self._joint(hand) - hips, -headings)[:, 0] for hand in self.body.hands], axis=1)
         variance = blur((ahead - blur(ahead, _ARM_SWING_BLUR)) ** 2, _ARM_SWING_BLUR)
         is_judged = minimum_filter1d(self._cruising, _ARM_SWING_WINDOW) * self.of_gait("swings_arms")
-        return is_judged * _VISIBLE_ARM_SWING / (np.sqrt(variance.min(axis=1)) + 1e-3)
+        return is_judged * _VISIBLE_ARM_SWING / (np.sqrt(variance.min(axis=1)) + _RIGID_ARM_SWING)
 
     def _sampled(self, track: Array) -> Array:
         return track[self._nearest] if self._resampling is None else self._resampling.dot(track)

@@ -49,18 +49,24 @@ class StoredPlan:
         """Of the synthesized clips that it plays."""
         return {Recipe.of(segment.clip_key) for segment in self.segments if isinstance(segment.clip_key, str)}
 
+    @property
+    def clip_keys(self) -> set[int]:
+        """Of the clips that it plays, or that what it plays is synthesized from."""
+        played = {segment.clip_key for segment in self.segments if isinstance(segment.clip_key, int)}
+        return played | {source.key for recipe in self.recipes for source in (recipe.stride, recipe.stand)}
+
     def is_valid_for(self, now: Fingerprint) -> bool:
         """A plan outlasts the loss of clips that it does not play. One with retakes also outlasts new clips."""
-        played = {segment.clip_key for segment in self.segments if isinstance(segment.clip_key, int)}
-        sources = {source.key for recipe in self.recipes for source in (recipe.stride, recipe.stand)}
-        if not now.keeps(self.fingerprint, played | sources):
+        if not now.keeps(self.fingerprint, self.clip_keys):
             return False
         return bool(self.retakes) or not now.has_new_clips(self.fingerprint)
 
     def is_same_walk(self, trajectory: Trajectory, plan: Plan) -> bool:
         """Return whether playing a plan along a trajectory gives the walk that was baked from this one."""
         now = Fingerprint.of(trajectory, plan.database)
-        return plan.segments == self.segments and now.has_outline_of(self.fingerprint) and self.is_valid_for(now)
+        if plan.segments != self.segments or now.has_edited(self.fingerprint, self.clip_keys):
+            return False
+        return now.has_outline_of(self.fingerprint) and self.is_valid_for(now)
 
 
 def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:

@@ -25,6 +25,8 @@ _BEND_BLUR = 0.2  # m over which the path's curvature is measured
 
 _DEADLINE_ITERATIONS = 25  # starts and bends do not scale with the speed, so it is found by iteration
 _DEADLINE_TOLERANCE = 0.02  # s; under a frame
+_LEAST_TIME = 1e-3  # s to move in, where waits use up all the time to a deadline
+_CREEPING = 1e-3  # m/s between two stops in a row, so that the time there is finite
 _RUNAWAY_SPEED = 3 * FASTEST  # m/s at which the iteration is held, on its way to an impossible deadline
 
 _HALF_STRIDE_SLOPE = 0.56  # the rise per metre at which strides are half as long
@@ -144,7 +146,7 @@ def _meet_deadlines(
 
     def arrival_times(cruise: Array) -> Array:
         speeds = _speed_profile(path, profile, cruise, stops=before + after > 0)
-        moving = np.diff(path.distance) * 2 / np.maximum(speeds[1:] + speeds[:-1], 1e-3)
+        moving = np.diff(path.distance) * 2 / np.maximum(speeds[1:] + speeds[:-1], _CREEPING)
         times = accumulate(moving + after[:-1] + before[1:])
         return times - times[first]
 
@@ -155,7 +157,7 @@ def _meet_deadlines(
     for _ in range(_DEADLINE_ITERATIONS):
         for (start, leaves), (end, due) in sections:
             waiting = after[start:end].sum() + before[start + 1 : end + 1].sum()
-            cruise[start:end] *= (times[end] - times[start] - waiting) / max(due - leaves - waiting, 1e-3)
+            cruise[start:end] *= (times[end] - times[start] - waiting) / max(due - leaves - waiting, _LEAST_TIME)
             cruise[-1] = cruise[-2]
             if cruise[start:end].max() > _RUNAWAY_SPEED:
                 break

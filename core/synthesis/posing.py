@@ -36,6 +36,7 @@ _LOAD_BLUR, _LOAD_GAIN = 0.05, 2.5  # s; a gain that makes a foot's load full on
 # The height of a walker's hips:
 _DEEPEST_DIP, _DIP_BLUR = 0.06, 0.06  # m by which they drop between steps, unless the legs cannot reach otherwise; s
 _CONTACT_BLUR = 0.02  # s
+_LEAST_LOAD = 1e-3  # of a foot that is on the ground, so that it still sets the height when it is the only one
 _UNLOADING_PHASE, _UNLOADING_SPAN = 0.75, 0.2  # from the middle of its stance, a foot hands its load to the next
 
 
@@ -119,7 +120,7 @@ def _vaulting(performer: Performer, motion: Motion, feet: list[FootMotion], stri
         height = np.sqrt(np.maximum(extension**2 - vec.squared_length(to_hip[:, :2]), (extension / 2) ** 2))
         rises.append(height - to_hip[:, 2])
         unloading = smoothstep((foot.foot_phases - _UNLOADING_PHASE) / _UNLOADING_SPAN)
-        loads.append(blur(foot.on_ground, _CONTACT_BLUR) * (1.001 - unloading) + 1e-9)
+        loads.append(blur(foot.on_ground, _CONTACT_BLUR) * (1 + _LEAST_LOAD - unloading) + 1e-9)
 
     hips = motion.world(body.hips)[0]
     standing_height, striding_height = (pose.world(body.hips)[0][0, 2] for pose in (performer.stance, cycle.neutral))

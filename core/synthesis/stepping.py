@@ -16,6 +16,8 @@ _QUICKEST_STRIDE = 0.8, 0.62  # s
 _SLOWEST_STRIDE = 1.7  # s
 
 # Starting and stopping:
+_AT_REST = 1e-3  # m/s
+_SAME_TIME = 1e-3  # s; far under a frame
 _SETTING_OFF = 0.1  # of the cruising speed, at which the first foot lifts
 _SQUARE = 0.08  # m; either foot may lead off from a stand that is staggered by less
 _NEAR_THE_END = 0.05  # s of cruising; a step that would end nearer than this goes to its place in the stand
@@ -78,7 +80,7 @@ class _StridePlanner:
         self.times = np.arange(len(speeds)) / RATE
         self.distance = accumulate(speeds[1:] / RATE)
         self.period = stride_frames(cycle, speed) / RATE
-        self.starts, self.stops = speeds[0] < 1e-3, speeds[-1] < 1e-3
+        self.starts, self.stops = speeds[0] < _AT_REST, speeds[-1] < _AT_REST
         under_way = speeds > _SETTING_OFF * min(speeds.max(), cycle.body.gait.fastest_walk)
         self.first_lift, self.stopped = self.times[under_way][[0, -1]]
 
@@ -100,7 +102,7 @@ class _StridePlanner:
         half_stance = self.duties(foot, centres) * self.period / 2
         first, last = 0, len(centres) - 1
         if self.starts:
-            first = int((centres + half_stance > self.first_lift - 1e-3).argmax())
+            first = int((centres + half_stance > self.first_lift - _SAME_TIME).argmax())
         if self.stops:
             # A foot that is to stand ahead waits until the body has come up.
             to_go = total - np.interp(centres, times, self.distance) - _SETTLING * np.maximum(centres - self.stopped, 0)
