@@ -72,7 +72,10 @@ def read(
 
     drawn = DrawnPath.of(character, points)
     anchors = drawn.anchors(character, scale)
-    places = iter(anchor.place for anchor in anchors)
+    places = [anchor.place for anchor in anchors]
+    waypoint_places, block_ends = places[: len(character.waypoints)], places[len(character.waypoints) :]
+    waypoints = zip(character.waypoints, waypoint_places, strict=True)
+    blocks = zip(character.blocks, block_ends[::2], block_ends[1::2], strict=True)
     listed, ball_height = databases.clips_in_use(rig), _ball_height(database)
     request = WalkRequest(
         points=points / scale + [0, 0, ball_height],
@@ -87,8 +90,8 @@ def read(
         duration=(character.arrival_frame - character.first_frame) / fps if character.pace == "ARRIVAL" else None,
         starts_standing=character.starts_standing,
         stops_standing=character.stops_standing,
-        waypoints=tuple(_waypoint(character, each, next(places), scale, fps) for each in character.waypoints),
-        blocks=tuple(Block(block.clip, next(places), next(places)) for block in character.blocks),
+        waypoints=tuple(_waypoint(character, waypoint, place, scale, fps) for waypoint, place in waypoints),
+        blocks=tuple(Block(block.clip, start, end) for block, start, end in blocks),
         facing=character.facing_angle if character.facing == "DIRECTION" else None,
         clips=tuple(ClipLabels(clip.key, _tags(clip), clip.database) for clip in listed),
         rules=tuple(_rule(rig, row, listed, scale) for row in character.chooser),
@@ -114,7 +117,7 @@ def _matching(character: Any) -> Matching:
         blend=character.blend_time,
         seed=character.variety or character.seed,
         warps=character.warp,
-        quick=bool(character.variety),
+        quick=bool(character.variety),  # only a crowd's members have a variety
     )
 
 

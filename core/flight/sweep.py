@@ -42,8 +42,22 @@ def safe_advance(distance: float, radius: float) -> float:
     return when_touching + (sqrt(distance * distance - covered_squared) if distance > radius else when_touching)
 
 
+def _time_to_tangent_plane(gap: float, closing_speed: float, inward_acceleration: float) -> float:
+    """Return when an arc meets the nearest surface's tangent plane: exact for a face, and safely early for an edge."""
+    discriminant = closing_speed * closing_speed + 2.0 * inward_acceleration * (gap if gap > 0.0 else 0.0)
+    if closing_speed < 0.0 < inward_acceleration:
+        return (sqrt(discriminant) - closing_speed) / inward_acceleration
+    if closing_speed >= 0.0 and discriminant > 0.0:
+        return 2.0 * gap / (closing_speed + sqrt(discriminant))
+    return inf
+
+
 def sweep_sphere(start: State, end: State, radius: float, world: CollisionWorld) -> SweepHit | None:
-    """Return the sphere's first contact between two states: with a face, an edge or a corner, from either side."""
+    """Return the sphere's first contact between two states: with a face, an edge or a corner, from either side.
+
+    Each turn of the loop queries the nearest surface, and advances as far as that proves to be clear. If it finds an
+    overlap, it bisects back towards the last clear time. This is the hottest loop of a flight, hence the bare floats.
+    """
     # The arc is the Hermite cubic p + v t + b t² + c t³. w is the final velocity, and m the mean.
     span = end.time - start.time
     x, y, z = start.position
@@ -95,16 +109,9 @@ def sweep_sphere(start: State, end: State, radius: float, world: CollisionWorld)
             straight_time = sqrt((4.0 * clearance + 8.0 * _MAX_BOW) / acceleration)
             step = max(gap / speed, min(safe_advance(hit.distance, radius) / speed, straight_time))
 
-            # Stop where the arc meets the surface's tangent plane: exact for a face, and safely early for an edge.
             nx, ny, nz = hit.normal
-            inward_acceleration = -2.0 * (
-                (bx + 3.0 * t * cx) * nx + (by + 3.0 * t * cy) * ny + (bz + 3.0 * t * cz) * nz
-            )
-            discriminant = closing * closing + 2.0 * inward_acceleration * clearance
-            if closing < 0.0 < inward_acceleration:
-                step = min(step, (sqrt(discriminant) - closing) / inward_acceleration)
-            elif closing >= 0.0 and discriminant > 0.0:
-                step = min(step, 2.0 * gap / (closing + sqrt(discriminant)))
+            outward = 2.0 * ((bx + 3.0 * t * cx) * nx + (by + 3.0 * t * cy) * ny + (bz + 3.0 * t * cz) * nz)
+            step = min(step, _time_to_tangent_plane(gap, closing, -outward))
         if t >= span:
             return None
         if near_mover:

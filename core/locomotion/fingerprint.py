@@ -53,25 +53,30 @@ class Fingerprint:
         """Return whether a clip has been added or changed since a plan was stored."""
         return self.search != stored.search and not (self.clips or {}).items() <= (stored.clips or {}).items()
 
-    def keeps(self, stored: "Fingerprint", clip_keys: set[int]) -> bool:
-        """Return whether the settings, and these of the clips, are as they were."""
+    def allows_plan(self, stored: "Fingerprint", played_clips: set[int], has_retakes: bool) -> bool:
+        """A plan outlasts the loss of clips that it does not play. One with retakes also outlasts new clips."""
         if self.search == stored.search:
             return True
         if not (self.clips and stored.clips) or self.settings != stored.settings:
             return False
-        return not self.has_edited(stored, clip_keys)
+        return not self._has_edited(stored, played_clips) and (has_retakes or not self.has_new_clips(stored))
 
-    def has_edited(self, stored: "Fingerprint", clip_keys: set[int]) -> bool:
-        """Return whether any of these clips is known to have changed, even in bones that the search ignores."""
-        if not (self.clips and stored.clips):
-            return False
-        return any(self.clips.get(str(key)) != stored.clips.get(str(key)) for key in clip_keys)
+    def gives_same_walk(self, stored: "Fingerprint", played_clips: set[int], has_retakes: bool) -> bool:
+        """Return whether a stored plan would be posed as it was."""
+        return (
+            self.allows_plan(stored, played_clips, has_retakes)
+            and not self._has_edited(stored, played_clips)
+            and np.allclose(self.outline, stored.outline, 0, _OUTLINE_TOLERANCE)
+        )
 
     def has_new_labels(self, stored: "Fingerprint") -> bool:
         return stored.labels not in (None, self.labels)
 
-    def has_outline_of(self, stored: "Fingerprint") -> bool:
-        return np.allclose(self.outline, stored.outline, 0, _OUTLINE_TOLERANCE)
+    def _has_edited(self, stored: "Fingerprint", clip_keys: set[int]) -> bool:
+        """Return whether any of these clips is known to have changed, even in bones that the search ignores."""
+        if not (self.clips and stored.clips):
+            return False
+        return any(self.clips.get(str(key)) != stored.clips.get(str(key)) for key in clip_keys)
 
 
 def is_same_trajectory(one: Trajectory, other: Trajectory) -> bool:

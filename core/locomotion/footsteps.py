@@ -15,7 +15,7 @@ from ..rig.gait_profile import GaitProfile
 from . import swing
 from .blend import BlendedPlan
 from .contacts import FootContacts, foot_contacts
-from .ground import Ground, footholds
+from .ground import HEIGHT, SHIFT, TILT, Ground, footholds
 from .trajectory import Trajectory
 from .warp import RootTrack
 
@@ -50,7 +50,7 @@ _BODY_HEIGHT_BLUR = 0.13  # s
 
 @dataclass(frozen=True, eq=False)
 class FootTrack:
-    ball: Array  # in the world
+    ball: Array  # the ball of the foot, in the world
     to_ball: Array  # from the ankle
     rotation: Array  # a correction: a rotation vector's x and y to lie on the ground, and a twist about z
     ground_height: Array  # under it, or between its footprints
@@ -117,11 +117,11 @@ def _foot_track(
     twist = follow(np.zeros(len(moves)), stiffness, warp_turn, pull) - warp_turn
     to_ball = rotate_z(foot.ball - foot.ankle, root.headings + twist)
 
-    # Then onto the real ground: a shift (x, y), a height and a tilt (x, y), blended through each swing.
+    # Then onto the real ground, blending from one foothold to the next through each swing.
     holds, footprints = _footholds(ground, leg, root, position, to_ball, foot.on_ground, ankle_height)
     blending = np.minimum(stiffness, _FOOTHOLD_STIFFNESS)
     holds = follow(np.zeros((len(moves), holds.shape[1])), blending, holds, _FOOTHOLD_PULL.by(foot.on_ground))
-    position, ground_height, tilt = position + holds[:, :2], holds[:, 2], holds[:, 3:]
+    position, ground_height, tilt = position + holds[:, SHIFT], holds[:, HEIGHT], holds[:, TILT]
     if ground is not None:
         heel_height = height - to_ball[:, 2] - ankle_height
         under_ball = np.c_[position, ground_height]
@@ -168,6 +168,7 @@ def _footholds(
     forward, left = (np.c_[axis, vec.dot(axis, gradient)] for axis in rotate_z(np.eye(2)[:, None], headings))
     holds = footholds(ground, leg.sole, np.c_[balls, expected_heights], forward, left)
 
-    by_frame = root.positions[:, 2:] * [0, 0, 1, 0, 0]
+    by_frame = np.zeros((len(position), holds.shape[1]))
+    by_frame[:, HEIGHT] = root.positions[:, 2]
     by_frame[on_ground] = holds.repeat(spans[:, 1] - spans[:, 0], axis=0)
-    return by_frame, np.c_[balls + holds[:, :2], holds[:, 2], headings]
+    return by_frame, np.c_[balls + holds[:, SHIFT], holds[:, HEIGHT], headings]

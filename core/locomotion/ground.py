@@ -8,6 +8,9 @@ import numpy as np
 from ..math.vectors import Array
 from ..rig.body import Sole
 
+# The columns of a foothold: a shift (x, y), the ground's height there, and a tilt (about x and y).
+SHIFT, HEIGHT, TILT = slice(0, 2), 2, slice(3, 5)
+
 _HIGHEST_STEP = 0.45  # m; anything higher is overhead, or a wall
 _DEEPEST_DROP = 2 * _HIGHEST_STEP  # m; a path crosses a deeper gap at its own level
 _DEEPEST_FOOTHOLD = 1.5 * _HIGHEST_STEP  # m; likewise for a foot
@@ -65,7 +68,7 @@ def heights(ground: Ground | None, points: Array) -> Array:
 
 
 def footholds(ground: Ground | None, sole: Sole, balls: Array, forward: Array, left: Array) -> Array:
-    """Return how to stand near each ball's position: a shift (x, y), the height there, and a tilt (about x and y).
+    """Return a foothold near each position of the ball of a foot, with the columns `SHIFT`, `HEIGHT` and `TILT`.
 
     `forward` and `left` are the feet's horizontal unit directions, with the expected rise per metre as their z.
     """

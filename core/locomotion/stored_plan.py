@@ -56,17 +56,14 @@ class StoredPlan:
         return played | {source.key for recipe in self.recipes for source in (recipe.stride, recipe.stand)}
 
     def is_valid_for(self, now: Fingerprint) -> bool:
-        """A plan outlasts the loss of clips that it does not play. One with retakes also outlasts new clips."""
-        if not now.keeps(self.fingerprint, self.clip_keys):
-            return False
-        return bool(self.retakes) or not now.has_new_clips(self.fingerprint)
+        return now.allows_plan(self.fingerprint, self.clip_keys, bool(self.retakes))
 
     def is_same_walk(self, trajectory: Trajectory, plan: Plan) -> bool:
         """Return whether playing a plan along a trajectory gives the walk that was baked from this one."""
-        now = Fingerprint.of(trajectory, plan.database)
-        if plan.segments != self.segments or now.has_edited(self.fingerprint, self.clip_keys):
+        if plan.segments != self.segments:
             return False
-        return now.has_outline_of(self.fingerprint) and self.is_valid_for(now)
+        now = Fingerprint.of(trajectory, plan.database)
+        return now.gives_same_walk(self.fingerprint, self.clip_keys, bool(self.retakes))
 
 
 def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from scipy.ndimage import maximum_filter1d
 
 from ..clips.segments import ROOT_SMOOTHING
 from ..matching.database import Database
-from ..matching.gaits import ClipSpeeds, gaits_along
+from ..matching.gaits import ClipSpeeds, Gait, gaits_along
 from ..matching.query import Query
 from ..math import vectors as vec
 from ..math.filters import RATE, accumulate, blur, derivative
@@ -103,67 +103,101 @@ def sample_times(request: WalkRequest, profile: GaitProfile, ground: Ground | No
     return _even_times(time_path(path, request, profile), path.topology, request.fps)[0]
 
 
+@dataclass(frozen=True, eq=False)
+class _Schedule:
+    """What is wanted over one lap. Arrays have a row for each of the even `times`."""
+
+    times: Array
+    distance: Array
+    cruise: Array
+    facing: Array
+    bearing: Array
+    facing_offset: Array
+    gaits: list[Gait]
+    gait_index: Array
+    clip_speeds: ClipSpeeds
+    clip_speed: Array
+    stride_scale: Array
+    cadence: Array
+
+
 def plan_trajectory(
     request: WalkRequest, database: Database, ground: Ground | None, clip_speeds: ClipSpeeds | None = None
 ) -> Trajectory:
     """Work out what is wanted at even times, and then resample that for each frame of clip."""
     path = trace_path(request, ground)
-    topology, timing = path.topology, time_path(path, request, database.body.gait)
-    times, timing_times = _even_times(timing, topology, request.fps)
+    timing = time_path(path, request, database.body.gait)
+    schedule = _schedule(request, database, path, timing, dict(clip_speeds or {}))
+    return _at_clip_frames(schedule, request, database, path, timing)
+
+
+def _schedule(request: WalkRequest, database: Database, path: Path, timing: Timing, speeds: ClipSpeeds) -> _Schedule:
+    """Add the speeds of any new gaits to `speeds`, and return the schedule."""
+    times, timing_times = _even_times(timing, path.topology, request.fps)
     distance = np.interp(timing_times, timing.times, timing.distance)
     cruise = np.interp(timing_times, timing.times, timing.cruise)
     moving = derivative(distance) > _AT_REST * cruise
 
-    facing = requested_facing(request, path, times, distance)
-    requested_bearing = path.heading(distance) - facing
-    offset = np.zeros(len(times)) if request.facing is None else facing_offset(database, requested_bearing, moving)
-    facing = np.unwrap(facing + offset)
+    asked_facing = requested_facing(request, path, times, distance)
+    bearing = path.heading(distance) - asked_facing
+    offset = np.zeros(len(times)) if request.facing is None else facing_offset(database, bearing, moving)
+    facing = np.unwrap(asked_facing + offset)
     # A standing body has no bearing, and stands as a forward walker does.
-    bearing = (path.heading(distance) - facing) * maximum_filter1d(moving, int(2 * TURN_PAUSE * RATE))
+    gait_bearing = (path.heading(distance) - facing) * maximum_filter1d(moving, int(2 * TURN_PAUSE * RATE))
 
     tags, tag_index = tags_along(timing, timing_times, path.share(distance))
     styles, style_index = styles_along(database, request, tags, tag_index, times, cruise)
-    clip_speeds = dict(clip_speeds or {})
-    gaits, gait_index = gaits_along(database, clip_speeds, styles, style_index, cruise, bearing, request.matching.warps)
+    gaits, gait_index = gaits_along(database, speeds, styles, style_index, cruise, gait_bearing, request.matching.warps)
     clip_speed = np.array([gait.speed for gait in gaits])[gait_index] * _bend_slowing(facing)
     stride_scale, cadence = _stride_and_cadence(cruise / clip_speed, np.interp(distance, path.distance, path.slopes))
-    clip_frames = _clip_frames(times, cadence, request.matching.step, topology)
+    return _Schedule(
+        times, distance, cruise, facing, bearing, offset, gaits, gait_index, speeds, clip_speed, stride_scale, cadence
+    )
 
-    def by_frame(values: Array, gain_per_lap: float | None = 0) -> Array:
+
+def _at_clip_frames(
+    schedule: _Schedule, request: WalkRequest, database: Database, path: Path, timing: Timing
+) -> Trajectory:
+    topology = path.topology
+    clip_frames = _clip_frames(schedule.times, schedule.cadence, request.matching.step, topology)
+
+    def resampled(values: Array, gain_per_lap: float | None = 0) -> Array:
         return topology.unrolled_track(np.interp(clip_frames, np.arange(len(values)), values), gain_per_lap)
 
-    frame_times = by_frame(times, None)
-    distance = topology.smoothed_distance(by_frame(distance, None), path.span)
+    times = resampled(schedule.times, gain_per_lap=None)
+    distance = topology.smoothed_distance(resampled(schedule.distance, gain_per_lap=None), path.span)
     positions = path.position(distance)[:, :2]
-    winding = 2 * np.pi * round((facing[-1] - facing[0]) / (2 * np.pi))
-    headings = starting_from(request.first_heading, blur(by_frame(facing, winding), _HEADING_BLUR), frame_times)
-    stride_scale = blur(by_frame(stride_scale), _STRIDE_BLUR)
+    winding = 2 * np.pi * round((schedule.facing[-1] - schedule.facing[0]) / (2 * np.pi))
+    headings = starting_from(request.first_heading, blur(resampled(schedule.facing, winding), _HEADING_BLUR), times)
+    stride_scale = blur(resampled(schedule.stride_scale), _STRIDE_BLUR)
     root_steps = np.diff(blurred_through_ends(positions, ROOT_SMOOTHING / 2 * RATE), axis=0) / stride_scale[1:, None]
-    gait_index = gait_index[np.round(by_frame(np.arange(len(gait_index)))).astype(int)]
-    penalties = np.array([gait.style.penalties for gait in gaits])[gait_index]
+    nearest_rows = np.round(resampled(np.arange(len(schedule.times)))).astype(int)
+    gait_index = schedule.gait_index[nearest_rows]
+    penalties = np.array([gait.style.penalties for gait in schedule.gaits])[gait_index]
+    cruise = resampled(schedule.cruise)
     return Trajectory(
         roots=np.c_[accumulate(root_steps), headings],
         positions=positions,
-        clip_speed=by_frame(clip_speed),
-        is_running_speed=by_frame(cruise) > database.body.gait.fastest_walk,
-        gaits=gaits,
+        clip_speed=resampled(schedule.clip_speed),
+        is_running_speed=cruise > database.body.gait.fastest_walk,
+        gaits=schedule.gaits,
         gait_index=gait_index,
         penalties=with_blocks(penalties, database, request, path, distance),
         request=request,
         profile=database.body.gait,
         path=path,
-        times=frame_times,
-        duration=float(times[-1]),
+        times=times,
+        duration=float(schedule.times[-1]),
         distance=distance,
         headings=headings,
-        bearing=by_frame(requested_bearing),
-        facing_offset=by_frame(offset),
+        bearing=resampled(schedule.bearing),
+        facing_offset=resampled(schedule.facing_offset),
         stride_scale=stride_scale,
-        cruise=by_frame(cruise),
-        pins=np.unique([0, len(frame_times) - 1, *(np.abs(frame_times - pin).argmin() for pin in timing.pins)]),
+        cruise=cruise,
+        pins=np.unique([0, len(times) - 1, *(np.abs(times - pin).argmin() for pin in timing.pins)]),
         waypoint_distances=[path.at_share(waypoint.place) for waypoint in timing.waypoints],
         arrivals=timing.arrivals,
-        clip_speeds=clip_speeds,
+        clip_speeds=schedule.clip_speeds,
     )
 
 
