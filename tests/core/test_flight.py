@@ -92,12 +92,24 @@ def test_a_sliding_ball_ends_up_rolling_at_five_sevenths_of_its_speed():
     assert flight.states[-1].velocity == pytest.approx((5, 0, 0), abs=1e-6)
 
 
-@settings(max_examples=15)
+def greatest_gain(flight):
+    """Return the most energy that a ball gains over any stretch. Of two states at one time, the first only arrives."""
+    after_each_time = energies(flight, SOLID * RADIUS**2)[np.diff(flight.times, append=np.inf) > 0]
+    return (after_each_time - np.minimum.accumulate(after_each_time)).max()
+
+
+@pytest.mark.parametrize("spin", [-30, 30])
+def test_rolling_resistance_does_not_push_a_ball_that_has_no_friction(spin):
+    ball = Ball(RADIUS, material=Material(friction=0, rolling=0.1))
+    flight = fly(ball, FLOOR, (0, 0, RADIUS), (1, 0, 0), duration=1, spin=(0, spin, 0))
+    assert flight.states[-1].velocity == pytest.approx((1, 0, 0), abs=1e-9)
+
+
 @given(vectors(4), vectors(30), st.floats(0, 1), st.floats(0, 0.9))
 def test_a_ball_in_a_corner_never_gains_energy_or_enters_a_wall(velocity, spin, friction, bounciness):
     corner = Planes(Left=((1, 0, 2), ZERO), Right=((-1, 1, 2), ZERO), Back=((-1, -1, 2), ZERO))
     flight = fly(Ball(RADIUS, material=Material(friction, bounciness)), corner, velocity=velocity, spin=spin)
-    assert np.diff(energies(flight, SOLID * RADIUS**2)).max() < 1e-3
+    assert greatest_gain(flight) < G * 1e-3  # what the millimetre of error in a contact's position is worth
     normals = np.array([normal for _, normal, _ in corner.planes])
     assert (flight.positions(np.linspace(0, 2, 500)) @ normals.T).min() > RADIUS - 1e-3
 

@@ -69,6 +69,9 @@ def step(ball: Sphere, state: State, contacts: list[SurfaceHit], acceleration: V
             closing < BOUNCE_SPEED and gap < (closing - (ax * nx + ay * ny + az * nz) * span / 2.0) * span
         ):
             friction, _, rolling = material.against(hit.surface)
+            if rolling > friction:
+                # Rolling resistance reaches the centre through friction. With less, it would push a slipping ball.
+                rolling = friction
             velocity, spin, impulses = solve_contact(velocity, spin, hit, radius, inertia, friction, rolling)
             constraints.append(_Constraint(hit, friction, rolling, impulses, closing * span / 2.0 - gap))
     if len(constraints) > 1:
