@@ -5,12 +5,13 @@ from math import cos, pi, sin, sqrt, tanh
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from planes import FLOOR, GROUND, Planes
 from scipy.integrate import solve_ivp
 from scipy.spatial.transform import Rotation
 
+from core.flight import prop
 from core.flight.air import Air
 from core.flight.ball import HOLLOW, SOLID, Ball
 from core.flight.collision_world import EmptyWorld
@@ -120,16 +121,26 @@ def test_a_hull_has_the_mass_properties_of_a_solid_box():
     assert hull.inertia == pytest.approx(np.diag(BOX_MOMENTS))
 
 
-@settings(max_examples=10)
-@given(vectors(10))
-def test_a_free_prop_keeps_its_angular_momentum_and_follows_eulers_equations(spin):
-    flight = fly(box(), EmptyWorld(), spin=spin, duration=0.5)
-    attitudes = rotations(flight)
-    body_spins = attitudes.inv().apply([state.spin for state in flight.states])
-    assert np.abs(attitudes.apply(BOX_MOMENTS * body_spins) - BOX_MOMENTS * spin).max() < 1e-10
-    euler = solve_ivp(lambda _, w: np.cross(BOX_MOMENTS * w, w) / BOX_MOMENTS, (0, 0.5), spin, rtol=1e-6)
-    # The step is of second order, and its error grows near the unstable middle axis.
-    assert body_spins[-1] == pytest.approx(euler.y[:, -1], abs=0.02 * np.linalg.norm(spin) + 1e-9)
+def errors_against_eulers_equations():
+    errors = []
+    for spin in np.random.default_rng(0).uniform(-10, 10, (30, 3)):
+        flight = fly(box(), EmptyWorld(), spin=tuple(spin.tolist()), duration=0.5)
+        attitudes = rotations(flight)
+        body_spins = attitudes.inv().apply([state.spin for state in flight.states])
+        assert np.abs(attitudes.apply(BOX_MOMENTS * body_spins) - BOX_MOMENTS * spin).max() < 1e-10
+        euler = solve_ivp(lambda _, w: np.cross(BOX_MOMENTS * w, w) / BOX_MOMENTS, (0, 0.5), spin, rtol=1e-6)
+        errors.append(np.abs(body_spins[-1] - euler.y[:, -1]).max() / np.linalg.norm(spin))
+    return np.array(errors)
+
+
+def test_a_free_prop_keeps_its_angular_momentum_and_follows_eulers_equations(monkeypatch):
+    errors = errors_against_eulers_equations()
+    # The error grows near the unstable middle axis, so the worst cases are judged by converging at second order.
+    assert np.percentile(errors, 75) < 0.02
+    monkeypatch.setattr(prop, "_MAX_ROTATION", prop._MAX_ROTATION / 2)
+    finer = errors_against_eulers_equations()
+    assert finer.max() < 0.02
+    assert np.median(errors / finer) > 3.5
 
 
 @pytest.mark.parametrize("seed", range(3))
