@@ -52,9 +52,15 @@ def walks(names: tuple[str, ...] = ("accad", "o3de")) -> None:
         print(f"{name}: {len(figures)} paths, over a limit: {misses}")
         for figure, mean, worst in zip(_FIGURES, np.mean(figures, axis=0), np.max(figures, axis=0), strict=True):
             print(f"  {figure}: mean {mean:.2f}, worst {worst:.2f}")
-        print("  by default, before the warp: {:.1f} cm, {:.2f} cuts a second".format(*np.mean(before_warp, axis=0)))
+        print(
+            "  by default, before the warp: {:.1f} cm, {:.2f} transitions a second".format(
+                *np.mean(before_warp, axis=0)
+            )
+        )
         for method, rows in unwarped.items():
-            print("  {} with the warp off: {:.1f} cm, {:.2f} cuts a second".format(method, *np.mean(rows, axis=0)))
+            print(
+                "  {} with the warp off: {:.1f} cm, {:.2f} transitions a second".format(method, *np.mean(rows, axis=0))
+            )
 
 
 def rooms() -> None:
