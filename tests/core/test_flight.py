@@ -106,6 +106,12 @@ def test_rolling_resistance_does_not_push_a_ball_that_has_no_friction(spin):
     assert flight.states[-1].velocity == pytest.approx((1, 0, 0), abs=1e-9)
 
 
+def test_a_great_rolling_resistance_stops_a_ball_as_a_skid_would():
+    ball = Ball(RADIUS, material=Material(friction=0.3, rolling=1))
+    flight = fly(ball, FLOOR, (0, 0, RADIUS), (3, 0, 0), spin=(0, 3 / RADIUS, 0))
+    assert flight.states[-1].position[0] == pytest.approx(3**2 / (2 * 0.3 * G), rel=0.01)
+
+
 @given(vectors(4), vectors(30), st.floats(0, 1), st.floats(0, 0.9))
 def test_a_ball_in_a_corner_never_gains_energy_or_enters_a_wall(velocity, spin, friction, bounciness):
     corner = Planes(Left=((1, 0, 2), ZERO), Right=((-1, 1, 2), ZERO), Back=((-1, -1, 2), ZERO))

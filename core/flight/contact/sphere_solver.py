@@ -70,8 +70,8 @@ def step(ball: Sphere, state: State, contacts: list[SurfaceHit], acceleration: V
         ):
             friction, _, rolling = material.against(hit.surface)
             if rolling > friction:
-                # Rolling resistance reaches the centre through friction. With less, it would push a slipping ball.
-                rolling = friction
+                # Rolling resistance reaches the centre through friction, so it can brake no harder than a skid.
+                rolling = min(rolling, friction * (1.0 + ball.inertia))
             velocity, spin, impulses = solve_contact(velocity, spin, hit, radius, inertia, friction, rolling)
             constraints.append(_Constraint(hit, friction, rolling, impulses, closing * span / 2.0 - gap))
     if len(constraints) > 1:
