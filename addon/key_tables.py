@@ -23,7 +23,7 @@ _FIELDS = (
 _ANGLE_STEPS = 100  # a radian; the precision to which a handle's direction counts
 _HASH_MULTIPLIER = np.uint32(1_000_003)
 _BISECTIONS = 30  # enough to find a Bézier's parameter to better than float32
-_CONTEXT_KEYS = 2  # how many keys before a frame `Pile.take_from` includes
+_CONTEXT_KEYS = 2  # how many keys before a frame `KeyStack.take_from` includes
 
 
 def table_from(columns: dict[str, Any]) -> KeyTable:

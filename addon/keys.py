@@ -35,7 +35,7 @@ def key_points(curve: bpy.types.FCurve, field: str = "co") -> Array:
     return points.reshape(-1, 2)
 
 
-def _interpolations(curve: bpy.types.FCurve) -> Array:
+def key_interpolations(curve: bpy.types.FCurve) -> Array:
     keyframes = curve.keyframe_points
     interpolations = np.empty(len(keyframes), np.uint8)
     keyframes.foreach_get("interpolation", interpolations)
@@ -48,7 +48,7 @@ class CurveKeys:
     def __init__(self, curve: bpy.types.FCurve) -> None:
         self.curve = curve
         self.points = key_points(curve)
-        linear_keys = _interpolations(curve).tobytes().count(LINEAR)
+        linear_keys = key_interpolations(curve).tobytes().count(LINEAR)
         self._is_linear = linear_keys == len(self.points) and curve.extrapolation == "CONSTANT"
 
     def _is_polyline(self, sample_spacing: float) -> bool:
@@ -104,7 +104,7 @@ def shape_of(curve: bpy.types.FCurve) -> Array:
 
 def exact_state(curve: bpy.types.FCurve) -> bytes:
     """Return bytes that change with any edit to a curve that could change how it plays."""
-    interpolations = _interpolations(curve)
+    interpolations = key_interpolations(curve)
     parts = [key_points(curve), interpolations]
     is_bezier = interpolations == BEZIER
     if is_bezier.any():

@@ -61,7 +61,7 @@ def gravity(scene: bpy.types.Scene, scale: float) -> tuple[float, float, float]:
 def add_object(
     context: bpy.types.Context, name: str, data: Any = None, beside: bpy.types.Object | None = None
 ) -> bpy.types.Object:
-    """Create an object, and link it into the collection that `home` chooses."""
+    """Create an object, and link it into the collection that `collection_for` chooses."""
     created = bpy.data.objects.new(name, data)
     collection_for(context, beside).objects.link(created)
     return created

@@ -197,17 +197,17 @@ def test_a_cleared_throw_is_left_alone_unless_it_is_named(command):
 
 
 def test_the_report_says_how_far_each_result_has_moved(command):
-    def transformed():
+    def moved():
         return {each["name"]: each["moved"] for each in report_in(command()[1])["results"]}
 
     mannequin().arcstride_character.path = curve(straight(3))
     launcher((0, 5, 1), duration=1)
-    assert transformed() == {"Mannequin": None, "Throw": None}
-    assert transformed() == {"Mannequin": 0, "Throw": 0}
+    assert moved() == {"Mannequin": None, "Throw": None}
+    assert moved() == {"Mannequin": 0, "Throw": 0}
     bpy.data.objects["Path"].location.y, bpy.data.objects["Throw"].location.z = 2, 1.5
-    assert transformed() == pytest.approx({"Mannequin": 2, "Throw": 0.5}, abs=0.01)
+    assert moved() == pytest.approx({"Mannequin": 2, "Throw": 0.5}, abs=0.01)
     bpy.data.objects["Throw"].arcstride_throw.duration = 3
-    assert transformed()["Throw"] > 20
+    assert moved()["Throw"] > 20
 
 
 def test_many_throws_of_one_prop_bake_together_as_they_do_one_by_one(command):

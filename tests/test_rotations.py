@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from mathutils import Euler, Quaternion, Vector
 
 quat = checkout.module("core.math.quaternions")
+vec = checkout.module("core.math.vectors")
 triples = st.tuples(*[st.floats(-4, 4)] * 3)
 
 
@@ -35,6 +36,6 @@ def test_the_shortest_turn_between_directions(start, end):
     start, end = np.array(start), np.array(end)
     if min(np.linalg.norm(start), np.linalg.norm(end)) > 0.01:
         for target in (end, -start):
-            assert quat.rotate(
-                quat.between(start, target), checkout.module("core.math.vectors").unit(start)
-            ) == pytest.approx(checkout.module("core.math.vectors").unit(target), abs=1e-5)
+            assert quat.rotate(quat.between(start, target), vec.unit(start)) == pytest.approx(
+                vec.unit(target), abs=1e-5
+            )

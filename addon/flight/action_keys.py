@@ -32,9 +32,7 @@ def can_insert(item: bpy.types.Object) -> bool:
 
 
 def _can_splice(curve: bpy.types.FCurve) -> bool:
-    interpolations = np.empty(len(curve.keyframe_points), np.int32)
-    curve.keyframe_points.foreach_get("interpolation", interpolations)
-    has_easing = interpolations.max(initial=0) > key_tables.BEZIER
+    has_easing = keys.key_interpolations(curve).max(initial=0) > key_tables.BEZIER
     is_muted = curve.mute or (curve.group and curve.group.mute)
     return not (curve.modifiers or curve.sampled_points or has_easing or is_muted) and curve.extrapolation == "CONSTANT"
 

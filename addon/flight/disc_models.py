@@ -21,10 +21,9 @@ def model_of(settings: ThrowSettings) -> DiscModel:
     """Return the model of a stock disc, or of custom coefficients on a stock disc's body."""
     mass = settings.disc_weight / 1000
     if settings.disc not in CUSTOM_DISCS:
-        golf = golf_numbers(settings)
-        return disc_presets.golf_disc(golf, mass) if golf else disc_presets.ultimate()
+        return disc_presets.stock_disc(golf_numbers(settings), mass)
     curves = _custom_curves(settings)
-    stock = _stock_model(settings)
+    stock = disc_presets.stock_disc(golf_numbers(settings))
     return replace(
         stock,
         curves=curves,
@@ -37,12 +36,6 @@ def model_of(settings: ThrowSettings) -> DiscModel:
         spin_damping=settings.spin_damping,
         spin_roll=settings.spin_roll,
     )
-
-
-def _stock_model(settings: ThrowSettings) -> DiscModel:
-    """Return the stock disc whose size and inertia the throw's disc has."""
-    golf = golf_numbers(settings)
-    return disc_presets.golf_disc(golf) if golf else disc_presets.ultimate()
 
 
 def _custom_curves(settings: ThrowSettings) -> disc_curves.Curves:
@@ -77,7 +70,7 @@ def load_table(settings: ThrowSettings, path: Path) -> str:
         raise Refusal(f"'{path.name}' was not loaded: {cause}") from cause
     if settings.disc not in CUSTOM_DISCS:
         # A table has no size or damping, so the disc keeps those of the stock disc that it was.
-        stock = _stock_model(settings)
+        stock = disc_presets.stock_disc(golf_numbers(settings))
         settings.disc_body = "GOLF" if is_golf_disc(settings) else "ULTIMATE"
         settings.roll_damping = stock.roll_damping
         settings.pitch_damping = stock.pitch_damping

@@ -100,7 +100,6 @@ def _fit_to_shape(settings: ThrowSettings, shape: projectile_shapes.ProjectileSh
     settings.fitted_scale = shape.scale  # after the radius, because setting that clears it
     settings.mass = _PROP_DENSITY * pi / 6 * shape.size**3
     settings.forward = "XYZ"[int(np.ptp(shape.box, axis=0).argmax())]
-    inner_radius = -shape.hull.planes[:, 3].max()
-    if inner_radius < _ROUNDNESS_THRESHOLD * shape.hull.radius:
+    if shape.hull.inner_radius < _ROUNDNESS_THRESHOLD * shape.hull.radius:
         settings.shape = "HULL"
         settings.bounciness = _PROP_BOUNCINESS

@@ -75,7 +75,7 @@ def reshape_disc(mesh: bpy.types.Mesh, golf: FlightNumbers | None, unit: float) 
 
 def _disc_profile(golf: FlightNumbers | None) -> Array:
     """Return (radius, height) points in metres: out under the plate, round the rim, and back over the top."""
-    model = disc_presets.golf_disc(golf) if golf else disc_presets.ultimate()
+    model = disc_presets.stock_disc(golf)
     rim = _golf_rim(golf.speed) if golf else _ULTIMATE_RIM
     radius = model.diameter / 2
     half = model.height / 2

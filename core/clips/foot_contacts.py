@@ -6,7 +6,7 @@
 import numpy as np
 
 from ..math.filters import trend
-from ..math.runs import without_short_runs
+from ..math.runs import debounced
 from ..math.vectors import Array
 from ..rig.gait_profile import GaitProfile
 
@@ -41,9 +41,4 @@ def detect_contacts(heights: Array, speeds: Array, root_speeds: Array, profile: 
     )
     height_threshold = thresholds.height + thresholds.running_height_allowance * running
     contacts = (speeds / speed_threshold) ** 2 + (np.maximum(heights, 0) / height_threshold) ** 2 < 1
-    return np.stack([_debounced(foot) for foot in contacts.T], axis=1)
-
-
-def _debounced(contacts: Array) -> Array:
-    swings = without_short_runs(~contacts, _SHORTEST_SWING)
-    return without_short_runs(~swings, _SHORTEST_CONTACT)
+    return np.stack([debounced(foot, _SHORTEST_SWING, _SHORTEST_CONTACT) for foot in contacts.T], axis=1)

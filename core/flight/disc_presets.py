@@ -151,6 +151,11 @@ def golf_disc(numbers: FlightNumbers, mass: float = _DRIVER_MASS) -> DiscModel:
     )
 
 
+def stock_disc(golf: FlightNumbers | None, golf_mass: float = _DRIVER_MASS) -> DiscModel:
+    """Return the golf disc with these flight numbers, or for None the Ultimate disc."""
+    return golf_disc(golf, golf_mass) if golf else ultimate()
+
+
 def _golf_curves(difference: FlightNumbers) -> Curves:
     """Return the driver's curves, reshaped for flight numbers that differ from its own by this much."""
     driver = interpolate_cubic(_DRIVER)

@@ -33,7 +33,7 @@ class Prop:
 
     @property
     def inner_radius(self) -> float:
-        return float(-self.shape.planes[:, 3].max())
+        return self.shape.inner_radius
 
     @property
     def material(self) -> Material:

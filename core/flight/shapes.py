@@ -102,6 +102,10 @@ class Hull:
     rounding = 0.0
     is_axisymmetric = False
 
+    @property
+    def inner_radius(self) -> float:
+        return float(-self.planes[:, 3].max())
+
     def farthest_from(self, point: Vector) -> float:
         return float(vec.length(self.surface_points - point).max())
 

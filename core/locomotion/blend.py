@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from ..matching.database import poses_at
 from ..matching.plan import Plan
 from ..math.filters import RATE
-from ..math.runs import runs, without_short_runs
+from ..math.runs import debounced, runs
 from ..math.vectors import Array
 from ..rig.skeleton import Motion
 
@@ -39,17 +39,13 @@ def blend_plan(plan: Plan, blend_time: float) -> BlendedPlan:
 
     motion, hips_positions, hips_rotations = poses_at(database, played)
     motion = motion.posed(database.body.hips, hips_positions, hips_rotations)
-    contacts = [_without_flickers(foot) for foot in database.contacts[rows].T]
+    contacts = [debounced(foot, _SHORTEST_SWING, _SHORTEST_CONTACT) for foot in database.contacts[rows].T]
     return BlendedPlan(
         motion=motion.filtered(inertializer.blend_values),
         root_motion=inertializer.blend_steps(database.root_motion[played])[:-1],
         locked=np.stack([_lengthened(foot, _LEAST_LOCKED) for foot in contacts], axis=1),
         on_ground=np.stack([_lengthened(foot, _LEAST_ON_GROUND) for foot in contacts], axis=1),
     )
-
-
-def _without_flickers(contacts: Array) -> Array:
-    return without_short_runs(~without_short_runs(~contacts, _SHORTEST_SWING), _SHORTEST_CONTACT)
 
 
 def _lengthened(contacts: Array, least: int) -> Array:

@@ -43,7 +43,6 @@ _FOOTHOLD_PULL = _Weights(1e6, 1e-6)
 _BRAKING_SPEEDS = 1.2, 3.0  # m/s between which a walker's braking of the foot changes into a runner's
 _PUSH_OFF_FRAMES, _PUSH_OFF_GAIN = 4, 1.5  # for so long after a contact, a foot may accelerate so much harder
 _BRAKING_LEAD = 0.4  # frames before a contact by which the foot is at rest
-_DIRECTION_BLUR = 0.2  # s over which the direction of movement is taken
 _SLOWEST_REACHING = 0.3  # m/s; below this, scaling the stride moves the feet less and less
 _BODY_HEIGHT_BLUR = 0.13  # s
 
@@ -144,7 +143,7 @@ def _braked(foot: FootContacts, root: RootTrack, profile: GaitProfile) -> Array:
 
 def _stride_scaled(ball: Array, root: RootTrack) -> Array:
     """Return a ball's x and y from the root, scaled with the stride along the direction of movement."""
-    direction = blur(np.r_[root.steps, root.steps[-1:]][:, :2], _DIRECTION_BLUR) * RATE
+    direction = root.smooth_steps * RATE
     direction /= np.maximum(vec.length(direction), _SLOWEST_REACHING)[:, None]
     return ball[:, :2] + direction * ((root.stride_scale - 1) * vec.dot(ball[:, :2], direction))[:, None]
 

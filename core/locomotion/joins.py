@@ -9,7 +9,7 @@ from ..math import quaternions as quat
 from ..math import vectors as vec
 from ..math.filters import smoothstep
 from ..math.vectors import Array, rotate_z
-from ..rig.body import BodyPlan, heading
+from ..rig.body import LEFTWARD, BodyPlan, heading
 from ..rig.ik import knee_hinge, solve_legs
 from ..rig.skeleton import Motion
 from ..synthesis.posing import breathing
@@ -21,7 +21,6 @@ _MASK_TIME = 0.25  # s, for an action on part of the body
 _SETTLING_TIME = 0.3  # s of standing beyond a whole-body action and its cross-fades
 _STEP_HEIGHT = 0.04  # m, of a foot that steps across from one motion's stance to the other's
 _IK_FADE = 12  # the leg solver fades in and out within a twelfth of a cross-fade
-_LEFT = np.array([0.0, 1.0, 0.0])  # of a body at heading zero
 
 
 def wait_for(seconds: float) -> float:
@@ -49,7 +48,7 @@ def joined_up(walk: Walk) -> Motion:
     result = _held(walk.motion, frames)
 
     if joins.entry_frames and not joins.entry:
-        left = rotate_z(_LEFT, heading(walk.motion, body.legs)[0])
+        left = rotate_z(LEFTWARD, heading(walk.motion, body.legs)[0])
         result = breathing(result, body, frames / rate, smoothstep(-frames / (JOIN_TIME * rate)), left)
     for gesture in joins.gestures:
         result = _with_gesture(result, frames, walk, gesture)
@@ -129,7 +128,7 @@ def _cross_faded(one: Motion, other: Motion, body: BodyPlan, progress: Array, st
         lift = np.minimum(vec.length(end - start), _STEP_HEIGHT) * np.sqrt(4 * share * (1 - share))
         balls.append(_between(start, end, share) + lift[:, None] * [0, 0, 1])
         soles.append(_between(one.world(leg.ankle)[1], other.world(leg.ankle)[1], share))
-    left = rotate_z(_LEFT, heading(faded, body.legs))
+    left = rotate_z(LEFTWARD, heading(faded, body.legs))
     hinges = [knee_hinge(faded, leg, left) for leg in body.legs]
     planted = solve_legs(faded, body.legs, balls, soles, hinges, np.ones((one.frames, len(body.legs))))
     return _mixed(faded, planted, np.clip(_IK_FADE * np.minimum(progress, 1 - progress), 0, 1))

@@ -24,6 +24,7 @@ _TURN_AS_DISTANCE = 0.15  # m per radian; stepping round hides a correction as w
 _STANDING_AS_DISTANCE = 1e-4  # m per frame, so that the distance moved always grows
 _SWAY_BLUR = 0.3  # s; enough to average a step out of the path's heading and the hips' sway
 _GAIT_BLUR = 0.2  # s over which a walk's footwork changes into a run's
+_DIRECTION_BLUR = 0.2  # s over which the direction of movement is taken
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,7 @@ class RootTrack:
     positions: Array  # on the path
     headings: Array
     steps: Array  # the clips' own root motion to each next frame
+    smooth_steps: Array  # their x and y, blurred, with a row for each frame: the direction of movement
     stride_scale: Array
     gradient: Array  # of the ground along the path, as (x, y)
     running: Array  # from 0 to 1
@@ -50,6 +52,7 @@ def warp_root(trajectory: Trajectory, blended: BlendedPlan, body: BodyPlan) -> R
         positions=positions,
         headings=headings,
         steps=steps,
+        smooth_steps=blur(np.r_[steps, steps[-1:]][:, :2], _DIRECTION_BLUR),
         stride_scale=trajectory.stride_scale,
         gradient=rotate_z(slopes[:, None] * [1, 0], path.heading(distance)),
         running=blur(trajectory.running, _GAIT_BLUR),

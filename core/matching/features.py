@@ -16,7 +16,7 @@ from ..errors import Refusal
 from ..math import quaternions as quat
 from ..math.filters import RATE, accumulate, derivative
 from ..math.vectors import Array, rotate_z, to_complex
-from ..rig.body import BodyPlan, heading
+from ..rig.body import FORWARD, BodyPlan, heading
 from ..rig.skeleton import Motion
 from .schema import Channel, Kind
 
@@ -136,7 +136,7 @@ def _bones_of(channel: Channel, motion: Motion, body: BodyPlan) -> Sequence[int]
 def _facings(bone: int, motion: Motion, body: BodyPlan, frames: Array) -> Array:
     """Return the world directions of the axis of a bone that points forward at rest."""
     rest = motion.skeleton.rest
-    forward = rotate_z(np.array([1.0, 0, 0]), heading(rest, body.legs)[0])
+    forward = rotate_z(FORWARD, heading(rest, body.legs)[0])
     from_rest = quat.multiply(motion.world(bone)[1][frames], quat.inverse(rest.world(bone)[1]))
     return quat.rotate(from_rest, forward)
 

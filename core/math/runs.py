@@ -19,6 +19,11 @@ def without_short_runs(mask: Array, frames: int) -> Array:
     return result
 
 
+def debounced(mask: Array, shortest_gap: int, shortest_run: int) -> Array:
+    """Return the mask with its short gaps filled, and then its short runs cleared."""
+    return without_short_runs(~without_short_runs(~mask, shortest_gap), shortest_run)
+
+
 def distinct_rows(rows: Array) -> tuple[Array, Array]:
     """Return the distinct rows, and each row's index among them."""
     # Most rows repeat the one before, so only the changes are sorted.

@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from ..math import quaternions as quat
 from ..math import vectors as vec
-from ..math.filters import smoothstep
+from ..math.filters import blur, smoothstep
 from ..math.vectors import Array
 from .body import UP, Leg
 from .skeleton import Motion
@@ -19,6 +19,8 @@ _REACH_GAIN = 0.6  # the share of the way from its animated extension to that wh
 _HARD_REACH = 0.9999  # of the leg's length; never exceeded
 _KNEE_BLUR = 0.05  # s over which a change in the knee's bend is smoothed
 _HINGE_BIAS = 0.01  # the weight of the default knee axis, against the sine of the knee's bend
+
+_LOAD_BLUR, _LOAD_GAIN = 0.05, 2.5  # s; a gain that makes a foot's load full on a contact's first frame
 
 # Lowering the hips:
 _LEAST_HEEL_LIFT = 0.005  # m of reach that a heel always gives first
@@ -193,6 +195,11 @@ def _two_bone_ik(motion: Motion, leg: Leg, target: Array, span: Array, hinge: Ar
     swing = quat.between(thigh + quat.rotate(bend, shin), target - hip)
     motion = motion.posed(leg.thigh, rotation=quat.multiply(swing, thigh_rotation))
     return motion.posed(leg.knee, rotation=quat.multiply(swing, quat.multiply(bend, knee_rotation)))
+
+
+def load_ramps(contacts: Array) -> Array:
+    """Return (frames, legs) contacts eased in and out. Capped at one, that is the `load` of `solve_legs`."""
+    return _LOAD_GAIN * blur(contacts, _LOAD_BLUR)
 
 
 def knee_hinge(motion: Motion, leg: Leg, left: Array) -> Array:

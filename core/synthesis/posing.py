@@ -8,12 +8,11 @@ from ..math import quaternions as quat
 from ..math import vectors as vec
 from ..math.filters import RATE, blur, derivative, smoothstep
 from ..math.vectors import Array, rotate_z
-from ..rig.body import BodyPlan
-from ..rig.ik import knee_hinge, solve_legs
+from ..rig.body import LEFTWARD, BodyPlan
+from ..rig.ik import knee_hinge, load_ramps, solve_legs
 from ..rig.skeleton import Motion, joined
 from .feet import FootMotion, foot_motion
 from .performer import Performer
-from .stances import LEFT_AXIS
 from .stepping import Steps
 
 BREATH = 4.0  # s
@@ -31,7 +30,6 @@ _SWING_BLUR = 0.08  # s
 _WEIGHT_SHIFT, _WEIGHT_SHIFT_BLUR = 0.03, 0.15  # m toward the standing foot while stepping on the spot; s
 _LEAN, _LEAN_BLUR = 0.025, 0.2  # rad for each m/s² of acceleration; s
 _TIPTOE, _TRAILING = 0.04, 0.15  # m of a leg's reach that may come from its heel, once it is so many m behind the hips
-_LOAD_BLUR, _LOAD_GAIN = 0.05, 2.5  # s; a gain that makes a foot's load full on a contact's first frame
 
 # The height of a walker's hips:
 _DEEPEST_DIP, _DIP_BLUR = 0.06, 0.06  # m by which they drop between steps, unless the legs cannot reach otherwise; s
@@ -55,15 +53,15 @@ def synthesize(performer: Performer, root: Array, steps: list[Steps], phases: Ar
 
     hips, rotation = motion.world(body.hips)
     weight_shift = _WEIGHT_SHIFT * (1 - striding) * blur(on_ground @ body.leg_sides, _WEIGHT_SHIFT_BLUR)
-    hips = root * [1, 1, 0] + rotate_z(hips + np.outer(weight_shift, LEFT_AXIS), root[:, 2])
+    hips = root * [1, 1, 0] + rotate_z(hips + np.outer(weight_shift, LEFTWARD), root[:, 2])
     lean = quat.about(1, _LEAN * blur(derivative(speeds), _LEAN_BLUR) * cycle.direction.real)
     motion = motion.posed(body.hips, hips, quat.multiply(quat.multiply(quat.about(2, root[:, 2]), lean), rotation))
     if not cycle.runs:
         motion = _vaulting(performer, motion, feet, striding, swing)
 
     balls, soles = [foot.ball for foot in feet], [foot.rotation for foot in feet]
-    hinges = [knee_hinge(cycle.poses, leg, LEFT_AXIS) for leg in body.legs]
-    load = np.minimum(_LOAD_GAIN * blur(on_ground, _LOAD_BLUR), 1)
+    hinges = [knee_hinge(cycle.poses, leg, LEFTWARD) for leg in body.legs]
+    load = np.minimum(load_ramps(on_ground), 1)
     # A foot that trails goes on tiptoe, so that the hips need not sink.
     ahead = rotate_z(np.stack(balls, axis=1) - motion.world(body.hips)[0][:, None], -root[:, 2:])[..., 0]
     return solve_legs(
@@ -72,7 +70,7 @@ def synthesize(performer: Performer, root: Array, steps: list[Steps], phases: Ar
 
 
 def breathing(
-    motion: Motion, body: BodyPlan, times: Array, depth: Array | float = 1.0, left: Array = LEFT_AXIS
+    motion: Motion, body: BodyPlan, times: Array, depth: Array | float = 1.0, left: Array = LEFTWARD
 ) -> Motion:
     """Return a motion with its chest rising and falling under a level head. `left` is the body's left in the world."""
     skeleton, breath = motion.skeleton, (depth * np.sin(2 * np.pi * times / BREATH))[:, None]

@@ -6,11 +6,11 @@ from ..matching.database import Database, poses_at
 from ..math import quaternions as quat
 from ..math import vectors as vec
 from ..math.vectors import Array
+from ..rig.body import LEFTWARD
 from ..rig.ik import knee_hinge, solve_legs
 from ..rig.skeleton import Motion
 from .gait_cycle import GaitCycle
 
-LEFT_AXIS = np.array([0.0, 1.0, 0.0])  # of a body that faces +x
 _STRAIGHT = 0.993  # of a leg's length, when it stands at ease
 _UPRIGHT = 0.95  # of a leg's length; a walker who stays below this is crouching, and stands so too
 _HEELS_BACK = 0.02  # m from the hip joints to the ankles, so that the weight is over the feet
@@ -41,7 +41,7 @@ def from_cycle(cycle: GaitCycle) -> Motion:
     rise = (_STRAIGHT - extension) * length if extension > _UPRIGHT else 0.0
     hips = np.array([[0, 0, hips[0, 2] + rise]])
 
-    hinges = [knee_hinge(cycle.poses, leg, LEFT_AXIS) for leg in body.legs]
+    hinges = [knee_hinge(cycle.poses, leg, LEFTWARD) for leg in body.legs]
     soles, load = [foot.flat_rotation[None] for foot in cycle.feet], np.ones((1, len(body.legs)))
     for _ in range(_IK_ROUNDS):
         pose = solve_legs(pose.posed(body.hips, hips), body.legs, balls, soles, hinges, load)

@@ -10,7 +10,7 @@ from ...math.filters import RATE, blur, derivative
 from ...math.vectors import Array, rotate_z
 from ...rig import mannequin
 from ...rig.body import LEFT, LEFTWARD, RIGHT
-from ...rig.ik import solve_legs
+from ...rig.ik import load_ramps, solve_legs
 from ...rig.skeleton import Motion
 from .feet import Foot
 from .root import RootTrack
@@ -30,7 +30,6 @@ class _Blur:
     gaze = 0.3
     elbow = 0.15
     toe = 0.06
-    load = 0.05
 
 
 class _Lean:
@@ -86,10 +85,9 @@ class _Arm:
 
 
 class _Leg:
-    """Gains on a foot's blurred load, which is then capped at 1."""
+    """A gain on a foot's blurred load, which is then capped at 1."""
 
     toe_gain = 2  # for keeping the toes flat as the heel rises
-    load_gain = 2.5  # for the IK
 
 
 class _Drivers(NamedTuple):
@@ -119,8 +117,8 @@ def posed_mannequin(root: RootTrack, feet: dict[int, Foot]) -> Motion:
     legs = mannequin.legs(skeleton)
     soles = [feet[leg.side].rotation for leg in legs]
     balls = [feet[leg.side].ankle + quat.rotate(feet[leg.side].rotation, leg.ball(skeleton)) for leg in legs]
-    load = blur(np.stack([feet[leg.side].load for leg in legs], axis=1), _Blur.load)
-    return solve_legs(motion, legs, balls, soles, [LEFTWARD] * len(legs), np.minimum(_Leg.load_gain * load, 1))
+    load = load_ramps(np.stack([feet[leg.side].load for leg in legs], axis=1))
+    return solve_legs(motion, legs, balls, soles, [LEFTWARD] * len(legs), np.minimum(load, 1))
 
 
 def _drivers(root: RootTrack, left: Foot, right: Foot) -> _Drivers:

@@ -8,12 +8,11 @@ from ...math import vectors as vec
 from ...math.filters import smoothstep
 from ...math.runs import runs
 from ...math.vectors import Array, to_complex
-from ...rig.body import Leg
+from ...rig.body import UP, Leg
 from ...rig.skeleton import Motion
 from ..footsteps import FootTrack
 from .context import PassContext
 
-_UP = np.array([0.0, 0.0, 1.0])
 _STEEPEST_FOOT = 1.5  # drop per metre from the ankle to the ball, in a foot that rests flat
 _GRIP_HEIGHT = 0.025  # m; toes are laid flat as the ball of a planted foot comes down through this
 _MOST_BEND, _MOST_TWIST = 1.0, 0.25  # rad
@@ -51,7 +50,7 @@ def _lay_toe(motion: Motion, context: PassContext, leg: Leg, foot: FootTrack, pl
     toes = quat.multiply(toes, quat.about(1, -bend))
 
     # Hold them flat, at one heading, through each contact.
-    headings = np.unwrap(np.angle(to_complex(np.cross(left, _UP))))
+    headings = np.unwrap(np.angle(to_complex(np.cross(left, UP))))
     held = headings.copy()
     for start, stop in runs(planted).tolist():
         held[start:stop] = headings[(start + stop) // 2]
