@@ -10,7 +10,7 @@ from ...core.math import vectors as vec
 from ...core.math.vectors import Array
 from ...core.rig.skeleton import Motion
 from .. import keys, versions
-from . import rigify, rigs
+from . import bodies, rigify, rigs
 from .rigify import BoneChannels
 
 _REST_ROTATION = 1e-4  # a bone is at rest if its quaternion's x, y and z stay within this
@@ -43,7 +43,7 @@ def write_motion(
     """
     stance = rigs.stance(rig)
     motion = motion.transformed(quat.inverse(vec.unit(stance.tilt)), 1 / stance.scale)
-    motion = replace(motion, skeleton=rigs.read_rest_pose(rig).skeleton)
+    motion = replace(motion, skeleton=bodies.rest_pose(rig).skeleton)
     if rigify.is_rigify(rig):
         channels = rigify.control_channels(rig, motion)
         switches = rigify.switches(rig)

@@ -20,7 +20,7 @@ from ...core.rig.skeleton import Motion
 from .. import Job, finish, scene
 from ..formats import FORMAT
 from ..subjects import clip_owner
-from . import actions, clip_files, rigs, sampling
+from . import actions, bodies, clip_files, rigs, sampling
 
 _ONLY_A_POSE = "it holds a single pose, not a motion"
 _LONGEST_BONE = 1e3  # leg lengths; a longer one means a damaged file
@@ -93,15 +93,15 @@ def _add_clips(
     batch = [clip for _, clip in loaded]
     owner = clip_owner(rig) if rig else rigs.create_rig(context, "Character", rest_pose_from(batch))
     source_rigs = [owner, *(clip.source for clip in owner.arcstride_character.clips if clip.source)]
-    rest_poses = {source: rigs.placed_rest_pose(source) for source in dict.fromkeys(source_rigs)}
+    rest_poses = {source: bodies.placed_rest_pose(source) for source in dict.fromkeys(source_rigs)}
     written = []
     for index, (name, clip) in enumerate(loaded):
         yield _READING_SHARE + (1 - _READING_SHARE) * index / len(loaded), f"Writing {name}"
         source = next((each for each, rest in rest_poses.items() if is_same_rig(clip.motion, clip.body, rest)), None)
         if source is None:
-            rigs.body_of(owner)  # refuses a character that clips cannot be retargeted to
+            bodies.body_of(owner)  # refuses a character that clips cannot be retargeted to
             source = rigs.create_rig(context, f"{name} Skeleton", rest_pose_from(batch[index:]), hidden=True)
-            rest_poses[source] = rigs.placed_rest_pose(source)
+            rest_poses[source] = bodies.placed_rest_pose(source)
         action = write_clip(context, source, name, retarget_same_rig(clip.motion, clip.body, rest_poses[source]))
         written.append((action, source))
     for (action, source), clip in zip(written, batch, strict=True):
@@ -130,7 +130,7 @@ def add_action(context: bpy.types.Context, rig: bpy.types.Object, action: bpy.ty
         return
     fps = scene.frame_rate(context.scene)
     try:
-        motion = sampling.read_motion(players[0], rigs.read_rest_pose(players[0]).skeleton, action, fps, fps)
+        motion = sampling.read_motion(players[0], bodies.rest_pose(players[0]).skeleton, action, fps, fps)
         if motion.frames < 2:
             raise Refusal(_ONLY_A_POSE)
         (clip,) = upright([motion], z_up=True)

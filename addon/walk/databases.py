@@ -26,7 +26,7 @@ from .. import Job, caches, finish
 from ..keys import ActionKeys
 from ..settings import fields
 from ..subjects import clip_owner
-from . import database_settings, paths, rigs, sampling
+from . import bodies, database_settings, paths, rigs, sampling
 from .database_settings import ClipSettings
 
 # Keys that were read for a fingerprint and are still to be sampled, by action and source rig.
@@ -147,7 +147,7 @@ def _rig_fingerprint(rig: bpy.types.Object) -> int:
         (bone.name, bone.parent and bone.parent.name, bone.rotation_mode, bone.bone.use_connect)
         for bone in rig.pose.bones
     )
-    mapping = tuple(rigs.mapping(rig).items())
+    mapping = tuple(bodies.mapping(rig).items())
     return hash((rigs.rest_matrices(rig).tobytes(), bones, tuple(stance.tilt), stance.scale, mapping))
 
 
@@ -185,16 +185,16 @@ def _building(
     ]
     if all(clip.motion.frames < SHORTEST_SEGMENT for clip in clips):
         yield 0.0, "Fitting the starter clips"
-        clips += fallback.retargeted(rigs.placed_rest_pose(rig).skeleton, rigs.body_of(rig))
+        clips += fallback.retargeted(bodies.placed_rest_pose(rig).skeleton, bodies.body_of(rig))
     # Clips are retargeted to the body plan of the rest pose, so the database must use that one. The one found from
     # the clips could differ, if they only sit or swim.
     is_retargeted = any(
         fingerprint.needs_conversion and _source_rig(rig, clip).data != rig.data
         for fingerprint, clip in zip(inputs.fingerprints, clips_in_use(rig), strict=True)
     )
-    body = rigs.body_of(rig) if is_retargeted else None
+    body = bodies.body_of(rig) if is_retargeted else None
     try:
-        built = database.build(clips, inputs.schema, previous and previous.database, rigs.mapping(rig), body)
+        built = database.build(clips, inputs.schema, previous and previous.database, bodies.mapping(rig), body)
     except Refusal as cause:
         raise Refusal(f"no database was built for '{rig.name}': {cause}") from cause
     return CachedDatabase(inputs, motions, built)
@@ -222,7 +222,7 @@ def _clip_reader(
     source_rig: bpy.types.Object, rig: bpy.types.Object, needs_conversion: bool
 ) -> Callable[[Any, ActionKeys | None], Motion]:
     """Return a function that samples a clip of the source rig as a motion of `rig`, at `RATE`."""
-    skeleton = rigs.read_rest_pose(source_rig).skeleton
+    skeleton = bodies.rest_pose(source_rig).skeleton
     convert = _converter(source_rig, rig) if needs_conversion else None
 
     def read(clip: Any, action_keys: ActionKeys | None) -> Motion:
@@ -242,8 +242,8 @@ def _converter(source_rig: bpy.types.Object, rig: bpy.types.Object) -> Callable[
         source, target = rigs.stance(source_rig), rigs.stance(rig)
         rotation = vec.unit(quat.multiply(target.tilt, quat.inverse(source.tilt)))
         return lambda motion: motion.transformed(rotation, target.scale / source.scale)
-    source_body = rigs.body_of(source_rig)
-    skeleton, body = rigs.placed_rest_pose(rig).skeleton, rigs.body_of(rig)
+    source_body = bodies.body_of(source_rig)
+    skeleton, body = bodies.placed_rest_pose(rig).skeleton, bodies.body_of(rig)
     return lambda motion: retarget(motion, source_body, skeleton, body)
 
 
@@ -261,7 +261,7 @@ def fill_schema(character: Any) -> None:
 def fill_mapping(rig: bpy.types.Object) -> None:
     """Fill in the bone map with the bones that are found for each role, to be checked and edited."""
     has_own_clips = clip_owner(rig) == rig and any(not clip.source for clip in clips_in_use(rig))
-    body = current(rig).body if has_own_clips else rigs.body_of(rig)
-    names = rigs.read_rest_pose(rig).skeleton.names
+    body = current(rig).body if has_own_clips else bodies.body_of(rig)
+    names = bodies.rest_pose(rig).skeleton.names
     for role, bone in body.roles.items():
         setattr(rig.arcstride_character.bones, role, "" if bone is None else names[bone])

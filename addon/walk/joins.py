@@ -9,7 +9,7 @@ from ...core.locomotion.request import Gesture, Joins
 from ...core.matching.database import Database
 from ...core.math.vectors import Array
 from ...core.rig.skeleton import Motion
-from . import actions, rigs, sampling
+from . import actions, bodies, rigs, sampling
 
 
 def read(rig: bpy.types.Object, database: Database, fps: float) -> Joins:
@@ -18,7 +18,7 @@ def read(rig: bpy.types.Object, database: Database, fps: float) -> Joins:
     waiting = character.delay if has_ends and character.starts_standing else 0
     if not (character.entry or character.exit or any(waypoint.action for waypoint in character.waypoints)):
         return Joins(entry_frames=waiting)
-    skeleton = rigs.read_rest_pose(rig).skeleton
+    skeleton = bodies.rest_pose(rig).skeleton
 
     def sampled(action: bpy.types.Action, frames: Array | None = None) -> Motion:
         if not actions.animated_bones(action, rig):

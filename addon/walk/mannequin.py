@@ -13,7 +13,7 @@ from ...core.rig import mannequin
 from ...core.rig.anatomy import find_body
 from ...core.rig.retarget import retarget_same_rig
 from .. import props, scene
-from . import clips, rigs
+from . import bodies, clips, rigs
 
 _INTO_RIG = quat.about(2, -np.pi / 2)  # the core's mannequin faces +x, and a rig faces -y
 _RING_POINTS = 16  # round a capsule
@@ -29,7 +29,7 @@ def add_mannequin(context: bpy.types.Context) -> bpy.types.Object:
     body = find_body(walk)
     rig = rigs.create_rig(context, "Mannequin", rest_pose_from([Upright(walk, body, "")]))
     rig.data.display_type = "STICK"
-    figure = rigs.placed_rest_pose(rig)
+    figure = bodies.placed_rest_pose(rig)
     for name, motion in motions.items():
         action = clips.write_clip(context, rig, name, retarget_same_rig(motion, body, figure))
         clips.list_clip(context, rig, action, found="Procedural")

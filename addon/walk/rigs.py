@@ -15,9 +15,6 @@ from ...core.errors import Refusal
 from ...core.math import quaternions as quat
 from ...core.math import vectors as vec
 from ...core.math.vectors import Array
-from ...core.rig.anatomy import find_body, stands
-from ...core.rig.body import BodyPlan
-from ...core.rig.roles import ROLES
 from ...core.rig.skeleton import Motion, RestPose, Skeleton
 from .. import scene, tracks
 from . import rigify
@@ -53,24 +50,6 @@ def _hierarchy(rig: bpy.types.Object) -> dict[str, str | None]:
         ordered[name] = parents[name]
         pending += reversed(children.get(name, []))
     return ordered
-
-
-def mapping(rig: bpy.types.Object) -> dict[str, str]:
-    """Return the bones that the artist has chosen, by role."""
-    bones = rig.arcstride_character.bones
-    return {role: name for role in ROLES if (name := getattr(bones, role))}
-
-
-def body_of(rig: bpy.types.Object) -> BodyPlan:
-    """Return the body plan found from the rest pose alone, which is the one used for retargeting."""
-    try:
-        skeleton = placed_rest_pose(rig).skeleton
-        body = find_body(skeleton.rest, mapping(rig))
-        if not stands(skeleton, body):
-            raise Refusal("its rest pose does not stand upright")
-    except Refusal as cause:
-        raise Refusal(f"clips cannot be retargeted to or from '{rig.name}': {cause}") from cause
-    return body
 
 
 def stance(rig: bpy.types.Object) -> Stance:
@@ -119,13 +98,6 @@ def read_rest_pose(rig: bpy.types.Object) -> RestPose:
     tips = np.array([(0, bone.length, 0) for bone in bones])
     skeleton = Skeleton(tuple(hierarchy), tuple(parents), local[:, :3, 3], quat.from_matrix(local[:, :3, :3]), tips)
     return RestPose(skeleton, np.array([bone.get(_JOINT_AXES, quat.IDENTITY)[:] for bone in bones]))
-
-
-def placed_rest_pose(rig: bpy.types.Object) -> RestPose:
-    """Return the rest pose in character space."""
-    figure = read_rest_pose(rig)
-    tilt, _, scale = stance(rig)
-    return RestPose(figure.skeleton.rest.transformed(vec.unit(tilt), scale).skeleton, figure.joint_axes)
 
 
 def create_rig(context: bpy.types.Context, name: str, figure: RestPose, hidden: bool = False) -> bpy.types.Object:

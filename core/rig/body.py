@@ -1,7 +1,7 @@
 """A body plan: which bones of a skeleton are the trunk and the limbs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -86,6 +86,7 @@ class BodyPlan:
     twins: tuple[int, ...]  # each bone's counterpart on the other side: itself on the midline, -1 if none
     leg_length: float
     gait: GaitProfile = HUMAN
+    unsure: frozenset[str] = field(default=frozenset(), compare=False)  # the roles that the evidence left in doubt
 
     @property
     def hands(self) -> tuple[int, ...]:

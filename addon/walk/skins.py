@@ -1,0 +1,76 @@
+"""Reads the meshes that an armature carries, as they are at rest."""
+
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+
+from ...core.math.vectors import Array
+from ...core.rig.skin import Skin
+
+
+class RestMeshes:
+    """The vertices of a rig's meshes in armature space. Positions are read at once, and weights only on request,
+    because Blender gives those one vertex at a time."""
+
+    def __init__(self, rig: bpy.types.Object) -> None:
+        self._rig = rig
+        self._parts = _parts(rig)
+        points = [_rest_points(rig, part) for part in self._parts]
+        self._starts = np.cumsum([0, *map(len, points)])
+        self.points = np.concatenate([np.zeros((0, 3)), *points])
+
+    def skin(self, vertices: Array, bone_names: Sequence[str]) -> Skin:
+        """Return these vertices with their weights on the named bones, leaving out any that none of them carries."""
+        weights = np.zeros((len(vertices), len(bone_names)))
+        columns = {name: index for index, name in enumerate(bone_names)}
+        part_indices = np.searchsorted(self._starts, vertices, side="right") - 1
+        for index in np.unique(part_indices):
+            part, rows = self._parts[index], np.flatnonzero(part_indices == index)
+            holder = _holder(part, self._rig)
+            if _is_skinned(part, self._rig):
+                by_group = [self._column(group.name, columns, deforming=True) for group in part.vertex_groups]
+                own = part.data.vertices
+                for row, vertex in zip(rows.tolist(), (vertices[rows] - self._starts[index]).tolist(), strict=True):
+                    for member in own[vertex].groups:
+                        if member.group < len(by_group) and (column := by_group[member.group]) is not None:
+                            weights[row, column] += member.weight
+            elif holder and (column := self._column(holder.parent_bone, columns, deforming=False)) is not None:
+                weights[rows, column] = 1
+        totals = weights.sum(axis=1)
+        return Skin(self.points[vertices[totals > 0]], weights[totals > 0] / totals[totals > 0, None])
+
+    def _column(self, name: str, columns: dict[str, int], deforming: bool) -> int | None:
+        """Return the column of a bone, or of its nearest ancestor that has one."""
+        bone = self._rig.data.bones.get(name)
+        if not bone or (deforming and not bone.use_deform):
+            return None
+        return next((columns[each.name] for each in (bone, *bone.parent_recursive) if each.name in columns), None)
+
+
+def _parts(rig: bpy.types.Object) -> list[bpy.types.Object]:
+    """Return the meshes that are skinned to the rig or parented to its bones. Those hidden from renders are spares."""
+    meshes = (item for item in bpy.data.objects if item.type == "MESH" and not item.hide_render)
+    return [item for item in meshes if (_holder(item, rig) or _is_skinned(item, rig)) and item.users_collection]
+
+
+def _is_skinned(item: bpy.types.Object, rig: bpy.types.Object) -> bool:
+    modified = any(modifier.type == "ARMATURE" and modifier.object == rig for modifier in item.modifiers)
+    return bool(item.vertex_groups) and (modified or (item.parent == rig and item.parent_type == "ARMATURE"))
+
+
+def _holder(item: bpy.types.Object, rig: bpy.types.Object) -> bpy.types.Object | None:
+    """Return the object, this one or an ancestor, that is parented to one of the rig's bones."""
+    while item.parent and item.parent != rig:
+        item = item.parent
+    return item if item.parent and item.parent_type == "BONE" and item.parent_bone in rig.data.bones else None
+
+
+def _rest_points(rig: bpy.types.Object, part: bpy.types.Object) -> Array:
+    matrix = rig.matrix_world.inverted_safe() @ part.matrix_world
+    if holder := _holder(part, rig):
+        bone = rig.pose.bones[holder.parent_bone]
+        matrix = bone.bone.matrix_local @ bone.matrix.inverted_safe() @ matrix
+    points = np.empty((len(part.data.vertices), 3), np.float32)
+    part.data.vertices.foreach_get("co", points.ravel())
+    return points @ np.array(matrix, float)[:3, :3].T + matrix.translation[:]
