@@ -1,16 +1,15 @@
 """Writes a motion or a pose as a new action. `sampling` reads one back."""
 
-from dataclasses import replace
-
 import bpy
 import numpy as np
 
 from ...core.math import quaternions as quat
 from ...core.math import vectors as vec
 from ...core.math.vectors import Array
+from ...core.rig.reparenting import reparented
 from ...core.rig.skeleton import Motion
 from .. import keys, versions
-from . import bodies, rigify, rigs
+from . import rigify, rigs
 from .rigify import BoneChannels
 
 _REST_ROTATION = 1e-4  # a bone is at rest if its quaternion's x, y and z stay within this
@@ -39,11 +38,14 @@ def write_motion(
 ) -> bpy.types.Action:
     """Return a new action for a motion in character space (see `rigs`).
 
-    Bones that stay at rest get no keys, except those from the root down to the bone `complete`.
+    Its bones are matched by name, whatever their hierarchy. Those that stay at rest get no keys, except from the root
+    down to the bone `complete`.
     """
     stance = rigs.stance(rig)
     motion = motion.transformed(quat.inverse(vec.unit(stance.tilt)), 1 / stance.scale)
-    motion = replace(motion, skeleton=bodies.rest_pose(rig).skeleton)
+    skeleton = rigs.read_rest_pose(rig).skeleton
+    complete = None if complete is None else skeleton.names.index(motion.skeleton.names[complete])
+    motion = reparented(motion, skeleton)
     if rigify.is_rigify(rig):
         channels = rigify.control_channels(rig, motion)
         switches = rigify.switches(rig)
@@ -104,7 +106,12 @@ def _moved_by_unconnected_bones(rig: bpy.types.Object, motion: Motion, hips: int
             ancestor = next(link for link in reversed(skeleton.chain(bone)) if not connected[link])
             position = motion.world(bone)[0]
             shift = position - motion.point(parent, skeleton.offsets[bone])
-            motion = motion.posed(ancestor, motion.world(ancestor)[0] + shift).posed(bone, position)
+            links = skeleton.chain(parent)[len(skeleton.chain(ancestor)) - 1 :]
+            branches = [child for link in links for child in skeleton.children[link] if not connected[child]]
+            moved = motion.posed(ancestor, motion.world(ancestor)[0] + shift).posed(bone, position)
+            for branch in branches:
+                moved = moved.posed(branch, motion.world(branch)[0])
+            motion = moved
     return motion
 
 

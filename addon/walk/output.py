@@ -76,7 +76,7 @@ def write(
     action[stamps.PATH_CHECKSUM] = str(animation.path_checksum)
     ownership.claim(action)
 
-    trunk = rigify.TRUNK if rigify.is_rigify(rig) else _chain_names(animation, [hips])
+    trunk = rigify.TRUNK if rigify.is_rigify(rig) else _chain_names(rig, animation, [hips])
     return KeyedWalk(
         action=action,
         replacement=replaces,
@@ -87,10 +87,11 @@ def write(
     )
 
 
-def _chain_names(animation: Animation, bones: Sequence[int]) -> list[str]:
-    """Return the names of some bones and of all that they hang from, each once."""
+def _chain_names(rig: bpy.types.Object, animation: Animation, bones: Sequence[int]) -> list[str]:
+    """Return the names of some bones and of all that they hang from, in the body or in the armature, each once."""
     skeleton = animation.motion.skeleton
-    return list(dict.fromkeys(skeleton.names[link] for bone in bones for link in skeleton.chain(bone)))
+    links = [rig.data.bones[skeleton.names[link]] for bone in bones for link in skeleton.chain(bone)]
+    return list(dict.fromkeys(each.name for link in links for each in (*reversed(link.parent_recursive), link)))
 
 
 def _body_bones(rig: bpy.types.Object, animation: Animation, curves: Any) -> dict[str, str]:
@@ -100,7 +101,7 @@ def _body_bones(rig: bpy.types.Object, animation: Animation, curves: Any) -> dic
             rig
         )
     else:
-        names = _chain_names(animation, animation.body.extremities)
+        names = _chain_names(rig, animation, animation.body.extremities)
     return {actions.prefix(name): name for name in sorted(names)}
 
 
@@ -112,8 +113,8 @@ def _posed_scales(rig: bpy.types.Object, animation: Animation) -> set[str]:
     if rigify.is_rigify(rig):
         names, leg_names = rigify.CARRIERS, set()
     else:
-        names = _chain_names(animation, [leg.ankle for leg in animation.body.legs])
-        leg_names = set(names).difference(_chain_names(animation, [animation.body.hips]))
+        names = _chain_names(rig, animation, [leg.ankle for leg in animation.body.legs])
+        leg_names = set(names).difference(_chain_names(rig, animation, [animation.body.hips]))
     keyed, found = stack.keyed_paths(rig), set()
     for name in names:
         path = actions.prefix(name) + "scale"
@@ -169,7 +170,7 @@ def _check(rig: bpy.types.Object, animation: Animation, path_matrices: Array) ->
     else:
         # The object's scale is taken as even, so whatever unevenness it has is allowed for.
         scales = np.linalg.svd(np.array(rig.matrix_world)[:3, :3], compute_uv=False)
-        bones, tolerance = _chain_names(animation, joints), _PLAYED_TOLERANCE + np.ptp(scales) / scales.max()
+        bones, tolerance = _chain_names(rig, animation, joints), _PLAYED_TOLERANCE + np.ptp(scales) / scales.max()
     hips, ankle = motion.skeleton.rest.positions(joints[:2])[0]
     leg_length = float(vec.length(ankle - hips))
     return playback.Check(rig, first, first + motion.frames - 1, wanted, played, leg_length * tolerance, bones)

@@ -10,6 +10,7 @@ from ...core.errors import Refusal
 from ...core.math import quaternions as quat
 from ...core.math import vectors as vec
 from ...core.math.vectors import Array
+from ...core.rig.reparenting import reparented
 from ...core.rig.skeleton import Motion, Skeleton, collapsed
 from .. import caches, keys, timeline, tracks, versions
 from ..keys import ActionKeys
@@ -78,8 +79,8 @@ def read_motion(
 ) -> Motion:
     """Return an action that plays at `fps` as a motion of `rate` samples a second, in character space (see `rigs`).
 
-    `skeleton` is in armature space. `frames` are the action's frames to sample, by default from its first to its last.
-    Pass `action_keys` if its keys have already been read.
+    `skeleton` is in armature space, and may have any hierarchy of the rig's bones. `frames` are the action's frames to
+    sample, by default from its first to its last. Pass `action_keys` if its keys have already been read.
     """
     first, last = action.frame_range
     seconds = (last - first) / fps
@@ -89,13 +90,14 @@ def read_motion(
     sampled: Array = first + np.arange(count) * fps / rate if frames is None else frames
     action_keys = action_keys or ActionKeys(action, rig)
     channels = _Channels(action_keys, sampled)
+    own = rigs.read_rest_pose(rig).skeleton
     if rigify.is_rigify(rig):
-        offsets, rotations = _played_tracks(rig, skeleton, action_keys, sampled)
+        offsets, rotations = _played_tracks(rig, own, action_keys, sampled)
     else:
-        offsets, rotations = _keyed_tracks(rig, skeleton, channels)
+        offsets, rotations = _keyed_tracks(rig, own, channels)
     stance = rigs.stance(rig)
-    motion = Motion(skeleton, rate, len(sampled), offsets, rotations).transformed(vec.unit(stance.tilt), stance.scale)
-    return _with_object_motion(rig, motion, channels)
+    motion = reparented(Motion(own, rate, len(sampled), offsets, rotations), skeleton)
+    return _with_object_motion(rig, motion.transformed(vec.unit(stance.tilt), stance.scale), channels)
 
 
 def _keyed_tracks(rig: bpy.types.Object, skeleton: Skeleton, channels: _Channels) -> LocalTracks:
