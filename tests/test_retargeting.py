@@ -175,11 +175,8 @@ def test_a_nameless_stranger_walks_a_library_and_its_limbs_point_as_the_source_s
     way = np.gradient(poses[:, 0], axis=0)[60:-60, None]
     bulge = (poses[:, 3:5] - (poses[:, 1:3] + poses[:, 5:7]) / 2)[60:-60]
     assert (bulge * way).sum(axis=2).min() > 0, "the knees bend forward"
-    assert not [
-        channel
-        for channel in checkout.module("addon.versions").action_curves(rig.animation_data.action)
-        if "twist" in channel.data_path
-    ]
+    paths = {each.data_path for each in checkout.module("addon.versions").action_curves(rig.animation_data.action)}
+    assert {path for path in paths if "twist" in path} == {f'pose.bones["twist {s}0"].rotation_euler' for s in "bc"}
 
     bpy.ops.arcstride.find_bones()
     bones = rig.arcstride_character.bones

@@ -15,6 +15,7 @@ from ..formats import FORMAT
 from . import anchors, layers, output
 from .anchors import Anchor
 from .requests import WalkInput
+from .twist import twisted
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Baked:
 
 
 def key(context: bpy.types.Context, rig: bpy.types.Object, inputs: WalkInput, walk: Walk) -> Baked:
-    keyed = output.write(context, rig, animation_of(walk), inputs.animated)
+    keyed = output.write(context, rig, twisted(rig, animation_of(walk)), inputs.animated)
     replaced = keyed.replacement.replaced
     remarks = [*inputs.remarks, *walk.remarks, *remarks_on(walk)]
     stored_plan = StoredPlan.of(walk.trajectory, walk.plan).to_json()

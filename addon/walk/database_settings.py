@@ -27,8 +27,8 @@ class ClipSettings(NamedTuple):
     turn: float
     level: bool
 
-    def with_motion(self, motion: Motion) -> Clip:
-        return Clip(motion=motion, **self._asdict())
+    def with_motion(self, motion: Motion, plain: Motion) -> Clip:
+        return Clip(motion=motion, plain=plain, **self._asdict())
 
 
 def read_clip(character: Any, clip: Any) -> ClipSettings:

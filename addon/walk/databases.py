@@ -20,7 +20,7 @@ from ...core.math import quaternions as quat
 from ...core.math import vectors as vec
 from ...core.math.filters import RATE
 from ...core.math.vectors import Array
-from ...core.rig.retarget import retarget
+from ...core.rig.retarget import Retargeted, Retargeter
 from ...core.rig.skeleton import Motion
 from .. import Job, caches, finish
 from ..keys import ActionKeys
@@ -58,7 +58,7 @@ class DatabaseInputs(NamedTuple):
 @dataclass(frozen=True)
 class CachedDatabase:
     inputs: DatabaseInputs
-    motions: dict[ClipFingerprint, Motion]  # kept so that a rebuild samples only the clips that have changed
+    motions: dict[ClipFingerprint, Retargeted]  # kept so that a rebuild samples only the clips that have changed
     database: Database
     action_fingerprints: dict[int, int] = field(default_factory=dict)  # by session uid, as last read
     edited_actions: set[int] = field(default_factory=set)  # that Blender has reported an update to since
@@ -180,7 +180,7 @@ def _building(
 ) -> Job[CachedDatabase]:
     motions = yield from _sampling(rig, inputs, previous.motions if previous else {}, read_keys)
     clips = [
-        settings.with_motion(motions[fingerprint])
+        settings.with_motion(*motions[fingerprint])
         for fingerprint, settings in zip(inputs.fingerprints, inputs.settings, strict=True)
     ]
     if all(clip.motion.frames < SHORTEST_SEGMENT for clip in clips):
@@ -201,8 +201,8 @@ def _building(
 
 
 def _sampling(
-    rig: bpy.types.Object, inputs: DatabaseInputs, known: dict[ClipFingerprint, Motion], read_keys: _ReadKeys
-) -> Job[dict[ClipFingerprint, Motion]]:
+    rig: bpy.types.Object, inputs: DatabaseInputs, known: dict[ClipFingerprint, Retargeted], read_keys: _ReadKeys
+) -> Job[dict[ClipFingerprint, Retargeted]]:
     """Return each clip's motion on the character, sampling those that are not `known`. Empties `read_keys`."""
     motions = {fingerprint: known[fingerprint] for fingerprint in inputs.fingerprints if fingerprint in known}
     readers = {}
@@ -220,31 +220,30 @@ def _sampling(
 
 def _clip_reader(
     source_rig: bpy.types.Object, rig: bpy.types.Object, needs_conversion: bool
-) -> Callable[[Any, ActionKeys | None], Motion]:
+) -> Callable[[Any, ActionKeys | None], Retargeted]:
     """Return a function that samples a clip of the source rig as a motion of `rig`, at `RATE`."""
     skeleton = bodies.rest_pose(source_rig).skeleton
     convert = _converter(source_rig, rig) if needs_conversion else None
 
-    def read(clip: Any, action_keys: ActionKeys | None) -> Motion:
+    def read(clip: Any, action_keys: ActionKeys | None) -> Retargeted:
         first, last = clip.action.frame_range
         seconds = min((last - first) / clip.fps, sampling.LONGEST_CLIP)
         # The last sample falls on the last key, so that a cycle closes whatever its own frame rate.
         frames = np.linspace(first, last, round(seconds * RATE) + 1)
         motion = sampling.read_motion(source_rig, skeleton, clip.action, clip.fps, RATE, frames, action_keys)
-        return convert(motion) if convert else motion
+        return convert(motion) if convert else Retargeted.unchanged(motion)
 
     return read
 
 
-def _converter(source_rig: bpy.types.Object, rig: bpy.types.Object) -> Callable[[Motion], Motion]:
+def _converter(source_rig: bpy.types.Object, rig: bpy.types.Object) -> Callable[[Motion], Retargeted]:
     """Return a function that turns a motion of the source rig into one of `rig`."""
     if rig.data == source_rig.data:
         source, target = rigs.stance(source_rig), rigs.stance(rig)
         rotation = vec.unit(quat.multiply(target.tilt, quat.inverse(source.tilt)))
-        return lambda motion: motion.transformed(rotation, target.scale / source.scale)
-    source_body = bodies.body_of(source_rig)
-    skeleton, body = bodies.placed_rest_pose(rig).skeleton, bodies.body_of(rig)
-    return lambda motion: retarget(motion, source_body, skeleton, body)
+        return lambda motion: Retargeted.unchanged(motion.transformed(rotation, target.scale / source.scale))
+    source_skeleton, skeleton = (bodies.placed_rest_pose(each).skeleton for each in (source_rig, rig))
+    return Retargeter(source_skeleton, bodies.body_of(source_rig), skeleton, bodies.body_of(rig))
 
 
 def fill_schema(character: Any) -> None:

@@ -19,6 +19,7 @@ class Clip:
     no_entry: Spans = ()  # played, but no transition lands in them
     turn: float = 0.0  # rad, added to the heading of its pelvis
     level: bool = False  # whether its floor is one height throughout
+    plain: Motion | None = None  # of a retargeted clip: the motion before its hands were posed
 
     @property
     def indexing(self) -> tuple:

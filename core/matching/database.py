@@ -18,6 +18,7 @@ from ..math.filters import RATE
 from ..math.vectors import Array
 from ..rig.anatomy import find_body, stands
 from ..rig.body import ADULT_LEG, BodyPlan
+from ..rig.retarget.fingers import RelaxedHands
 from ..rig.skeleton import Motion, Skeleton, joined, sampled
 from .features import columns_of
 from .findings import findings_of
@@ -173,7 +174,11 @@ def build(
         before.derived.clear()  # its values refer back to the database, and would keep that in memory
         if before.body == body and tuple(before.schema) == tuple(schema):
             reusable = {clip.indexing: entry for clip, entry in zip(before.clips, before.indexed, strict=True)}
-    indexed = [reusable.get(clip.indexing) or index_clip(clip, scale, body, schema) for clip in clips]
+    relaxed = RelaxedHands(poses.skeleton, body)
+    indexed = [
+        reusable.get(clip.indexing) or index_clip(replace(clip, motion=relaxed(clip.motion)), scale, body, schema)
+        for clip in clips
+    ]
     segments = [segment for entry in indexed for segment in entry.segments]
     if not segments:
         raise Refusal("the clips are too short or too broken to search")

@@ -19,11 +19,15 @@ def database_digest(database: Database) -> str:
 
 @cached_per_database
 def clip_digests(database: Database) -> list[str]:
-    """Return a digest of each clip alone. Pose features depend on the mean of all clips, so rotations replace them."""
+    """Return a digest of each clip alone. Pose features depend on the mean of all clips, so rotations replace them.
+
+    Retargeted hands are left out. They do not affect the search, and plans were stored without them.
+    """
     row_sums = np.abs(database.trajectory_features).sum(axis=1)
     trajectory_sums = np.bincount(database.clip, row_sums, len(database.clips))
     digests = []
     for clip, trajectory_sum in zip(database.clips, trajectory_sums, strict=True):
-        rotation_sum = sum(np.abs(track[::_FRAME_SPACING]).sum(dtype=float) for track in clip.motion.rotations)
+        rotations = (clip.plain or clip.motion).rotations
+        rotation_sum = sum(np.abs(track[::_FRAME_SPACING]).sum(dtype=float) for track in rotations)
         digests.append(f"{trajectory_sum:.4g} {rotation_sum:.5g}")
     return digests

@@ -9,7 +9,7 @@ from ..clips.starter_clips import NAMES, starter_clip
 from ..math.vectors import Array
 from ..rig.anatomy import find_body, stands
 from ..rig.body import BodyPlan
-from ..rig.retarget import retarget
+from ..rig.retarget import Retargeter
 from ..rig.skeleton import Skeleton
 from .database import Database, build, cached_per_database
 from .strides import ClipRange, strides_of
@@ -19,11 +19,10 @@ _WALK, _RUN = "Walk (procedural)", "Run (procedural)"
 
 def retargeted(skeleton: Skeleton, body: BodyPlan, names: Iterable[str] = NAMES) -> list[Clip]:
     """Return starter clips on a skeleton. Their keys are negative, unlike those of the user's clips."""
-    mannequin = find_body(starter_clip(_WALK))
-    return [
-        Clip(name, retarget(starter_clip(name), mannequin, skeleton, body), key=-1 - NAMES.index(name))
-        for name in names
-    ]
+    walk = starter_clip(_WALK)
+    retarget = Retargeter(walk.skeleton, find_body(walk), skeleton, body)
+    results = {name: retarget(starter_clip(name)) for name in names}
+    return [Clip(name, motion, -1 - NAMES.index(name), plain=plain) for name, (motion, plain) in results.items()]
 
 
 @cached_per_database

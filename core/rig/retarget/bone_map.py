@@ -11,6 +11,7 @@ from ...math.vectors import Array
 from ..skeleton import Motion, Skeleton, collapsed
 
 _TRANSLATION_TOLERANCE = 1e-4  # m; a bone that moves less than this in its parent's axes keeps the target's offset
+_REST_COSINE = np.cos(np.radians(0.5) / 2)  # between quaternions; exporters round a rest pose by less than this
 
 
 class Source(NamedTuple):
@@ -18,6 +19,11 @@ class Source(NamedTuple):
 
     bone: int
     alignment: Array
+
+
+def aligned_source(bone: int, source_axes: Array, target_axes: Array) -> Source:
+    """Return the source that makes a body part's axes coincide, given them in the source bone and the target bone."""
+    return Source(bone, quat.multiply(source_axes, quat.inverse(target_axes)))
 
 
 class Copy(Enum):
@@ -84,3 +90,9 @@ def _world_rotation(link: Link, motion: Motion) -> Array:
     if link.second is not None:
         rotation = quat.mix(rotation, aligned(link.second), np.array([link.blend]))
     return quat.continuous(rotation)
+
+
+def is_at_rest(motion: Motion, bones: list[int]) -> bool:
+    """Return whether a motion leaves all these bones in their rest rotations."""
+    rest = motion.skeleton.rotations
+    return all(np.abs(motion.rotations[bone] @ rest[bone]).min() > _REST_COSINE for bone in bones)

@@ -12,7 +12,7 @@ from ...math import quaternions as quat
 from ...math.filters import accumulate
 from ...math.vectors import Array
 from ..body import Arm, Leg
-from .bone_map import BoneMap, Link, Source
+from .bone_map import BoneMap, Link, Source, aligned_source
 from .rest_stance import RestStance
 
 _Limb = TypeVar("_Limb", Arm, Leg)
@@ -36,9 +36,7 @@ def map_by_role(source: RestStance, target: RestStance) -> BoneMap:
         source_bone: int, bone: int, source_axes: Array = quat.IDENTITY, target_axes: Array = quat.IDENTITY
     ) -> Source:
         """The axes are those of the body part, as it lies in each rest pose."""
-        between_rests = quat.multiply(source_axes, quat.inverse(target_axes))
-        in_source_bone = quat.multiply(quat.inverse(source.rotation(source_bone)), between_rests)
-        return Source(source_bone, quat.multiply(in_source_bone, target.rotation(bone)))
+        return aligned_source(source_bone, source.in_bone(source_bone, source_axes), target.in_bone(bone, target_axes))
 
     def link(source_bone: int | None, bone: int | None, *axes: Array) -> None:
         if source_bone is not None and bone is not None:
@@ -57,7 +55,7 @@ def map_by_role(source: RestStance, target: RestStance) -> BoneMap:
     link_chain(source.chain_between(source_body.chest, source_body.head), target.chain_between(body.chest, body.head))
     for source_arm, arm in matched_limbs(source_body.arms, body.arms):
         upper_axes = source.limb_axes(source_arm.upper, source_arm.elbow), target.limb_axes(arm.upper, arm.elbow)
-        forearm_axes = source.limb_axes(source_arm.elbow, source_arm.hand), target.limb_axes(arm.elbow, arm.hand)
+        forearm_axes = source.forearm_axes(source_arm), target.forearm_axes(arm)
         link(source_arm.collar, arm.collar)
         link(source_arm.upper, arm.upper, *upper_axes)
         link(source_arm.elbow, arm.elbow, *forearm_axes)

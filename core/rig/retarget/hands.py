@@ -7,9 +7,10 @@ import numpy as np
 
 from ...math import quaternions as quat
 from ...math import vectors as vec
-from ...math.vectors import Array, rotate_z
-from ..body import FORWARD, UP, Arm, BodyPlan, heading
+from ...math.vectors import Array
+from ..body import FORWARD, UP, Arm, BodyPlan
 from ..skeleton import Skeleton
+from .rest_stance import RestStance
 
 MOST_PHALANGES = 3  # any further bone only marks the fingertip
 
@@ -20,7 +21,7 @@ _REACH_RANGE = 0.4, 1.8  # of the median chain's reach from the wrist; a chain o
 _FEWEST_PLAIN_DIGITS = 3  # one or two single bones on a hand are props or helpers
 _MITTEN_COSINE = 0.8  # a hand's only chain is a finger if it goes on from the forearm at least this straight
 _LEAST_THUMB_SCORE = 0.65  # see `_thumb_score`; little fingers score about 0.3, and thumbs over 1
-_SHORTEST_METACARPAL = 0.6  # of the distance from the wrist to its head; a first phalanx is under half of that
+_NEAREST_KNUCKLE = 0.39  # of the way from the wrist to a finger's last joint; a knuckle is at a half or more
 _TIP_COUPLING = 2 / 3  # a finger's last joint bends by this share of the one before
 _THUMB_ASIDE_COSINE = 0.5  # a thumb may stand 60 degrees out of the plane of its palm
 
@@ -36,7 +37,7 @@ class Digit:
 @dataclass(frozen=True, eq=False)
 class Hand:
     arm: Arm
-    # The world rotation of the palm at rest. Its x runs to the knuckles and its y to the thumb's side. A left palm
+    # The palm's rotation in the rest stance. Its x runs to the knuckles and its y to the thumb's side. A left palm
     # faces +z, and a right one -z.
     palm: Array
     fingers: list[Digit]  # from the thumb's side
@@ -50,22 +51,19 @@ class Hand:
 
 def finger_bones(skeleton: Skeleton, body: BodyPlan) -> set[int]:
     """Return the bones of all fingers and thumbs, with their metacarpals and end markers."""
-    return {bone for hand in find_hands(skeleton, body) for bone in hand.bones}
+    return {bone for hand in find_hands(RestStance(skeleton, body)) for bone in hand.bones}
 
 
-def find_hands(skeleton: Skeleton, body: BodyPlan) -> list[Hand]:
-    """Return a hand for each arm. One without fingers is taken to rest straight, with its thumb's side forward."""
-    joints = skeleton.rest.positions()[0]
-    forward = rotate_z(FORWARD, heading(skeleton.rest, body.legs)[0])
-    return [_hand(skeleton, joints - joints[arm.hand], arm, forward) for arm in body.arms]
+def find_hands(stance: RestStance) -> list[Hand]:
+    """Return a hand for each arm. One without fingers is taken to rest straight, with its thumb's side in front."""
+    return [_hand(stance, arm) for arm in stance.body.arms]
 
 
-def _hand(skeleton: Skeleton, joints: Array, arm: Arm, forward: Array) -> Hand:
-    """`joints` are measured from the wrist."""
-    forearm = -joints[arm.elbow]
+def _hand(stance: RestStance, arm: Arm) -> Hand:
+    # Here and below, joints are measured from the wrist.
+    skeleton, joints = stance.skeleton, stance.joints - stance.joints[arm.hand]
+    forearm, usual_side = quat.rotate(stance.forearm_axes(arm), np.array([FORWARD, UP]))
     chains = _digit_chains(skeleton, joints, arm)
-    # A forearm that points forward has its thumb's side up.
-    usual_side = forward + UP * max(float(vec.unit(forearm) @ forward), 0)
     if not chains:
         return Hand(arm, _axes(forearm, usual_side), [], None, [])
 
@@ -105,9 +103,12 @@ def _digit_chains(skeleton: Skeleton, joints: Array, arm: Arm) -> list[list[int]
         is_mitten = vec.unit(joints[jointed[0][-1]]) @ vec.unit(forearm) > _MITTEN_COSINE
         return jointed if is_mitten and vec.length(joints[jointed[0][-1]]) < vec.length(forearm) else []
     if len(jointed) > 1:
-        # A thumb may have a joint fewer than the fingers, and lack their metacarpal too.
-        usual = np.median([len(chain) for chain in jointed])
-        chains = [chain for chain in jointed if len(chain) > max(usual - 2, usual / 2)]
+        # A chain of far fewer bones is a helper with an end marker, unless the hand has no other thumb.
+        usual = np.percentile([len(chain) for chain in jointed], 75)
+        chains = [chain for chain in jointed if len(chain) > usual - 2]
+        short = [chain for chain in jointed if chain not in chains]
+        if short and not _thumb(joints, chains):
+            chains.append(max(short, key=lambda chain: float(vec.length(joints[chain[-1]]))))
     elif len(chains) < _FEWEST_PLAIN_DIGITS:
         return []
     reaches = vec.length(joints[[chain[-1] for chain in chains]])
@@ -128,6 +129,8 @@ def _branches(skeleton: Skeleton, joints: Array, bone: int, shortest: float) -> 
 
 def _without_connectors(joints: Array, chains: list[list[int]], shortest: float) -> list[list[int]]:
     """Drop the first bones of chains that fan out from one point. A shorter chain among them does begin there."""
+    if not chains:
+        return []
     heads, counts = joints[[chain[0] for chain in chains]], np.array([len(chain) for chain in chains])
     together = vec.length(heads[:, None] - heads) < shortest
     return [
@@ -161,9 +164,9 @@ def _from_knuckles(joints: Array, chains: list[list[int]]) -> list[list[int]]:
     def has_metacarpal(count: int) -> bool:
         if count < MOST_PHALANGES:
             return False
-        first, second = (joints[[chain[index] for chain in chains if len(chain) == count]] for index in (0, 1))
-        least = _SHORTEST_METACARPAL if count > MOST_PHALANGES else 1
-        return bool(vec.length(second - first).sum() > least * vec.length(first).sum())
+        alike = joints[[chain for chain in chains if len(chain) == count]]
+        links = vec.length(np.diff(alike, axis=1, prepend=0))
+        return bool(links[:, 0].sum() < _NEAREST_KNUCKLE * links.sum())
 
     return [chain[1:] if has_metacarpal(len(chain)) else chain for chain in chains]
 

@@ -5,10 +5,11 @@ import numpy as np
 from ...math import quaternions as quat
 from ...math import vectors as vec
 from ...math.vectors import Array
-from ..body import FORWARD, BodyPlan, Leg, heading
+from ..body import FORWARD, UP, Arm, BodyPlan, Leg, heading
 from ..skeleton import Skeleton
 
 _LEAST_SPLAY = 0.2  # rad; a shin that leans out by more than this is taken to tilt its sole with it
+_POINTING_FORWARD = 0.85  # a cosine; a limb that points so nearly forward has no side that faces forward
 
 
 class RestStance:
@@ -22,11 +23,23 @@ class RestStance:
     def rotation(self, bone: int) -> Array:
         return quat.multiply(self._to_forward, self.skeleton.rest.world(bone)[1][0])
 
+    def in_bone(self, bone: int, axes: Array) -> Array:
+        """Return the axes of a body part, as it lies in this stance, relative to those of its bone."""
+        return quat.multiply(quat.inverse(self.rotation(bone)), axes)
+
     def limb_axes(self, start: int, end: int) -> Array:
         """Return the rotation whose x runs from one joint to another, and whose y is the axis of a forward swing."""
         along = vec.unit(self.joints[end] - self.joints[start])
-        hinge = vec.unit(np.cross(FORWARD, along))
+        front = UP if along @ FORWARD > _POINTING_FORWARD else FORWARD
+        hinge = vec.unit(np.cross(front, along))
         return quat.from_matrix(np.stack([along, hinge, np.cross(along, hinge)], axis=1))
+
+    def forearm_axes(self, arm: Arm) -> Array:
+        """Return a forearm's `limb_axes`. One that points forward has those of the upper arm, bent at the elbow."""
+        upper, forearm = vec.unit(np.diff(self.joints[[arm.upper, arm.elbow, arm.hand]], axis=0))
+        if forearm @ FORWARD > _POINTING_FORWARD:
+            return quat.multiply(quat.between(upper, forearm), self.limb_axes(arm.upper, arm.elbow))
+        return self.limb_axes(arm.elbow, arm.hand)
 
     def sole_axes(self, leg: Leg) -> Array:
         """Return the rotation from a flat foot that points forward to the foot as it rests."""

@@ -1,0 +1,100 @@
+"""Fingers and twist bones in a baked walk, measured on the bones that Blender evaluates."""
+
+import bpy
+import checkout
+import numpy as np
+import pytest
+from stage import select
+from walking import clips_played, joints, mannequin, match, straight
+
+INDEX = {
+    "mannequiny": ["hand.{}", "index_01.{}", "index_02.{}", "index_03.{}"],
+    "library": ["DEF-hand.{}", "DEF-f_index.01.{}", "DEF-f_index.02.{}", "DEF-f_index.03.{}"],
+}
+
+
+def bends(rig, names, frames=None):
+    """Return the angle at a finger's middle joint on each frame, in degrees."""
+    links = np.diff(joints(rig, names[1:], frames), axis=1)
+    links /= np.linalg.norm(links, axis=2, keepdims=True)
+    return np.degrees(np.arccos(np.clip((links[:, 0] * links[:, 1]).sum(axis=1), -1, 1)))
+
+
+def index_fingers(name):
+    return [[bone.format(side) for bone in INDEX[name]] for side in ("lr" if name == "mannequiny" else "LR")]
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("name", ["mannequiny", "library"])
+def test_fingers_bend_as_another_rigs_clip_has_them(shared, name):
+    import zoo
+
+    path = shared / "mocap/unreal/ThirdPersonRun.FBX"
+    bpy.ops.import_scene.fbx(filepath=str(path))
+    source = next(item for item in bpy.data.objects if item.type == "ARMATURE")
+    truth = [bends(source, ["", *(f"index_0{joint}_{side}" for joint in "123")]).mean() for side in "lr"]
+    rig = zoo.load(zoo.PEOPLE[name])
+    zoo.give_clips(rig, [path])
+    rig.arcstride_character.clips[0].mirror = False
+    match(rig, straight(9), speed=4, starts_standing=False, stops_standing=False)
+    assert set(clips_played(rig)) == {path.stem}
+    assert min(truth) > 45
+    assert [bends(rig, names).mean() for names in index_fingers(name)] == pytest.approx(truth, abs=5)
+
+
+def test_flat_hands_relax_on_the_starter_clips_and_on_own_clips_without_finger_keys(shared):
+    import zoo
+
+    rig = zoo.load(zoo.PEOPLE["library"])
+    fingers = index_fingers("library")
+    assert bends(rig, fingers[0], [1]) < 2
+    match(rig, straight(3))
+    for names in fingers:
+        assert bends(rig, names) == pytest.approx(27, abs=5)
+
+    own = rig.animation_data.action.copy()
+    curves = checkout.module("addon.versions").action_curves(own)
+    for curve in [each for each in curves if "DEF-f_" in each.data_path or "thumb" in each.data_path]:
+        curves.remove(curve)
+    rig.animation_data_clear()
+    for bone in rig.pose.bones:
+        bone.matrix_basis.identity()
+    bpy.ops.arcstride.add_clip(action=own.name)
+    match(rig)
+    assert bends(rig, fingers[0]) == pytest.approx(27, abs=5)
+
+
+def twist_of(rig, name, above):
+    """Return how far a bone has turned from rest about its own length, relative to another."""
+    bone, other = rig.pose.bones[name], rig.pose.bones[above]
+    unposed = other.matrix @ other.bone.matrix_local.inverted() @ bone.bone.matrix_local
+    return (unposed.inverted() @ bone.matrix).to_quaternion().to_swing_twist("Y")[1]
+
+
+def test_a_twist_bone_takes_its_share_unless_a_constraint_turns_it():
+    rig = mannequin()
+    select(rig)
+    bpy.ops.object.mode_set(mode="EDIT")
+    for side in "LR":
+        forearm, hand = (rig.data.edit_bones[f"{part}.{side}"] for part in ("forearm", "hand"))
+        added = rig.data.edit_bones.new(f"extra.{side}")
+        added.head, added.tail, added.parent = forearm.head.lerp(hand.head, 0.6), hand.head, forearm
+        hand.tail = hand.head + forearm.vector / 2
+    bpy.ops.object.mode_set(mode="OBJECT")
+    copy = rig.pose.bones["extra.R"].constraints.new("COPY_ROTATION")
+    copy.target, copy.subtarget, copy.influence = rig, "hand.R", 0.5
+    versions = checkout.module("addon.versions")
+    for clip in rig.arcstride_character.clips:
+        curves = versions.action_curves(clip.action)
+        for curve in [each for each in curves if '"hand.' in each.data_path]:
+            curves.remove(curve)
+        for side in "LR":
+            for index, value in ((0, np.cos(0.5)), (2, np.sin(0.5))):
+                path = f'pose.bones["hand.{side}"].rotation_quaternion'
+                versions.new_curve(curves, path, index, "").keyframe_points.insert(1, value)
+        clip.mirror = False
+    match(rig, straight(2))
+    bpy.context.scene.frame_set(30)
+    assert twist_of(rig, "hand.L", "forearm.L") == pytest.approx(1, abs=0.01)
+    assert twist_of(rig, "extra.L", "forearm.L") == pytest.approx(0.6, abs=0.01)
+    assert not [each for each in versions.action_curves(rig.animation_data.action) if "extra.R" in each.data_path]
