@@ -19,16 +19,19 @@ if TYPE_CHECKING:
     from .flight.predictions import Prediction
     from .flight.projectile_shapes import ProjectileShape
     from .tracks import SampledValues
+    from .walk.bodies import FoundBody
     from .walk.databases import CachedDatabase
     from .walk.sampling import LocalTracks
 
 
 @dataclass
 class Caches:
-    """Opening a file clears all of these. Undo and redo clear all but `databases` and `control_rig_poses`."""
+    """Opening a file clears all of these. Undo and redo clear all but `databases`, `bodies` and `control_rig_poses`."""
 
     # By character uid. Each checks its own source clips when it is used.
     databases: dict[int, CachedDatabase] = field(default_factory=dict)
+    # By a hash of the bones, the mapping and the meshes that they were found from. Only the newest are kept.
+    bodies: dict[int, FoundBody] = field(default_factory=dict)
     # By character uid: the walk that the overlay shows. The next match or preview replaces it.
     reviews: dict[int, Review] = field(default_factory=dict)
     # The uids of the characters whose review is of a live preview rather than of a bake.
@@ -164,4 +167,5 @@ def forget_scene() -> None:
 def forget_all() -> None:
     forget_scene()
     store.databases.clear()
+    store.bodies.clear()
     store.control_rig_poses.clear()

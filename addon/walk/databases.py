@@ -20,6 +20,7 @@ from ...core.math import quaternions as quat
 from ...core.math import vectors as vec
 from ...core.math.filters import RATE
 from ...core.math.vectors import Array
+from ...core.rig.reparenting import reparented
 from ...core.rig.retarget import Retargeted, Retargeter
 from ...core.rig.skeleton import Motion
 from .. import Job, caches, finish
@@ -147,8 +148,9 @@ def _rig_fingerprint(rig: bpy.types.Object) -> int:
         (bone.name, bone.parent and bone.parent.name, bone.rotation_mode, bone.bone.use_connect)
         for bone in rig.pose.bones
     )
-    mapping = tuple(bodies.mapping(rig).items())
-    return hash((rigs.rest_matrices(rig).tobytes(), bones, tuple(stance.tilt), stance.scale, mapping))
+    found = bodies.found_body(rig)
+    body = (tuple(bodies.mapping(rig).items()), found.rest_pose.skeleton.parents, found.body)
+    return hash((rigs.rest_matrices(rig).tobytes(), bones, tuple(stance.tilt), stance.scale, body))
 
 
 def _inputs(rig: bpy.types.Object, action_fingerprints: dict[int, int]) -> DatabaseInputs:
@@ -186,13 +188,8 @@ def _building(
     if all(clip.motion.frames < SHORTEST_SEGMENT for clip in clips):
         yield 0.0, "Fitting the starter clips"
         clips += fallback.retargeted(bodies.placed_rest_pose(rig).skeleton, bodies.body_of(rig))
-    # Clips are retargeted to the body plan of the rest pose, so the database must use that one. The one found from
-    # the clips could differ, if they only sit or swim.
-    is_retargeted = any(
-        fingerprint.needs_conversion and _source_rig(rig, clip).data != rig.data
-        for fingerprint, clip in zip(inputs.fingerprints, clips_in_use(rig), strict=True)
-    )
-    body = bodies.body_of(rig) if is_retargeted else None
+    # A rest pose can be too odd to show a body, as a BVH file's often is. The rig's own clips may still show it.
+    body = bodies.found_body(rig).body
     try:
         built = database.build(clips, inputs.schema, previous and previous.database, bodies.mapping(rig), body)
     except Refusal as cause:
@@ -240,8 +237,9 @@ def _converter(source_rig: bpy.types.Object, rig: bpy.types.Object) -> Callable[
     """Return a function that turns a motion of the source rig into one of `rig`."""
     if rig.data == source_rig.data:
         source, target = rigs.stance(source_rig), rigs.stance(rig)
-        rotation = vec.unit(quat.multiply(target.tilt, quat.inverse(source.tilt)))
-        return lambda motion: Retargeted.unchanged(motion.transformed(rotation, target.scale / source.scale))
+        rotation, size = vec.unit(quat.multiply(target.tilt, quat.inverse(source.tilt))), target.scale / source.scale
+        own = bodies.placed_rest_pose(rig).skeleton
+        return lambda motion: Retargeted.unchanged(reparented(motion.transformed(rotation, size), own))
     source_skeleton, skeleton = (bodies.placed_rest_pose(each).skeleton for each in (source_rig, rig))
     return Retargeter(source_skeleton, bodies.body_of(source_rig), skeleton, bodies.body_of(rig))
 
@@ -260,7 +258,11 @@ def fill_schema(character: Any) -> None:
 def fill_mapping(rig: bpy.types.Object) -> None:
     """Fill in the bone map with the bones that are found for each role, to be checked and edited."""
     has_own_clips = clip_owner(rig) == rig and any(not clip.source for clip in clips_in_use(rig))
-    body = current(rig).body if has_own_clips else bodies.body_of(rig)
-    names = bodies.rest_pose(rig).skeleton.names
+    if has_own_clips and not bodies.found_body(rig).body:
+        built = current(rig)
+        body, names = built.body, built.clips[0].motion.skeleton.names
+    else:
+        body, names = bodies.body_of(rig), bodies.rest_pose(rig).skeleton.names
     for role, bone in body.roles.items():
-        setattr(rig.arcstride_character.bones, role, "" if bone is None else names[bone])
+        name = "" if bone is None else names[bone]
+        setattr(rig.arcstride_character.bones, role, name if name in rig.data.bones else "")

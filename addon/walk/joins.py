@@ -18,7 +18,7 @@ def read(rig: bpy.types.Object, database: Database, fps: float) -> Joins:
     waiting = character.delay if has_ends and character.starts_standing else 0
     if not (character.entry or character.exit or any(waypoint.action for waypoint in character.waypoints)):
         return Joins(entry_frames=waiting)
-    skeleton = bodies.rest_pose(rig).skeleton
+    skeleton = bodies.in_armature_space(rig, database.clips[0].motion.skeleton)
 
     def sampled(action: bpy.types.Action, frames: Array | None = None) -> Motion:
         if not actions.animated_bones(action, rig):

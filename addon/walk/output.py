@@ -90,7 +90,8 @@ def write(
 def _chain_names(rig: bpy.types.Object, animation: Animation, bones: Sequence[int]) -> list[str]:
     """Return the names of some bones and of all that they hang from, in the body or in the armature, each once."""
     skeleton = animation.motion.skeleton
-    links = [rig.data.bones[skeleton.names[link]] for bone in bones for link in skeleton.chain(bone)]
+    names = (skeleton.names[link] for bone in bones for link in skeleton.chain(bone))
+    links = [rig.data.bones[name] for name in names if name in rig.data.bones]
     return list(dict.fromkeys(each.name for link in links for each in (*reversed(link.parent_recursive), link)))
 
 

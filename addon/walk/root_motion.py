@@ -14,7 +14,7 @@ from ...core.rig.body import heading
 from ...core.rig.skeleton import Motion
 from .. import keys, spaces, tracks
 from ..colliders.meshes import transformed
-from . import rigs
+from . import bodies, rigs
 
 _STILL = 1e-4  # an object's channel that changes by less is only rounding
 _STILL_GROWS_BY = 100.0  # that tolerance doubles at this value, for single precision
@@ -33,7 +33,8 @@ def armature_motion(rig: bpy.types.Object, animation: Animation) -> Motion:
     rounding = rigs.through_stance(rig, positions) - positions
     positions = positions + rounding
     carriers = [hips]
-    if carrier == "ROOT":
+    # Skin that is weighted to a root bone would stay behind with it.
+    if carrier == "ROOT" or bodies.found_body(rig).has_skinned_root:
         root = motion.skeleton.chain(hips)[0]
         if root == hips:
             raise Refusal(f"'{rig.name}' has no bone above its hips to carry the travel")

@@ -8,6 +8,8 @@ import numpy as np
 from ...core.math.vectors import Array
 from ...core.rig.skin import Skin
 
+_MOST_CONSIDERED = 60_000  # vertices, when choosing a few
+
 
 class RestMeshes:
     """The vertices of a rig's meshes in armature space. Positions are read at once, and weights only on request,
@@ -40,12 +42,30 @@ class RestMeshes:
         totals = weights.sum(axis=1)
         return Skin(self.points[vertices[totals > 0]], weights[totals > 0] / totals[totals > 0, None])
 
+    def spread(self, count: int) -> Array:
+        """Return about `count` vertices at most, spread evenly over the surface however dense its parts are."""
+        vertices = np.arange(0, len(self.points), len(self.points) // _MOST_CONSIDERED + 1)
+        vertices = vertices[np.isfinite(self.points[vertices]).all(axis=1)]
+        if len(vertices) <= count:
+            return vertices
+        points = self.points[vertices]
+        # One vertex is taken from each cell of a grid. A body's area is about half the square of its height.
+        cell = max(np.ptp(points, axis=0).max() / np.sqrt(2 * count), 1e-12)
+        cells = ((points - points.min(axis=0)) / cell).astype(np.int64)
+        chosen = np.sort(np.unique(cells @ [1, 1 << 20, 1 << 40], return_index=True)[1])
+        return vertices[chosen[:: len(chosen) // (2 * count) + 1]]
+
     def _column(self, name: str, columns: dict[str, int], deforming: bool) -> int | None:
         """Return the column of a bone, or of its nearest ancestor that has one."""
         bone = self._rig.data.bones.get(name)
         if not bone or (deforming and not bone.use_deform):
             return None
         return next((columns[each.name] for each in (bone, *bone.parent_recursive) if each.name in columns), None)
+
+
+def fingerprint(rig: bpy.types.Object) -> int:
+    """Return a number that changes when the rig gains or loses a mesh, or a mesh gains or loses vertices or groups."""
+    return hash(tuple((part.parent_bone, len(part.data.vertices), *part.vertex_groups.keys()) for part in _parts(rig)))
 
 
 def _parts(rig: bpy.types.Object) -> list[bpy.types.Object]:

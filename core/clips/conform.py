@@ -9,17 +9,18 @@ from ..errors import Refusal
 from ..math import quaternions as quat
 from ..math import vectors as vec
 from ..math.vectors import Array
-from ..rig.anatomy import find_body, stands
+from ..rig.anatomy import Figure, find_figure, require_upright
 from ..rig.body import ADULT_LEG, UP, BodyPlan
+from ..rig.finding.legs import ManyLegs
+from ..rig.reparenting import reparented
 from ..rig.skeleton import Motion, Skeleton, sampled
+from ..rig.standing import stands
 
 _UNITS = {1.0: "metres", 0.01: "centimetres", 0.0254: "inches", 0.001: "millimetres"}
 _SHORTEST_LEG, _LONGEST_LEG = 0.55, 1.15  # m; a body whose legs are outside this in every unit is scaled to an adult
 _SAMPLED_POSES = 60
 _RIGID_TOLERANCE = 0.2  # of its length; a link that varies by more is root motion, and not a bone
 _UP_AXIS_PRIOR = (0.4, 1, 1)  # for x, y and z; files seldom have x up
-_UPRIGHT_COSINE = 0.6  # of the trunk's angle from vertical
-_UPRIGHT_PERCENTILE = 90  # of the poses, at which the trunk must be that upright
 
 
 @dataclass(frozen=True)
@@ -44,19 +45,22 @@ def upright(motions: Sequence[Motion], overrides: Overrides = Overrides(), z_up:
     They are judged together, because a sprint, a swim or a death by itself misleads as to which way is up and
     which limbs are legs. `z_up` says that an importer has already rotated the file by the axes that it declares.
     """
-    up, body = _up_axis_and_body(motions, overrides.up, z_up)
+    up, figure = _up_axis_and_figure(motions, overrides.up, z_up)
+    body = figure.body
     unit = overrides.unit or _likely_unit(body.leg_length)
     unit_name = _UNITS.get(unit, f"{unit * 100:.3g} cm units")
     body = replace(body, leg_length=body.leg_length * unit)
+    skeleton = figure.skeleton.rest.transformed(scale=unit).skeleton
     results = []
     for motion in motions:
         rate = overrides.rate or motion.rate
         conformed = replace(motion, rate=rate).transformed(_to_z_up(up), unit)
+        conformed = reparented(conformed, skeleton)
         results.append(Upright(conformed, body, f"{unit_name}, {up} up, {rate:.4g} fps"))
     return results
 
 
-def _up_axis_and_body(motions: Sequence[Motion], given_up: str | None, z_up: bool) -> tuple[str, BodyPlan]:
+def _up_axis_and_figure(motions: Sequence[Motion], given_up: str | None, z_up: bool) -> tuple[str, Figure]:
     """Return the first likely up axis about which the motions show an upright biped, and that biped."""
     skeleton, poses = motions[0].skeleton, sampled(motions, _SAMPLED_POSES)
     if z_up and given_up in (None, "Z") and _rests_standing(skeleton):
@@ -69,6 +73,8 @@ def _up_axis_and_body(motions: Sequence[Motion], given_up: str | None, z_up: boo
             return up, _upright_biped(evidence.transformed(_to_z_up(up)))
         except Refusal as cause:
             refusals.append(cause)
+            if isinstance(cause, ManyLegs) and len(refusals) == 1 and attempts[-1][0] != up:
+                break
     raise refusals[0]
 
 
@@ -84,9 +90,10 @@ def _likely_unit(leg_length: float) -> float:
 
 def _rests_standing(skeleton: Skeleton) -> bool:
     try:
-        return stands(skeleton, _upright_biped(skeleton.rest))
+        figure = _upright_biped(skeleton.rest)
     except Refusal:
         return False
+    return stands(figure.skeleton, figure.body)
 
 
 def _likely_up_axes(poses: Motion) -> list[str]:
@@ -100,9 +107,7 @@ def _likely_up_axes(poses: Motion) -> list[str]:
     return [likeliest, f"-{likeliest}", *sorted({"Y", "Z"} - {likeliest})]
 
 
-def _upright_biped(poses: Motion) -> BodyPlan:
-    body = find_body(poses)
-    trunk = vec.unit(poses.world(body.head)[0] - poses.world(body.hips)[0])
-    if body.head != body.hips and np.percentile(trunk[:, 2], _UPRIGHT_PERCENTILE) < _UPRIGHT_COSINE:
-        raise Refusal("its body is never upright on two legs, as a person's is")
-    return body
+def _upright_biped(poses: Motion) -> Figure:
+    figure = find_figure(poses)
+    require_upright(poses, figure)
+    return figure

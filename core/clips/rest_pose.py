@@ -8,9 +8,9 @@ import numpy as np
 from ..math import quaternions as quat
 from ..math import vectors as vec
 from ..math.vectors import Array
-from ..rig.anatomy import slouch_of, stands
 from ..rig.body import BodyPlan, heading
 from ..rig.skeleton import Motion, RestPose, Skeleton, sampled
+from ..rig.standing import slouch_of, stands
 from .conform import Upright
 
 _BONE_AXIS = np.array([0.0, 1.0, 0.0])  # Blender's bones point along their y

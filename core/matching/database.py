@@ -16,10 +16,12 @@ from ..math import quaternions as quat
 from ..math import vectors as vec
 from ..math.filters import RATE
 from ..math.vectors import Array
-from ..rig.anatomy import find_body, stands
+from ..rig.anatomy import find_figure
 from ..rig.body import ADULT_LEG, BodyPlan
+from ..rig.reparenting import reparented
 from ..rig.retarget.fingers import RelaxedHands
 from ..rig.skeleton import Motion, Skeleton, joined, sampled
+from ..rig.standing import stands
 from .features import columns_of
 from .findings import findings_of
 from .indexing import IndexedClip, Memo, index_clip
@@ -166,7 +168,11 @@ def build(
     if {channel.is_path for channel in schema} != {True, False}:
         raise Refusal("the schema needs a channel of the path and a channel of the pose")
     poses = sampled([clip.motion for clip in clips])
-    body = body or find_body(poses, mapping)
+    if not body:
+        figure = find_figure(poses, mapping)
+        body, poses = figure.body, reparented(poses, figure.skeleton)
+        if figure.skeleton is not clips[0].motion.skeleton:
+            clips = [replace(clip, motion=reparented(clip.motion, figure.skeleton)) for clip in clips]
     scale = body.leg_length / ADULT_LEG
 
     reusable = {}

@@ -7,10 +7,11 @@ import numpy as np
 from ..clips.clip import Clip
 from ..clips.starter_clips import NAMES, starter_clip
 from ..math.vectors import Array
-from ..rig.anatomy import find_body, stands
+from ..rig.anatomy import find_body
 from ..rig.body import BodyPlan
 from ..rig.retarget import Retargeter
 from ..rig.skeleton import Skeleton
+from ..rig.standing import stands
 from .database import Database, build, cached_per_database
 from .strides import ClipRange, strides_of
 

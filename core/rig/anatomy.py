@@ -1,8 +1,8 @@
-"""Finds the parts of a biped from the shape of an upright motion or rest pose, with names only as hints."""
+"""Finds the parts of a biped from its shape, its skin, its motion and its bones' names together."""
 
-import re
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,69 +11,120 @@ from ..errors import Refusal
 from ..math import quaternions as quat
 from ..math import vectors as vec
 from ..math.vectors import Array, rotate_z
-from .body import LEFT, RIGHT, Arm, BodyPlan, Leg, heading
+from .body import LEFT, RIGHT, UP, Arm, BodyPlan, Leg, heading
+from .finding import arms, feet, hierarchy, legs, limbs, trunk
+from .finding.evidence import HIGH, Evidence, descendants
+from .finding.hierarchy import Parts
+from .reparenting import reparented
 from .roles import ARM_ROLES, LEG_ROLES, SIDES
-from .skeleton import Motion, Skeleton
+from .skeleton import Motion, Skeleton, sampled
+from .skin import Skin
+from .standing import righting, stood_up, trunk_of
 from .symmetry import find_twins
 
-# Control bones can have just the shape of a limb.
-_CONTROL_NAME = re.compile(r"(?<![a-z])(ik|IK)(?![a-z])|[a-z]IK|control|ctrl|pole|target|MCH-")
-_HAND_NAME = re.compile("hand|wrist", re.IGNORECASE)
 _TWIN_TOLERANCE = 0.1  # leg lengths; see `find_twins`
+_MOST_POSES = 32  # more tell little more of which bone is which
+_UPRIGHT_COSINE = 0.6  # of the angle from vertical of the line from the hips to the shoulders, and to the head
+_LYING_COSINE = 0.85  # between the legs and the trunk of a body that lies down; an animal's are square to each other
+_SHORTEST_SEGMENT = 0.005  # of the body's height, for a limb that is mapped by hand
+_FEWEST_TRUNK_BONES = 4
+_NOT_UPRIGHT = "its body is never upright on two legs, as a person's is"
 
-# Finding legs. A link is the line from a bone's parent to it.
-_LOW, _HIGH = 10, 90  # percentiles over the poses; a runner's or a sitter's leg hangs straight only now and then
-_RIGID_RATIO = 0.7  # a link whose low length is less than this share of its high one is not a bone
-_LEAST_DESCENT = 0.05  # the share of its length by which a link of a leg must point down
-_LENGTH_WEIGHT = 0.5  # of a link's length in its score, where its descent weighs 1
-_LONG_LINK = 0.35  # of the best score in a chain; links below this, such as twist bones', are skipped
-_LEAST_LEG_LINK = 0.09  # of the body's height; the lowest score that a thigh or a shin may have
-_HIGHEST_ANKLE = 0.25  # of the body's height
 
-# Feet with no toe bone, in leg lengths from the ankle:
-_LONGEST_FOOT = 0.6  # a cartoon's comes near it
-_HIGHEST_BALL = 0.02
-_USUAL_BALL = np.array([0.15, 0.0, -0.07])
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """A body plan, and the skeleton whose bones it numbers: see `finding/hierarchy.py`."""
 
-# Finding arms and the head:
-_LEAST_ARM_SCORE = 0.15  # leg lengths
-_DEPTH_BONUS = 0.15  # for each bone of a limb, so that its last two links beat a long collarbone and the upper arm
-_HAND_NAME_BONUS = 1.5  # the factor for a bone that is named as a hand
-_FACE_BRANCHES = 3  # a bone with this many children is taken to carry the face
+    skeleton: Skeleton
+    body: BodyPlan
 
-_STANCE_WEIGHT = 0.25  # of the offset between a pair of feet in a slouch, where lean and crouch weigh 1
-_STANDING_SLOUCH = 0.35  # leg lengths; a rest pose with less is standing
 
-_Bones = list[int | None]  # a limb's bones in the order of its roles; None where there is none
+def find_figure(poses: Motion, chosen: Mapping[str, str] | None = None, skin: Skin | None = None) -> Figure:
+    """Return the biped in some poses that have z up.
+
+    `chosen` gives bones' names for any of the roles; the rest are found. `skin` is in the first pose.
+    """
+    given = _bones_by_role(poses.skeleton, chosen or {})
+    evidence = Evidence(poses if poses.frames <= _MOST_POSES else sampled([poses], _MOST_POSES), skin)
+    parts, unsure = _find_parts(evidence, given)
+    return _figure(evidence, poses, parts, frozenset(unsure - set(given)))
 
 
 def find_body(poses: Motion, chosen: Mapping[str, str] | None = None) -> BodyPlan:
-    """Return the body plan of a biped. `chosen` gives bones' names for any of the roles; the rest are found."""
-    skeleton, positions = poses.skeleton, poses.positions()
-    given = _bones_by_role(skeleton, chosen or {})
+    """Return the body plan of a skeleton that has the hierarchy of a `Figure` already."""
+    figure = find_figure(poses, chosen)
+    if figure.skeleton is not poses.skeleton:
+        raise Refusal("its bones do not hang from each other as a body's do")
+    return figure.body
 
-    legs_are_given = all(f"{role}_{side}" in given for role in LEG_ROLES[:3] for side in SIDES)
-    found_legs = [] if legs_are_given else _find_legs(poses, positions)
-    legs = tuple(Leg(*bones, side=side) for bones, side in _merged(LEG_ROLES, given, found_legs))
-    hips = given.get("hips", skeleton.common_ancestor(*(leg.thigh for leg in legs)))
-    for leg in legs:
-        _require_chain(skeleton, [hips, *leg.bones])
-    joints = positions[:, [[leg.thigh, leg.knee, leg.ankle] for leg in legs]]
-    leg_lengths = vec.length(np.diff(joints, axis=2)).sum(axis=2).mean(axis=1)
-    leg_length = float(f"{np.median(leg_lengths):.6g}")  # rounded, so as not to depend on which poses were sampled
 
-    shape = np.median(rotate_z(positions - positions[:, [hips]], -heading(poses, legs)[:, None]), axis=0)
-    twins = find_twins(skeleton, shape, _TWIN_TOLERANCE * leg_length)
-    arm_bones = _merged(ARM_ROLES, given, _find_arms(skeleton, shape, twins, legs, leg_length))
-    has_arms = all(None not in bones[1:] for bones, _ in arm_bones)  # only the collar is optional
-    arms = tuple(Arm(*bones, side=side) for bones, side in arm_bones) if has_arms else ()
-    for arm in arms:
-        _require_chain(skeleton, arm.bones)
+def require_upright(poses: Motion, figure: Figure) -> None:
+    """Refuse a figure that is not upright in some good share of the poses."""
+    poses, body = reparented(poses, figure.skeleton), figure.body
+    hips = poses.positions([leg.thigh for leg in body.legs])
+    lines = [trunk_of(poses, body)]
+    if body.arms:
+        shoulders = poses.positions([arm.upper for arm in body.arms])
+        lines.append(vec.unit(shoulders.mean(axis=1) - hips.mean(axis=1)))
+    elif rest := _upper_body(figure):
+        lines.append(vec.unit(poses.positions(rest).mean(axis=1) - hips.mean(axis=1)))
+    if min(np.percentile(line[:, 2], HIGH) for line in lines) < _UPRIGHT_COSINE:
+        raise Refusal(_NOT_UPRIGHT)
 
-    chest = given.get("chest", max(skeleton.common_ancestor(*(arm.upper for arm in arms)), 0) if arms else hips)
-    head = given.get("head", _find_head(skeleton, shape, twins, chest))
-    legs = tuple(_with_usable_ball(skeleton, leg, legs, leg_length) for leg in legs)
-    return BodyPlan(hips, legs, arms, chest, head, twins, leg_length)
+
+def _upper_body(figure: Figure) -> list[int]:
+    """Return the bones that hang from the hips other than by a leg, unless they are too few to be a trunk."""
+    below = descendants(figure.skeleton.parents)
+    above_legs = below[:, [leg.thigh for leg in figure.body.legs]].any(axis=1)
+    in_legs = below[[leg.thigh for leg in figure.body.legs]].any(axis=0)
+    bones = np.flatnonzero(below[figure.body.hips] & ~in_legs & ~above_legs)
+    return bones.tolist() if len(bones) >= _FEWEST_TRUNK_BONES else []
+
+
+def find_standing_figure(
+    skeleton: Skeleton, chosen: Mapping[str, str] | None = None, skin: Skin | None = None
+) -> Figure:
+    """Return the biped in a rest pose, which may lie any way up, sit or crouch. The figure's own rest pose stands."""
+    chosen = chosen or {}
+    _bones_by_role(skeleton, chosen)
+
+    def found_with(rotation: Array) -> Figure:
+        turned = skeleton.rest.transformed(rotation).skeleton
+        figure = find_figure(turned.rest, chosen, skin and replace(skin, points=quat.rotate(rotation, skin.points)))
+        return replace(figure, skeleton=figure.skeleton.rest.transformed(quat.inverse(rotation)).skeleton)
+
+    has_legs_chosen = all(f"thigh_{side}" in chosen for side in SIDES)
+    try:
+        figure = find_figure(skeleton.rest, chosen, skin)
+        require_upright(skeleton.rest, figure)
+    except legs.ManyLegs:
+        raise
+    except Refusal:
+        lying = []
+        for up in (*np.eye(3)[[1, 0]], *-np.eye(3)[[1, 0, 2]]):
+            with suppress(Refusal):
+                lying.append(found_with(quat.between(up, UP)))
+        lying = [each for each in lying if _straightness(each) > _LYING_COSINE]
+        if lying:
+            best = max(lying, key=lambda each: (len(each.body.bones) - len(each.body.unsure), _straightness(each)))
+            rotation = righting(best.skeleton.rest, best.body)
+            figure = found_with(rotation)
+            if _straightness(figure) <= _LYING_COSINE:
+                raise
+        elif has_legs_chosen:
+            figure = find_figure(skeleton.rest, chosen, skin)
+        else:
+            raise
+    return replace(figure, skeleton=stood_up(figure.skeleton, figure.body))
+
+
+def _straightness(figure: Figure) -> float:
+    """Return the cosine between a figure's legs and its trunk at rest, or zero if it lacks a person's upper body."""
+    pose, body = figure.skeleton.rest, figure.body
+    if not body.arms or len({body.hips, body.chest, body.head}) < 3:
+        return 0.0
+    along = np.sum([pose.world(leg.thigh)[0] - pose.world(leg.ankle)[0] for leg in body.legs], axis=0)
+    return float(vec.dot(vec.unit(along), trunk_of(pose, body))[0])
 
 
 def _bones_by_role(skeleton: Skeleton, chosen: Mapping[str, str]) -> dict[str, int]:
@@ -83,127 +134,133 @@ def _bones_by_role(skeleton: Skeleton, chosen: Mapping[str, str]) -> dict[str, i
     return {role: skeleton.names.index(name) for role, name in chosen.items()}
 
 
-def _merged(roles: tuple[str, ...], given: dict[str, int], found: list[_Bones]) -> list[tuple[list, int]]:
-    """Return the bones and the side of the left limb and of the right. Given bones override those that were found."""
-    limbs = []
-    for name, side, bones in zip(SIDES, (LEFT, RIGHT), found or [[None] * len(roles)] * 2, strict=True):
-        limbs.append(([given.get(f"{role}_{name}", bone) for role, bone in zip(roles, bones, strict=True)], side))
-    return limbs
+def _find_parts(evidence: Evidence, given: dict[str, int]) -> tuple[Parts, set[str]]:
+    """Return the body's bones, and the roles that are in doubt."""
+    table = limbs.segments(evidence)
+    leg_bones, unsure = _find_legs(evidence, table, given)
+    thighs = [leg[0] for leg in leg_bones]
+    forward = legs.facing(evidence, *leg_bones)
+    from_hips = evidence.positions - evidence.positions[:, thighs].mean(axis=1, keepdims=True)
+    shape = np.median(rotate_z(from_hips, -np.arctan2(forward[:, 1], forward[:, 0])[:, None]), axis=0)
+    size = max(vec.length(np.diff(shape[leg_bones[0]], axis=0)).sum(), np.median(evidence.heights[:, thighs]))
+
+    pair = arms.find_arms(evidence, table, shape, leg_bones, given)
+    arm_bones = _merged(ARM_ROLES[1:], given, pair.limbs if pair else None)
+    unsure |= _doubted(ARM_ROLES[1:], pair.doubted if pair else (True,) * 3)
+    for side, leg in zip(SIDES, leg_bones, strict=True):
+        leg.append(given.get(f"toe_{side}", legs.find_toe(evidence, leg, forward)))
+    uppers = [arm[0] for arm in arm_bones]
+    for side, arm, other in zip(SIDES, arm_bones, uppers[::-1], strict=False):
+        arm.insert(0, given.get(f"collar_{side}", trunk.find_collar(evidence, arm[0], other, shape)))
+
+    midline = trunk.on_midline(evidence, shape, thighs + uppers, [arm[0] for arm in arm_bones if arm[0] is not None])
+    chest = given.get("chest", trunk.find_chest(evidence, shape, uppers, midline, size) if uppers else None)
+    hips = given.get(
+        "hips", trunk.find_hips(evidence, shape, thighs, given.get("head") if chest is None else chest, size)
+    )
+    if hips is None:
+        hips = trunk.find_hips(evidence, shape, thighs, trunk.highest(shape, midline), size)
+    if hips is None:
+        raise Refusal("its skeleton has no bone for its hips")
+    if chest is None or (evidence.below[chest, hips] and "chest" not in given):
+        chest = hips
+    head, is_clear = trunk.find_head(evidence, shape, chest, uppers, midline)
+    parts = Parts(hips, chest, given.get("head", head), leg_bones, arm_bones)
+    _require_consistent(evidence, parts)
+    return parts, unsure | (set() if is_clear else {"head"})
 
 
-def _require_chain(skeleton: Skeleton, bones: _Bones) -> None:
-    for upper, lower in pairwise(bone for bone in bones if bone is not None):
-        if upper not in skeleton.chain(lower)[:-1]:
-            raise Refusal(f"in its mapping, '{skeleton.names[lower]}' does not hang from '{skeleton.names[upper]}'")
+def _find_legs(evidence: Evidence, table: limbs.Segments, given: dict[str, int]) -> tuple[list[list], set[str]]:
+    """Return the thigh, the shin and the foot of the left leg and of the right, and the roles that are in doubt."""
+    if mapped := _merged(LEG_ROLES[:3], given, None):
+        return mapped, set()
+    pair = legs.find_legs(evidence, table, given)
+    *found, are_sides_clear = legs.sides(evidence, pair)
+    return _merged(LEG_ROLES[:3], given, found), _doubted(
+        LEG_ROLES[:3], pair.doubted if are_sides_clear else (True,) * 3
+    )
 
 
-def _with_usable_ball(skeleton: Skeleton, leg: Leg, legs: tuple[Leg, ...], leg_length: float) -> Leg:
-    """Assume a ball for a foot with no toe whose tail is implausible. Importers often guess at tails."""
-    if leg.toe is not None or not skeleton.tips[leg.ankle].any():
-        return leg
-    facing = heading(skeleton.rest, legs)[0]
-    rotation = skeleton.rest.world(leg.ankle)[1][0]
-    tail = rotate_z(quat.rotate(rotation, skeleton.tips[leg.ankle]), -facing) / leg_length
-    if vec.length(tail) < _LONGEST_FOOT and tail[0] >= 0 and tail[2] <= _HIGHEST_BALL:
-        return leg
-    ball = quat.rotate(quat.inverse(rotation), rotate_z(leg_length * _USUAL_BALL, facing))
-    return replace(leg, assumed_ball=tuple((ball / vec.length(skeleton.offsets[leg.ankle])).round(4).tolist()))
+def _doubted(roles: tuple[str, ...], doubted: tuple[bool, ...]) -> set[str]:
+    return {f"{role}_{side}" for role, is_doubted in zip(roles, doubted, strict=True) if is_doubted for side in SIDES}
 
 
-def _find_legs(poses: Motion, positions: Array) -> list[_Bones]:
-    """Return the left leg and the right: the two separate candidates that end lowest."""
-    candidates = _leg_candidates(poses.skeleton, positions)
-    for other in candidates[1:]:
-        lowest = candidates[0]
-        if poses.skeleton.common_ancestor(lowest.thigh, other.thigh) not in (-1, lowest.thigh, other.thigh):
-            lowest_is_left = _forwardness(poses, (lowest, replace(other, side=RIGHT))) >= 0
-            return [lowest.bones, other.bones] if lowest_is_left else [other.bones, lowest.bones]
-    raise Refusal("its skeleton has no pair of legs to stand on")
+def _merged(roles: tuple[str, ...], given: dict[str, int], found: Sequence[list[int]] | None) -> list[list]:
+    """Return the left limb and the right, or neither if one is incomplete. Given bones override those found."""
+    mapped = [[given.get(f"{role}_{side}") for role in roles] for side in SIDES]
+    if not found:
+        if roles[-1] == "hand":
+            mapped = [[upper, elbow, elbow if hand is None else hand] for upper, elbow, hand in mapped]
+        return mapped if all(None not in limb for limb in mapped) else []
+    if mapped[0][0] == found[1][0] or mapped[1][0] == found[0][0]:
+        found = found[::-1]
+    return [
+        [bone if mine is None else mine for mine, bone in zip(own, limb, strict=True)]
+        for own, limb in zip(mapped, found, strict=True)
+    ]
 
 
-def _leg_candidates(skeleton: Skeleton, positions: Array) -> list[Leg]:
-    """Return the chains that have two long, rigid links reaching down, lowest first. All are marked as left."""
-    parents = np.array(skeleton.parents)
-    links = positions[:, parents] - positions
-    shortest, longest = np.percentile(vec.length(links), [_LOW, _HIGH], axis=0)
-    is_control = np.array([bool(_CONTROL_NAME.search(name)) for name in skeleton.names])
-    rigid = (parents >= 0) & (shortest > _RIGID_RATIO * longest) & ~is_control
-    descents = np.percentile(links[..., 2], _HIGH, axis=0)
-    scores = np.where(rigid & (descents > _LEAST_DESCENT * longest), descents + _LENGTH_WEIGHT * longest, 0)
-    heights = np.percentile(positions[..., 2] - np.median(positions[..., 2], axis=1, keepdims=True), _LOW, axis=0)
-    body_heights = heights[rigid] if rigid.any() else heights
-    bottom, stature = body_heights.min(), np.ptp(body_heights)
-
-    candidates = set()
-    for leaf in (bone for bone, children in enumerate(skeleton.children) if not children):
-        chain = skeleton.chain(leaf)
-        long_links = [bone for bone in chain if scores[bone] > _LONG_LINK * scores[chain].max()]
-        if len(long_links) < 2:
-            continue
-        thigh_end, ankle = max(pairwise(long_links), key=lambda pair: scores[list(pair)].prod())
-        is_long = min(scores[thigh_end], scores[ankle]) > _LEAST_LEG_LINK * stature
-        if is_long and heights[ankle] < bottom + _HIGHEST_ANKLE * stature:
-            toe = max(skeleton.children[ankle], key=lambda bone: (rigid[bone], skeleton.reach[bone]), default=None)
-            candidates.add(Leg(skeleton.parents[thigh_end], skeleton.parents[ankle], ankle, toe, LEFT))
-    return sorted(candidates, key=lambda leg: (heights[leg.ankle], leg.ankle))
+def _require_consistent(evidence: Evidence, parts: Parts) -> None:
+    """Refuse a mapping that contradicts itself. A bone may hang from a root, but not from another limb."""
+    names = evidence.skeleton.names
+    own = descendants(evidence.skeleton.parents)
+    chains = [[bone for bone in limb if bone is not None] for limb in parts.legs]
+    chains += [[bone for bone in (arm[:3] if arm[2] == arm[3] else arm) if bone is not None] for arm in parts.arms]
+    trunk_bones = [parts.hips, parts.chest, parts.head]
+    for chain in chains:
+        others = [bone for other in chains if other is not chain for bone in other]
+        for upper, lower in pairwise(chain):
+            is_elsewhere = not own[upper, lower] and own[others, lower].any()
+            if own[lower, upper] or lower in others or is_elsewhere:
+                raise Refusal(f"in its mapping, '{names[lower]}' does not hang from '{names[upper]}'")
+    for chain in chains:
+        others = [bone for other in chains if other is not chain for bone in other]
+        if twice := set(chain) & {*trunk_bones, *others}:
+            raise Refusal(f"in its mapping, '{names[twice.pop()]}' is two parts of the body at once")
+    for limb in (*(leg[:3] for leg in parts.legs), *(arm[1:] for arm in parts.arms)):
+        for upper, lower in pairwise(limb):
+            if upper != lower and evidence.distance(upper, lower) < _SHORTEST_SEGMENT * evidence.stature:
+                raise Refusal(f"in its mapping, '{names[lower]}' starts where '{names[upper]}' does")
 
 
-def _forwardness(poses: Motion, legs: tuple[Leg, Leg]) -> float:
-    """Return how far knees and toes point forward, which is negative if the legs' sides are the wrong way round."""
-    directions = np.zeros((poses.frames, 3))
-    for leg in legs:
-        hip, knee, ankle = (poses.world(bone)[0] for bone in (leg.thigh, leg.knee, leg.ankle))
-        directions += knee - (hip + ankle) / 2
-        foot = leg.ball_positions(poses) - ankle
-        if leg.toe is not None or vec.length(foot[0]) < _LONGEST_FOOT * vec.length(hip - ankle).max():
-            directions += foot
-    return float(rotate_z(directions, -heading(poses, legs))[:, 0].mean())
+def _figure(evidence: Evidence, poses: Motion, parts: Parts, unsure: frozenset[str]) -> Figure:
+    """Return the figure of some parts, on the hierarchy that they make."""
+    source = evidence.skeleton
+    handless = [arm for arm in parts.arms if arm[2] == arm[3]]
+    parts = replace(parts, arms=[[*arm[:3], None] if arm in handless else arm for arm in parts.arms])
+    skeleton = hierarchy.rehung(source, hierarchy.anatomical_parents(evidence, parts))
+    index = {bone: skeleton.names.index(name) for bone, name in enumerate(source.names)}
 
+    def renumbered(limb: list) -> list:
+        return [index.get(bone) for bone in limb]
 
-def _find_arms(
-    skeleton: Skeleton, shape: Array, twins: tuple[int, ...], legs: tuple[Leg, ...], leg_length: float
-) -> list[_Bones]:
-    """Return the left arm and the right, if any: the paired chain, other than a leg, with the two longest links."""
-    lengths = vec.length(skeleton.offsets)
-    best_score, best_limb = _LEAST_ARM_SCORE * leg_length, None
-    for hand, name in enumerate(skeleton.names):
-        limb = [bone for bone in skeleton.chain(hand) if twins[bone] not in (bone, -1)]
-        if hand not in limb[2:] or _CONTROL_NAME.search(name) or any(leg.thigh in limb for leg in legs):
-            continue
-        score = min(lengths[hand], lengths[skeleton.parents[hand]]) * (1 + _DEPTH_BONUS * len(limb))
-        if _HAND_NAME.search(name):
-            score *= _HAND_NAME_BONUS
-        if score > best_score:
-            best_score, best_limb = score, limb
-    if best_limb is None:
-        return []
-    collar = best_limb[-4] if len(best_limb) > 3 else None
-    upper, elbow, hand = best_limb[-3:]
-    arm: _Bones = [collar, upper, elbow, hand]
-    other = [None if bone is None else twins[bone] for bone in arm]
-    return [arm, other] if shape[upper, 1] > shape[twins[upper], 1] else [other, arm]
+    found_legs = [Leg(*renumbered(leg), side=side) for leg, side in zip(parts.legs, (LEFT, RIGHT), strict=True)]
+    found_arms = []
+    for arm, side in zip(parts.arms, (LEFT, RIGHT), strict=False):
+        bones = renumbered(arm)
+        if arm[3] is None:
+            skeleton = hierarchy.with_stand_in(skeleton, bones[2], arms.wrists(evidence)[arm[2]])
+            bones[3] = len(skeleton.names) - 1
+        found_arms.append(Arm(*bones, side=side))
 
+    poses = poses if skeleton is source else reparented(poses, skeleton)
+    positions = poses.positions()
+    joints = positions[:, [[leg.thigh, leg.knee, leg.ankle] for leg in found_legs]]
+    leg_lengths = vec.length(np.diff(joints, axis=2)).sum(axis=2).mean(axis=1)
+    leg_length = float(f"{np.median(leg_lengths):.6g}")  # rounded, so as not to depend on which poses were sampled
 
-def _find_head(skeleton: Skeleton, shape: Array, twins: tuple[int, ...], chest: int) -> int:
-    """Return the bone, on the midline above the chest, that is named as the head or else carries the face."""
-    midline = [bone for bone, twin in enumerate(twins) if twin == bone and chest in skeleton.chain(bone)] or [chest]
-    chain = skeleton.chain(max(midline, key=lambda bone: shape[bone, 2]))
-    chain = chain[chain.index(chest) :]
-    named = [bone for bone in chain if "head" in skeleton.names[bone].casefold()]
-    branching = [bone for bone in chain[1:] if len(skeleton.children[bone]) >= _FACE_BRANCHES]
-    return (named or branching or chain[-1:])[0]
+    hips, chest, head = renumbered([parts.hips, parts.chest, parts.head])
+    shape = np.median(rotate_z(positions - positions[:, [hips]], -heading(poses, found_legs)[:, None]), axis=0)
+    known = [(bone, bone) for bone in skeleton.chain(head)]
+    for left, right in (found_legs, found_arms) if found_arms else (found_legs,):
+        known += [pair for pair in zip(left.bones, right.bones, strict=True) if None not in pair]
+    twins = find_twins(skeleton, shape, _TWIN_TOLERANCE * leg_length, known)
 
-
-def slouch_of(motion: Motion, body: BodyPlan) -> Array:
-    """Return how far each frame is from standing tall and square, in leg lengths."""
-    hips, head = motion.world(body.hips)[0], motion.world(body.head)[0]
-    legs = motion.positions([leg.thigh for leg in body.legs]) - motion.positions([leg.ankle for leg in body.legs])
-    lean = vec.length((head - hips)[:, :2])
-    stance = vec.length(legs - legs[:, body.leg_twins]).max(axis=1)
-    hip_height = legs[..., 2].min(axis=1)
-    return 1 + (lean + _STANCE_WEIGHT * stance - hip_height) / motion.skeleton.reach[body.legs[0].knee]
-
-
-def stands(skeleton: Skeleton, body: BodyPlan) -> bool:
-    """Return whether a skeleton's rest pose stands upright."""
-    return bool(slouch_of(skeleton.rest, body)[0] < _STANDING_SLOUCH)
+    facing = heading(skeleton.rest, found_legs)[0]
+    for place, (_, knee, *_) in enumerate(parts.legs):
+        points = evidence.points_of(evidence.below[knee] | evidence.below[parts.legs[place][2]])
+        found_legs[place] = feet.with_ball(
+            skeleton, found_legs[place], facing, leg_length, points[: len(points) * evidence.has_skin]
+        )
+    body = BodyPlan(hips, tuple(found_legs), tuple(found_arms), chest, head, twins, leg_length, unsure=unsure)
+    return Figure(skeleton, body)

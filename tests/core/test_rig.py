@@ -12,10 +12,11 @@ from scipy.spatial.transform import Rotation
 from core.errors import Refusal
 from core.math import quaternions as quat
 from core.rig import mannequin
-from core.rig.anatomy import find_body, stands
+from core.rig.anatomy import find_body
 from core.rig.body import LEFTWARD
 from core.rig.ik import knee_hinge, solve_legs
 from core.rig.skeleton import Motion, Skeleton
+from core.rig.standing import stands
 
 seeds = st.integers(0, 10_000)
 few = settings(max_examples=8)
