@@ -17,14 +17,18 @@ _LOWEST_SHOULDER = 0.1  # leg lengths above the hip joints
 _USUAL_SHOULDER = 0.35
 _SHOULDER_COST = 0.5  # for the square of the logarithm of a ratio to that
 _ASKEW_COST = 1.0  # for each arm length by which the shoulders are not side by side
-_OFF_TRUNK_COST = 1.0  # for each arm length by which they are behind or before the trunk, as wings are
+_OFF_TRUNK_COST, _MOST_OFF_TRUNK_COST = 0.8, 0.5  # for each of their widths behind or before the trunk, as wings are
 _USUAL_LEAN = 0.15  # of their height over the hips, which that does not count
+_BACKWARD_COST = 0.7  # for an upper arm that points straight back
+_USUAL_BACKWARD = 0.2  # the sine of an angle that this does not count
+_COLLAR_BONUS = 0.06
 _USUAL_HAND = 0.5  # arm lengths; what reaches further beyond the wrist has more arm in it
 _OVERHANG_COST = 0.6  # for each arm length more
 _FINGERS_BONUS = 0.3
 _HANDLESS_COST = 0.3
 _DIGITS_APART = 0.22  # of the bone that they hang from; fingers this close together hang from a forearm, not a hand
 _ON_HEAD_COST = 0.5  # for limbs with no neck or head above them, as hair has none
+_MIDLINE = 0.15  # of the furthest that any bone is to one side
 _LOW_COST = 0.4  # for each trunk height by which the shoulders are below their usual place
 _USUAL_TRUNK = 0.45  # of the height from the hips to the top of the body, at least
 _MOST_COST = 1.2
@@ -48,6 +52,8 @@ def find_arms(
     found = found.where(
         is_free[roots] & (rises[roots] > _LOWEST_SHOULDER * leg_length) & (found.lengths > _SHORTEST_ARM * leg_length)
     )
+    only_children = np.bincount(evidence.parents + 1)[evidence.parents + 1] == 1
+    found = found.costing(-_COLLAR_BONUS * only_children[found.joints[:, 0]])
     # Fingers, hair and the face make thousands of candidates, which the width of one side alone thins out.
     thinning = _shoulder_cost(np.abs(shape[found.joints[:, 0], 1]) / found.lengths)
     rows = found.costing(thinning).best_rows()
@@ -63,7 +69,7 @@ def _with_hands(evidence: Evidence, table: Segments, bones: Array, given: Mappin
     found = limbs.candidates(evidence, table, bones)
     _, elbows, hands = found.joints.T
     has_fingers = _has_fingers(evidence)
-    costs = _overhang_cost(evidence, hands, found.lengths) - _FINGERS_BONUS * has_fingers[hands]
+    costs = _overhang_cost(evidence, found) - _FINGERS_BONUS * has_fingers[hands]
     # A hand is never passed over, and a bone that has fingers beside it is one of them.
     forks_above = (evidence.below & has_fingers[:, None]).sum(axis=0)
     costs += _FINGERS_BONUS * (forks_above[evidence.parents[hands]] - forks_above[elbows])
@@ -85,6 +91,7 @@ def _without_hands(evidence: Evidence, table: Segments, bones: Array, given: Map
     costs += 2 * _HANDLESS_COST * np.isin(elbows, evidence.parents[~_is_digit(evidence) & ~evidence.named["helper"]])
     if evidence.has_skin:
         costs += 2 * _HANDLESS_COST * ~evidence.skinned[elbows]
+    costs -= _FINGERS_BONUS * np.isin(elbows, evidence.parents[_is_digit(evidence)])
     return Limbs(joints, spans, costs)
 
 
@@ -114,13 +121,15 @@ def _is_digit(evidence: Evidence) -> Array:
     return np.isin(np.arange(len(parents)), bones[alike.sum(axis=1) >= 3])
 
 
-def _overhang_cost(evidence: Evidence, hands: Array, lengths: Array) -> Array:
-    bones, rows = np.unique(hands, return_inverse=True)
+def _overhang_cost(evidence: Evidence, found: Limbs) -> Array:
+    """Return the cost of what reaches on beyond the wrist, whether it hangs from the hand or from the forearm."""
+    _, elbows, hands = found.joints.T
     places = evidence.positions[0]
-    reaches = np.where(evidence.below[bones], vec.length(places[bones, None] - places), 0).max(axis=1)
+    reaches = np.where(evidence.below, vec.length(places[:, None] - places), 0).max(axis=1)
+    beyond = np.maximum(reaches[hands], reaches[elbows] - found.segments[:, 1])
     if evidence.has_skin:
-        reaches = np.maximum(reaches, evidence.skinned[bones] * vec.length(evidence.ends[bones]))
-    return _OVERHANG_COST * np.clip(reaches[rows] / lengths - _USUAL_HAND, 0, 1)
+        beyond = np.maximum(beyond, evidence.skinned[hands] * vec.length(evidence.ends[hands]))
+    return _OVERHANG_COST * np.clip(beyond / found.lengths - _USUAL_HAND, 0, 1)
 
 
 def _shoulder_cost(half_widths: Array) -> Array:
@@ -134,7 +143,9 @@ def _pairing_cost(evidence: Evidence, found: Limbs, shape: Array) -> Array:
     across, middles = np.abs(shape[roots, None] - shape[roots]), (shape[roots, None] + shape[roots]) / 2
     costs = _shoulder_cost(across[..., 1] / 2 / lengths) + _ASKEW_COST * across[..., [0, 2]].sum(axis=2) / lengths / 2
     off_trunk = vec.length(middles[..., :2]) - _USUAL_LEAN * middles[..., 2]
-    costs += _OFF_TRUNK_COST * np.maximum(off_trunk, 0) / np.maximum(lengths, middles[..., 2])
+    costs += np.clip(_OFF_TRUNK_COST * off_trunk / (across[..., 1] + 1e-9), 0, _MOST_OFF_TRUNK_COST)
+    backward = (shape[roots, 0] - shape[found.joints[:, 1], 0]) / found.segments[:, 0]
+    costs += _BACKWARD_COST * np.maximum(backward - _USUAL_BACKWARD, 0)
     top = max(shape[evidence.fleshy, 2].max(initial=0), 1e-9)
     costs += _LOW_COST * np.maximum(1 - middles[..., 2] / (_USUAL_TRUNK * top), 0)
     costs += _ON_HEAD_COST * ~_has_head_above(evidence, roots, shape)
@@ -146,4 +157,7 @@ def _has_head_above(evidence: Evidence, roots: Array, shape: Array) -> Array:
     is_between = np.abs(shape[:, 1]) < np.abs(shape[roots, 1, None]) / 2
     is_above = (shape[:, 2] > shape[roots, 2, None]) & is_between & evidence.fleshy & ~evidence.below[:, roots].T
     found = is_above.any(axis=1)
+    head = evidence.likeliest_head(np.abs(shape[:, 1]) < _MIDLINE * np.abs(shape[:, 1]).max())
+    if head is not None and not evidence.below[head, roots].all():
+        found &= ~evidence.below[head, roots]
     return found[:, None] & found

@@ -16,6 +16,8 @@ LOW, HIGH = 10, 90  # percentiles over the poses; a runner's or a sitter's leg h
 _RIGID_RATIO = 0.7  # a link whose low length is less than this share of its high one is not a bone
 _LEAST_WEIGHT = 0.15  # a bone with this much weight on some vertex is skinned
 _FEWEST_SKINNED = 6  # bones; a mesh on fewer is a prop or a placeholder, and says nothing of the body
+_HEAD_OVER_HAT = 1.1  # times as much skin, at least; no neck has that much more than its head
+_HEAD_POWER = 6  # of a point's height, as its vote for the bone that is the head
 
 # Grafting a loose bone, such as a foot that hangs from the root, onto the bone that ends where it starts:
 _LOW_ROOT = 0.15  # of the body's height; a root bone below this is on the floor, and not in the body
@@ -23,6 +25,9 @@ _MOST_HELD = 3  # bones of the body that a control may hold, such as a foot and 
 _WIDEST_GAP = 0.4  # of the distance between the two bones' heads
 _GUESSED_LENGTH_GAP = 0.15  # likewise; what counts for taking a bone to be longer or shorter than its tail
 _LENGTH_RATIO = 2.5  # the most by which it may then differ from its parent's length
+_SHORTER = 0.8  # that distance, at most, as a share of the distance to its own parent
+_BEYOND_CHILDREN = 1.1  # times as far as any of its children
+_NEARNESS = 4.0  # misfit for each body height between them, so that the last bone of a straight limb wins
 _MOST_DRIFT = 0.15  # of the distance between their heads, by which it may move in the other's axes
 
 
@@ -116,15 +121,17 @@ class Evidence:
         """The parents, with loose bones grafted onto those that they continue. A parent may come after its child."""
         own = np.array(self.skeleton.parents)
         parents = own.copy()
-        is_dead_end = self.fleshy & ~np.isin(np.arange(len(own)), own[self.fleshy])
-        hosts = np.flatnonzero(is_dead_end)
+        hosts = np.flatnonzero(self.fleshy & ~self._carriers)
         is_holder = np.append(self._carriers | self._is_mechanism, True)
         loose = np.flatnonzero(self.fleshy & ~self._carriers & is_holder[own])
         if not len(hosts) or not len(loose):
             return parents
         misfits = self._misfits(loose, hosts)
+        spans = vec.length(self.positions[0, loose, None] - self.positions[0, hosts])
         rows, columns = np.nonzero(misfits < 1)
-        for index in np.argsort(misfits[rows, columns], kind="stable"):
+        for index in np.argsort(
+            misfits[rows, columns] + _NEARNESS * spans[rows, columns] / self.stature, kind="stable"
+        ):
             bone, host = loose[rows[index]], hosts[columns[index]]
             if parents[bone] == own[bone] and bone not in lineage(parents, host):
                 parents[bone] = host
@@ -141,20 +148,37 @@ class Evidence:
 
         skeleton = self.skeleton
         straight_on = quat.rotate(quat.inverse(skeleton.rotations[hosts]), skeleton.offsets[hosts])
-        gaps = np.min([vec.length(mean - end) for end in (self.ends[hosts], self._tails[hosts], straight_on)], axis=0)
-        # An importer's tail points the right way more surely than it has the right length.
-        along, link = vec.unit(self._tails[hosts]), vec.length(straight_on)
-        nearest = np.clip(vec.dot(mean, along), link / _LENGTH_RATIO, link * _LENGTH_RATIO)
-        gaps = np.minimum(gaps, vec.length(mean - nearest[..., None] * along) + _GUESSED_LENGTH_GAP * spans)
+        guesses = np.stack([self.ends[hosts], self._tails[hosts], straight_on])[:, None]
+        # A guess at a bone's end points the right way more surely than it has the right length.
+        along, lengths = vec.unit(guesses), (vec.length(self.ends[hosts]), self._spans_above[hosts])
+        nearest = np.clip(
+            vec.dot(mean, along), np.minimum(*lengths) / _LENGTH_RATIO, np.maximum(*lengths) * _LENGTH_RATIO
+        )
+        off_line = vec.length(mean - nearest[..., None] * along) + _GUESSED_LENGTH_GAP * spans
+        gaps = np.minimum(vec.length(mean - guesses), off_line).min(axis=0)
+        # A bone whose own children reach as far is continued already.
+        reaches = np.zeros(len(skeleton.names) + 1)
+        np.maximum.at(reaches, np.array(skeleton.parents)[self.fleshy], vec.length(skeleton.offsets[self.fleshy]))
+        gaps[spans < _BEYOND_CHILDREN * reaches[hosts]] = np.inf
         on_floor = self._carriers[parents] & (self.heights[0, parents] < _LOW_ROOT * self.stature)
         own_links = np.where((parents < 0) | on_floor | self._is_mechanism[parents], np.inf, links[0] + 1e-12)
-        by_shape = np.where(spans < own_links[:, None], gaps / (_WIDEST_GAP * spans), np.inf)
+        by_shape = np.where(spans < _SHORTER * own_links[:, None], gaps / (_WIDEST_GAP * spans), np.inf)
         if len(self.positions) == 1:
             return by_shape
         # In a motion, a loose bone moves freely about its parent, and keeps still in the axes of its host.
         by_motion = vec.length(in_host - mean).mean(axis=0) / (_MOST_DRIFT * spans)
         is_free = (parents < 0) | ~is_rigid(links)
         return np.where(is_free[:, None], np.maximum(by_motion, np.minimum(by_shape, 0.9)), np.inf)
+
+    @cached_property
+    def _spans_above(self) -> Array:
+        """Each bone's distance from its parent, or from the nearest bone with skin that it hangs from."""
+        parents = np.array(self.skeleton.parents)
+        above = parents.copy()
+        for bone, parent in enumerate(parents):
+            if self.has_skin and parent >= 0 and not self.skinned[parent] and not self._carriers[parent]:
+                above[bone] = above[parent]
+        return np.where(above >= 0, vec.length(self.positions[0] - self.positions[0, above]), vec.length(self.ends))
 
     @cached_property
     def _is_mechanism(self) -> Array:
@@ -169,6 +193,17 @@ class Evidence:
     def below(self) -> Array:
         """(bones, bones): whether the second bone is the first or hangs from it, by the grafted parents."""
         return descendants(self.parents.tolist())
+
+    def likeliest_head(self, among: Array) -> int | None:
+        """Return the one of some bones that carries most skin high up, as a head does."""
+        if not (self.has_skin and self.skin and (among & self.skinned).any()):
+            return None
+        heights = self.skin.points[:, 2] - self.skin.points[:, 2].min()
+        bone = int(np.where(among & self.skinned, heights**_HEAD_POWER @ self.skin.weights, -1).argmax())
+        # A hat or a brow is higher still, but smaller than the head that it hangs from.
+        amounts = self.skin.weights.sum(axis=0)
+        parent = next((each for each in lineage(self.parents, bone)[1:] if self.skinned[each]), bone)
+        return parent if among[parent] and amounts[parent] > _HEAD_OVER_HAT * amounts[bone] else bone
 
     @cached_property
     def is_grafted(self) -> Array:

@@ -23,11 +23,13 @@ _IMBALANCE_COST = 0.5  # for the square of that ratio's logarithm
 _STRAIGHT = 0.015  # of the segment's length; this far off, it is surely a joint
 _BEND_COST, _BEND_COST_PER_LENGTH = 0.3, 1.5
 _PASSING_COST = 0.01
+_UNEVEN_COST = 0.4  # for each segment length by which it is from an even division
 _GRAFT_COST = 0.1
 _BARE_COST = 0.6  # for a segment that carries no skin; half of it for the hand or the foot
 _SKINNED_JOINT_BONUS = 0.03  # decides between bones in one place
 _NAME_BONUS = 0.2
 _ILL_NAMED_COSTS = {"helper": 0.15, "digit": 0.3, "accessory": 0.4, "control": 0.5}
+_HALF_NAME_COST = 0.15
 _OTHER_LIMB_COST = 0.25  # for a bone of a leg that is named as an arm's, or the reverse
 _GIVEN_BONUS = 10.0  # for a bone that the artist has chosen
 _MOST_CANDIDATES = 120
@@ -111,6 +113,10 @@ def segments(evidence: Evidence) -> Segments:
     bends = furthest / (lengths + 1e-30)
     costs = _BEND_COST * np.minimum(bends / _STRAIGHT, 1) + _BEND_COST_PER_LENGTH * bends
     costs += _PASSING_COST * np.arange(_MOST_LINKS)
+    # Twist bones divide a segment evenly.
+    counts = np.arange(1, _MOST_LINKS + 1)
+    uneven = np.abs(lengths[:, :, None] / (lengths[:, None] + 1e-30) - counts[:, None] / counts)
+    costs += _UNEVEN_COST * np.triu(uneven, 1).max(axis=1)
     costs += _GRAFT_COST * np.cumsum(evidence.is_grafted[np.c_[np.arange(len(starts)), starts[:, :-1]]], axis=1)
     if evidence.has_skin:
         counts = (evidence.below & evidence.skinned).sum(axis=1)
@@ -131,6 +137,12 @@ def naming_cost(evidence: Evidence, joints: Array, roles: tuple[str, ...], given
     ill_named = sum(cost * named[kind] for kind, cost in _ILL_NAMED_COSTS.items())
     other_limb, limb = ("arm", "leg") if roles[0] in LEG_ROLES else ("leg", "arm")
     ill_named += _OTHER_LIMB_COST * (named[other_limb] & ~named[limb])
+    # The second half of a segment is often named as the first is, with a number added.
+    names = evidence.skeleton.names
+    halves = [
+        parent >= 0 and name.startswith(names[parent]) for name, parent in zip(names, evidence.parents, strict=True)
+    ]
+    ill_named += _HALF_NAME_COST * np.array(halves)
     for role, bones in zip(roles, joints.T, strict=False):
         chosen = [given.get(f"{role}_{side}", -1) for side in SIDES]
         costs += (ill_named - _NAME_BONUS * named[role])[bones] - _GIVEN_BONUS * np.isin(bones, chosen)

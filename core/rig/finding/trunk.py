@@ -21,7 +21,6 @@ _NECK_REACH = 0.5  # of its height over the chest, by which a head may also be o
 _LOW_BACK, _UPPER_BACK = 0.2, 0.65  # of the height of the shoulders over the hip joints
 
 _FACE_BRANCHES = 3  # a bone with this many children is taken to carry the face
-_HEAD_SKIN = 0.5  # of the most skin that a bone above the chest carries; the first with this much is the head
 _SAME_PLACE = 0.02  # of the head's height over the chest
 _END_MARKER = 1.3  # a last link that is this much longer than the one before it runs to the top of the head
 
@@ -88,29 +87,24 @@ def find_head(evidence: Evidence, shape: Array, chest: int, uppers: list[int], m
     bones = np.flatnonzero(own | (is_above & evidence.skinned if evidence.has_skin else is_above & ~own.any()))
     if not len(bones):
         return chest, True
-    if evidence.has_skin and evidence.skin and evidence.skinned[bones].any():
-        amounts = evidence.skin.weights.sum(axis=0)
-        is_ahead = shape[bones, 0] - shape[chest, 0] > -_NECK_REACH * rises[bones]
-        top = bones[(amounts[bones] * np.where(is_ahead, 1, _HEAD_SKIN / 2)).argmax()]
-    else:
-        amounts = np.zeros(len(shape))
-        top = bones[(rises[bones] - np.abs(shape[bones, 1])).argmax()]
+    by_skin = evidence.likeliest_head(np.isin(np.arange(len(shape)), bones))
+    top = bones[(rises[bones] - np.abs(shape[bones, 1])).argmax()] if by_skin is None else by_skin
     chain = [bone for bone in evidence.chain(top) if bone in bones]
     named = evidence.named["head"] & ~evidence.named["accessory"] & ~evidence.named["helper"]
     by_name = [bone for bone in (*chain, *bones[evidence.below[chain[0], bones]]) if named[bone]]
-    by_skin = [bone for bone in chain if amounts[bone] > _HEAD_SKIN * amounts[top]]
     carries_arm = evidence.below[:, uppers].any(axis=1)
     by_face = [bone for bone in chain if (~carries_arm[evidence.children(bone)]).sum() >= _FACE_BRANCHES]
-    if amounts[top]:
-        # The neck may carry as much skin as the head, but the hair and the face hang from the head alone.
-        with_face = [bone for bone in by_face if bone in chain[:-1] and amounts[bone]]
-        by_skin = with_face[-1:] if with_face and top not in by_face else by_skin[-1:]
     if by_name:
         return int(by_name[0]), True
-    if found := by_skin or by_face:
+    if by_skin is not None:
+        # The bones of a face may carry more skin than the head that they hang from.
+        amounts = evidence.below @ evidence.carried.sum(axis=0)
+        with_face = [bone for bone in by_face if evidence.skinned[bone] and amounts[by_skin] < amounts[bone] / 2]
+        return (with_face[-1] if with_face else by_skin), True
+    if by_face:
         # A face may have a root of its own, where the head's is.
-        near = _SAME_PLACE * rises[found[0]]
-        return next(bone for bone in chain if vec.length(shape[bone] - shape[found[0]]) < near), True
+        near = _SAME_PLACE * rises[by_face[0]]
+        return next(bone for bone in chain if vec.length(shape[bone] - shape[by_face[0]]) < near), True
     links = vec.length(np.diff(shape[chain], axis=0))
     return (chain[-2] if len(links) > 1 and links[-1] > _END_MARKER * links[-2] else chain[-1]), False
 
