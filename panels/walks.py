@@ -78,7 +78,7 @@ class ARCSTRIDE_PT_direction(WalkSection):
     def draw_settings(self, context: bpy.types.Context, layout: Any, character: Any) -> None:
         detail = {"PATH": (), "OBJECT": ("facing_object",), "DIRECTION": ("facing_angle",)}[character.facing]
         fields(layout, character, "starts_standing", "stops_standing", "loop", "smoothing", "facing", *detail)
-        fields(layout, character, "use_ground", *(["ground"] if character.use_ground else []))
+        fields(layout, character, "lean", "use_ground", *(["ground"] if character.use_ground else []))
 
 
 class ARCSTRIDE_PT_waypoints(WalkSection):

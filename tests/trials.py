@@ -7,8 +7,6 @@ import skin
 import zoo
 from walking import waypoint
 
-# Shoes sink as far as the rig's rest pose has them do, since their soles are not measured.
-EXCUSED = ("sink_cm",)
 WITH_A_RUN = ("no_clips", "in_place", "game_pack", "mixamo", "cmu", "accad", "o3de")
 _OTHER_SETS = ("styles/*.bvh", "actions/*.bvh", "odd/cmu_12_01_walk.bvh", "odd/walk-cycle.bvh")
 # By their names, and by the descriptions that come with the sets.
@@ -38,7 +36,7 @@ class Case:
         return zoo.walk(rig, who.limbs, path, speed)
 
     def shortfalls(self, figures):
-        return skin.shortfalls(figures, running=self.running, excused=EXCUSED)
+        return skin.shortfalls(figures, running=self.running)
 
 
 def cast(who, files):

@@ -54,9 +54,7 @@ def _pair(name: str, library: str, seeds: range, sheets: dict[str, list]) -> lis
 
 
 def _nearness_to_limits(figures: dict[str, float], running: bool) -> float:
-    judged = (
-        (name, limits[running]) for name, limits in skin.LIMITS.items() if name not in (*trials.EXCUSED, "spread")
-    )
+    judged = ((name, limits[running]) for name, limits in skin.LIMITS.items() if name != "spread")
     return max(figures[name] / max(limit, 0.1) for name, limit in judged)
 
 

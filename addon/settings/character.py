@@ -119,6 +119,7 @@ class Character(bpy.types.PropertyGroup):
     )
     facing_object: link("Object", "The object to face")
     facing_angle: number("Direction", "The angle from the world's X axis", 0, -2 * pi, 2 * pi, subtype="ANGLE")
+    lean: number("Lean", "How far the body leans into turns, slopes and stairs; 1 is as physics asks", 1, 0, 2)
     use_ground: switch(
         "Walk on Meshes", "Put the feet on the visible meshes under the path; otherwise on the path's own height", True
     )

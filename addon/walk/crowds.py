@@ -19,6 +19,7 @@ from .requests import WalkInput
 _FROM_LEADER = (
     *("path", "start_frame", "pace", "speed", "arrival_frame", "starts_standing", "stops_standing", "loop"),
     *("smoothing", "facing", "facing_object", "facing_angle", "use_ground", "ground", "entry", "exit", "travel"),
+    "lean",
 )
 _MATCHING_SHARE = 0.6  # of a crowd's time; the rest goes on keys
 _MOST_REMARKS = 5

@@ -23,6 +23,7 @@ from ...core.math.vectors import Array
 from ...core.rig.reparenting import reparented
 from ...core.rig.retarget import Retargeted, Retargeter
 from ...core.rig.skeleton import Motion
+from ...core.rig.sole import Sole
 from .. import Job, caches, finish
 from ..keys import ActionKeys
 from ..settings import fields
@@ -70,6 +71,7 @@ class ReadCache:
     """What need be read only once, in a job on many characters during which nothing is edited."""
 
     fingerprints: dict[int, int] = field(default_factory=dict)  # of actions, by session uid
+    soles: dict[tuple[int, int], tuple[Sole, ...]] = field(default_factory=dict)  # by armature and database
     _splines: dict[int, list[Array]] = field(default_factory=dict)
 
     def splines(self, context: bpy.types.Context, path: bpy.types.Object) -> list[Array]:

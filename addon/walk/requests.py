@@ -18,17 +18,16 @@ from ...core.matching.database import Database
 from ...core.math import vectors as vec
 from ...core.math.vectors import Array
 from ...core.rig.body import heading
+from ...core.rig.sole import ball_height
 from .. import keys, scene, stack, tracks
 from ..colliders import collider_set
 from ..settings import fields
-from . import databases, grounds, joins, paths
+from . import databases, grounds, joins, paths, soles
 from .anchors import Anchor, DrawnPath
 
 _BESIDE_THE_PATH = 0.05  # m; an entry that stands farther than this from the path's start walks over to it
 _FACING_INTERVAL = 0.2  # s between the samples of an object to face
 _MOST_FOLLOWED_FRAMES = 200_000
-_PLAUSIBLE_BALL_HEIGHT = -0.01, 0.2  # m over its origin, in a character that is modelled standing there
-_USUAL_BALL_HEIGHT = 0.02  # m
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,13 +75,13 @@ def read(
     waypoint_places, block_ends = places[: len(character.waypoints)], places[len(character.waypoints) :]
     waypoints = zip(character.waypoints, waypoint_places, strict=True)
     blocks = zip(character.blocks, block_ends[::2], block_ends[1::2], strict=True)
-    listed, ball_height = databases.clips_in_use(rig), _ball_height(database)
+    listed, own_soles = databases.clips_in_use(rig), soles.of(rig, database, shared)
     request = WalkRequest(
-        points=points / scale + [0, 0, ball_height],
+        points=points / scale + [0, 0, ball_height(own_soles)],
         speed=character.speed * character.pace_factor / scale,
         fps=fps,
         first_frame=character.first_frame,
-        ball_height=ball_height,
+        soles=own_soles,
         smoothing=character.smoothing,
         loop=character.loop and is_curve,
         speed_factors=radii if character.pace == "RADIUS" else None,
@@ -93,6 +92,7 @@ def read(
         waypoints=tuple(_waypoint(character, waypoint, place, scale, fps) for waypoint, place in waypoints),
         blocks=tuple(Block(block.clip, start, end) for block, start, end in blocks),
         facing=character.facing_angle if character.facing == "DIRECTION" else None,
+        lean=character.lean,
         clips=tuple(ClipLabels(clip.key, _tags(clip), clip.database) for clip in listed),
         rules=tuple(_rule(rig, row, listed, scale) for row in character.chooser),
         matching=_matching(character),
@@ -119,14 +119,6 @@ def _matching(character: Any) -> Matching:
         warps=character.warp,
         quick=bool(character.variety),  # only a crowd's members have a variety
     )
-
-
-def _ball_height(database: Database) -> float:
-    """Return how high the ball of a planted foot is over the ground, as the rest pose shows it."""
-    skeleton, leg = database.indexed[0].motion.skeleton, database.body.legs[0]
-    height = float(leg.ball_positions(skeleton.rest)[0, 2])
-    lowest, highest = _PLAUSIBLE_BALL_HEIGHT
-    return max(height, 0) if lowest < height < highest else _USUAL_BALL_HEIGHT
 
 
 def _tag(text: str) -> str:

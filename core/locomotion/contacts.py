@@ -9,11 +9,9 @@ from ..math.filters import RATE
 from ..math.runs import runs
 from ..math.vectors import Array, rotate_z
 from ..rig.body import BodyPlan
-from ..rig.ik import ball_height_on_heel
 from .blend import BlendedPlan
 from .warp import RootTrack
 
-_BALL_DOWN = 0.01  # m; a walker's ball is held once the heel strike has brought it this low
 _TOE_OFF_SPEED = 0.6  # m/s; a foot that moves this fast in a contact's last frame is already leaving
 _SEEN_STANDING = 5  # frames of contact after which a runner's leaving foot counts as in the air
 _LONGEST_HANDOVER = 7  # frames with no foot held; any longer is a hop
@@ -26,42 +24,30 @@ class FootContacts:
 
     ball: Array  # relative to the root
     ankle: Array
-    heel_lift: Array  # the ball's height while the foot stands on its heel
     on_ground: Array  # if only brushing it
     locked: Array
     steps: Array  # of the ball, in the root's axes
     moves: Array  # the same over the ground, at the trajectory's stride
-    held: Array  # the moves that it must not make
+    held: Array  # the moves on which it may only roll
 
 
-def foot_contacts(
-    blended: BlendedPlan, root: RootTrack, body: BodyPlan, ankle_height: float, walking: Array
-) -> list[FootContacts]:
-    """`ankle_height` is the ankle's over the ball in a flat foot."""
-    feet = [_contacts_of(blended, root, body, index, ankle_height) for index in range(len(body.legs))]
-    return _always_supported(feet, walking)
+def foot_contacts(blended: BlendedPlan, root: RootTrack, body: BodyPlan, walking: Array) -> list[FootContacts]:
+    return _always_supported([_contacts_of(blended, root, body, index) for index in range(len(body.legs))], walking)
 
 
-def _contacts_of(
-    blended: BlendedPlan, root: RootTrack, body: BodyPlan, index: int, ankle_height: float
-) -> FootContacts:
+def _contacts_of(blended: BlendedPlan, root: RootTrack, body: BodyPlan, index: int) -> FootContacts:
     leg, locked, on_ground = body.legs[index], blended.locked[:, index], blended.on_ground[:, index]
     ball, ankle = leg.ball_positions(blended.motion), blended.motion.world(leg.ankle)[0]
     steps = rotate_z(ball[1:], root.steps[:, 2]) + root.steps * [1, 1, 0] - ball[:-1]
     moves = rotate_z(steps[:, :2], root.headings[:-1]) * root.stride_scale[1:, None]
-    heel_lift = ball_height_on_heel((ankle - ball)[:, 2], ankle_height)
-    running = root.running > 0.5
-
-    # A runner's heel takes the whole weight at once, so it cannot roll in as a walker's may.
-    down = locked & ((heel_lift < _BALL_DOWN) | running)
-    held = down[1:] & down[:-1]
+    running, held = root.running > 0.5, locked[1:] & locked[:-1]
 
     is_last_move = on_ground[1:] & ~np.r_[on_ground[2:], True] & np.r_[False, held[:-1]]
     leaving = is_last_move & (vec.length(moves) * RATE > _TOE_OFF_SPEED)
     has_left = np.r_[False, leaving]
     has_stood = np.convolve(on_ground, np.ones(_SEEN_STANDING + 1))[: len(on_ground)] > _SEEN_STANDING
     on_ground = on_ground & ~(has_left & has_stood & running)
-    return FootContacts(ball, ankle, heel_lift, on_ground, locked & ~has_left, steps, moves, held & ~leaving)
+    return FootContacts(ball, ankle, on_ground, locked & ~has_left, steps, moves, held & ~leaving)
 
 
 def _always_supported(feet: list[FootContacts], walking: Array) -> list[FootContacts]:

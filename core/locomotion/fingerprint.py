@@ -26,6 +26,7 @@ class Fingerprint:
     clips: dict[str, int] | None  # of each clip, by its key
     labels: int | None  # of the clips' tags and databases
     outline: list[float]  # the first frame, the duration, and means of the trajectory
+    lean: float | None = None
 
     @staticmethod
     def of(trajectory: Trajectory, database: Database) -> "Fingerprint":
@@ -47,6 +48,7 @@ class Fingerprint:
             clips={str(clip.key): _checksum((settings, digest)) for clip, settings, digest in digests},
             labels=_checksum([(clip.key, sorted(clip.tags), clip.database) for clip in request.clips]),
             outline=np.round(outline, 4).tolist(),
+            lean=request.lean,
         )
 
     def has_new_clips(self, stored: "Fingerprint") -> bool:
@@ -67,6 +69,7 @@ class Fingerprint:
             self.allows_plan(stored, played_clips, has_retakes)
             and not self._has_edited(stored, played_clips)
             and np.allclose(self.outline, stored.outline, 0, _OUTLINE_TOLERANCE)
+            and stored.lean in (None, self.lean)
         )
 
     def has_new_labels(self, stored: "Fingerprint") -> bool:
@@ -85,7 +88,7 @@ def is_same_trajectory(one: Trajectory, other: Trajectory) -> bool:
     def tracks(of: Trajectory) -> tuple:
         return of.path.points, of.roots, of.times, of.penalties, np.array(of.waypoint_distances)
 
-    return one.request.matching == other.request.matching and all(
+    return (one.request.matching, one.request.lean) == (other.request.matching, other.request.lean) and all(
         ours.shape == theirs.shape and np.allclose(ours, theirs, 0, _TRAJECTORY_TOLERANCE)
         for ours, theirs in zip(tracks(one), tracks(other), strict=True)
     )

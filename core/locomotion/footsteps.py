@@ -1,20 +1,27 @@
 """Plans where each foot goes: still while it is planted, and making up the warp's difference while it swings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import distance_transform_cdt
 
+from ..math import quaternions as quat
 from ..math import vectors as vec
 from ..math.filters import RATE, accumulate, blur, follow
 from ..math.runs import runs
-from ..math.vectors import Array, rotate_z, to_complex
-from ..rig.body import BodyPlan, Leg
+from ..math.vectors import Array, rotate_z
+from ..rig.body import UP, BodyPlan, Leg
 from ..rig.gait_profile import GaitProfile
-from . import swing
+from ..rig.ik import RollRoom
+from ..rig.skeleton import Motion
+from ..rig.sole import Sole
+from . import foot_roll, swing
+from .balance import Lean, plan_lean
 from .blend import BlendedPlan
 from .contacts import FootContacts, foot_contacts
+from .foot_roll import FOOT_SMOOTHING, FootAngles
 from .ground import HEIGHT, SHIFT, TILT, Ground, footholds
 from .trajectory import Trajectory
 from .warp import RootTrack
@@ -49,10 +56,16 @@ _BODY_HEIGHT_BLUR = 0.13  # s
 
 @dataclass(frozen=True, eq=False)
 class FootTrack:
-    ball: Array  # the ball of the foot, in the world
+    """In the world."""
+
+    sole: Sole
+    ball: Array
     to_ball: Array  # from the ankle
-    rotation: Array  # a correction: a rotation vector's x and y to lie on the ground, and a twist about z
+    rotation: Array  # of the sole's axes
+    toes: Array  # likewise, as the toes carry them
+    roll_room: RollRoom
     ground_height: Array  # under it, or between its footprints
+    ground_normal: Array  # likewise
     footprints: Array  # x, y, z and heading of each contact
 
 
@@ -65,22 +78,24 @@ class FootstepPlan:
     on_ground: Array
     ground_heights: Array
     root: RootTrack
+    lean: Lean
     body_positions: Array  # the root's, at the height of the ground that the feet are on
 
 
 def plan_footsteps(
-    trajectory: Trajectory, blended: BlendedPlan, root: RootTrack, body: BodyPlan, ankle_height: float
+    trajectory: Trajectory, blended: BlendedPlan, root: RootTrack, body: BodyPlan, soles: Sequence[Sole]
 ) -> FootstepPlan:
-    contacts = foot_contacts(blended, root, body, ankle_height, ~trajectory.running)
-    feet = [
-        _foot_track(leg, foot, root, body.gait, ankle_height, trajectory.path.ground)
-        for leg, foot in zip(body.legs, contacts, strict=True)
-    ]
+    contacts, lean = foot_contacts(blended, root, body, ~trajectory.running), plan_lean(trajectory, blended, root, body)
+    feet = []
+    for leg, sole, foot in zip(body.legs, soles, contacts, strict=True):
+        level = _on_level_ground(blended.motion, leg, sole, foot, root, lean, body.gait)
+        feet.append(_on_real_ground(level, sole, foot, root, trajectory))
     on_ground = np.stack([foot.on_ground for foot in contacts], axis=1)
     for left, right in body.leg_pairs:
         ankles = [feet[index].ball - feet[index].to_ball for index in (left, right)]
         clips_gap = (contacts[left].ankle - contacts[right].ankle)[:, 1]
-        detours = swing.detours(ankles, clips_gap, root.headings, on_ground[:, [left, right]], body.gait)
+        down = on_ground[:, [left, right]]
+        detours = swing.detours(ankles, clips_gap, root.headings, down, soles[left], body.gait)
         for index, detour in zip((left, right), detours, strict=True):
             feet[index] = replace(feet[index], ball=feet[index].ball + detour)
 
@@ -93,44 +108,77 @@ def plan_footsteps(
         on_ground=on_ground,
         ground_heights=ground_heights,
         root=root,
+        lean=lean,
         body_positions=np.c_[root.positions[:, :2], body_height],
     )
 
 
-def _foot_track(
-    leg: Leg, foot: FootContacts, root: RootTrack, profile: GaitProfile, ankle_height: float, ground: Ground | None
-) -> FootTrack:
-    # First as if on level ground.
+@dataclass(frozen=True, eq=False)
+class _LevelFoot:
+    """A foot on the warped path, as if the ground were level."""
+
+    position: Array  # of its ball
+    height: Array  # above the ball's in a flat foot
+    to_ball: Array
+    angles: FootAngles
+    toes: Array
+    roll_room: RollRoom
+    stiffness: Array  # of each move
+
+
+def _on_level_ground(
+    motion: Motion, leg: Leg, sole: Sole, foot: FootContacts, root: RootTrack, lean: Lean, profile: GaitProfile
+) -> _LevelFoot:
     moves = _braked(foot, root, profile)
     stiffness = np.where(foot.held, _HELD_STIFFNESS, _SWING_STIFFNESS / (vec.length(moves) + _LEAST_MOVE))
     pull = _POSITION_PULL.by(foot.locked)
-    targets = root.positions[:, :2] + rotate_z(_stride_scaled(foot.ball, root), root.headings)
-    position = follow(moves, stiffness, targets, pull)
-    target_heights = np.where(foot.on_ground, foot.heel_lift, foot.ball[:, 2])
-    rises = foot.steps[:, 2] * ~foot.held
-    height = follow(rises, _HEIGHT_STIFFNESS.by(foot.held), target_heights, _HEIGHT_PULL.by(foot.on_ground))
-    position, height = swing.lifted(position, height, foot, root.running, profile)
 
     # A planted foot does not take part in the turn that the warp adds.
-    warp_turn = root.headings - accumulate(root.steps[:, 2])
-    twist = follow(np.zeros(len(moves)), stiffness, warp_turn, pull) - warp_turn
-    to_ball = rotate_z(foot.ball - foot.ankle, root.headings + twist)
+    clips_heading = accumulate(root.steps[:, 2])
+    heading = clips_heading + follow(np.zeros(len(moves)), stiffness, root.headings - clips_heading, pull)
+    angles, toes, grip = foot_roll.turned(motion, leg, sole, foot, heading, root, profile)
+    rotation = angles.rotations()
+    offsets = sole.offsets(rotation, toes)
+    least_height = -offsets[:, 2].min(axis=1) - sole.depth
 
-    # Then onto the real ground, blending from one foothold to the next through each swing.
-    holds, footprints = _footholds(ground, leg, root, position, to_ball, foot.on_ground, ankle_height)
-    blending = np.minimum(stiffness, _FOOTHOLD_STIFFNESS)
-    holds = follow(np.zeros((len(moves), holds.shape[1])), blending, holds, _FOOTHOLD_PULL.by(foot.on_ground))
-    position, ground_height, tilt = position + holds[:, SHIFT], holds[:, HEIGHT], holds[:, TILT]
+    rolling = foot_roll.rolling_moves(sole, offsets[:-1], offsets[1:], grip[1:])
+    near_contact = np.maximum(blur(foot.held, FOOT_SMOOTHING), foot.held)[:, None]
+    targets = root.positions[:, :2] + rotate_z(_stride_scaled(foot.ball, root), root.headings)
+    position = follow(moves + near_contact * rolling, stiffness, targets + lean.foot_shift(np.zeros(1)), pull)
+
+    target_heights = np.where(foot.on_ground, least_height, foot.ball[:, 2])
+    rises = foot.steps[:, 2] * ~foot.held
+    height = follow(rises, _HEIGHT_STIFFNESS.by(foot.held), target_heights, _HEIGHT_PULL.by(foot.on_ground))
+    position, height = swing.lifted(position, height, least_height, foot.on_ground, root.running, profile)
+    position += lean.foot_shift(height - least_height) - lean.foot_shift(np.zeros(1))
+    to_ball = quat.rotate(rotation, quat.rotate(quat.inverse(sole.foot_axes), leg.ball(motion.skeleton)))
+    room = foot_roll.roll_room(sole, angles, toes, grip, height - least_height)
+    return _LevelFoot(position, height, to_ball, angles, toes, room, stiffness)
+
+
+def _on_real_ground(
+    level: _LevelFoot, sole: Sole, foot: FootContacts, root: RootTrack, trajectory: Trajectory
+) -> FootTrack:
+    """Move a foot onto its footholds, blending from one to the next through each swing."""
+    ground, ball_height = trajectory.path.ground, trajectory.request.ball_height
+    holds, footprints = _footholds(ground, sole, root, level, foot.on_ground)
+    blending = np.minimum(level.stiffness, _FOOTHOLD_STIFFNESS)
+    holds = follow(np.zeros((len(blending), holds.shape[1])), blending, holds, _FOOTHOLD_PULL.by(foot.on_ground))
+    tilt = quat.from_rotation_vector(np.c_[holds[:, TILT], np.zeros(len(holds))])
+    rotation, toes = (quat.continuous(quat.multiply(tilt, each)) for each in (level.angles.rotations(), level.toes))
+    normal, ground_height = quat.rotate(tilt, UP), holds[:, HEIGHT]
+
+    # The ground's heights are raised by `ball_height`. On a slope, the foot stands square to it.
+    on_floor = np.c_[level.position + holds[:, SHIFT], ground_height - ball_height]
+    ball = on_floor + UP * ((level.height + sole.depth) / normal[:, 2])[:, None]
     if ground is not None:
-        heel_height = height - to_ball[:, 2] - ankle_height
-        under_ball = np.c_[position, ground_height]
-        height += swing.step_over(ground, leg.sole, under_ball, height, heel_height, to_ball, tilt, ~foot.on_ground)
-    return FootTrack(np.c_[position, ground_height + height], to_ball, np.c_[tilt, twist], ground_height, footprints)
+        ball = swing.stepping_over(ground, sole, ball, rotation, toes, ~foot.on_ground, root.climb, ball_height)
+    return FootTrack(sole, ball, level.to_ball, rotation, toes, level.roll_room, ground_height, normal, footprints)
 
 
 def _braked(foot: FootContacts, root: RootTrack, profile: GaitProfile) -> Array:
     """Return a foot's moves, limited to what a leg can brake and accelerate, whatever a transition has made of them."""
-    moves = blur(foot.moves, swing.FOOT_SMOOTHING)
+    moves = blur(foot.moves, FOOT_SMOOTHING)
     if not foot.held.any():
         return moves
     braking = np.interp(vec.length(root.steps[:, :2]) * RATE, _BRAKING_SPEEDS, profile.foot_braking)
@@ -149,23 +197,15 @@ def _stride_scaled(ball: Array, root: RootTrack) -> Array:
 
 
 def _footholds(
-    ground: Ground | None,
-    leg: Leg,
-    root: RootTrack,
-    position: Array,
-    to_ball: Array,
-    on_ground: Array,
-    ankle_height: float,
+    ground: Ground | None, sole: Sole, root: RootTrack, level: _LevelFoot, on_ground: Array
 ) -> tuple[Array, Array]:
     """Return a foot's foothold on each frame, as `footholds` has them, and its footprints."""
-    spans = runs(on_ground)
-    pitch = np.abs(to_ball[:, 2] + ankle_height)
+    spans, pitch, position = runs(on_ground), np.abs(level.angles.pitch), level.position
     flattest = np.array([start + pitch[start:stop].argmin() for start, stop in spans.tolist()], int)
-    headings, gradient = np.angle(to_complex(to_ball[flattest])), root.gradient[flattest]
-    balls = position[spans.sum(axis=1) // 2]
+    balls, headings, gradient = position[flattest], level.angles.yaw[flattest], root.gradient[flattest]
     expected_heights = root.positions[flattest, 2] + vec.dot(balls - root.positions[flattest, :2], gradient)
     forward, left = (np.c_[axis, vec.dot(axis, gradient)] for axis in rotate_z(np.eye(2)[:, None], headings))
-    holds = footholds(ground, leg.sole, np.c_[balls, expected_heights], forward, left)
+    holds = footholds(ground, sole, np.c_[balls, expected_heights], forward, left)
 
     by_frame = np.zeros((len(position), holds.shape[1]))
     by_frame[:, HEIGHT] = root.positions[:, 2]

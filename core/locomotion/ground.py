@@ -4,12 +4,16 @@ from math import inf
 from typing import Protocol
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..math.vectors import Array
-from ..rig.body import Sole
+from ..rig.sole import Sole
 
 # The columns of a foothold: a shift (x, y), the ground's height there, and a tilt (about x and y).
 SHIFT, HEIGHT, TILT = slice(0, 2), 2, slice(3, 5)
+
+# How far a shoe keeps from a riser. The toes need room to swing up past its nosing.
+TOE_MARGIN, HEEL_MARGIN = 0.06, 0.035  # m
 
 _HIGHEST_STEP = 0.45  # m; anything higher is overhead, or a wall
 _DEEPEST_DROP = 2 * _HIGHEST_STEP  # m; a path crosses a deeper gap at its own level
@@ -17,7 +21,8 @@ _DEEPEST_FOOTHOLD = 1.5 * _HIGHEST_STEP  # m; likewise for a foot
 _LEVEL = 1e-5  # m; ground that varies by less is one level sheet
 _DRAPE_EVERY = 5  # points; the feet cast their own rays, so the path need only be near the ground
 
-_UNEVEN = 0.01  # m by which the ground under a sole may depart from a straight line; more is an edge
+_STATIONS = 5  # at which the ground is probed, along a sole and its margins
+_UNEVEN = 0.015  # m by which the ground under a sole may depart from a straight line; more is an edge
 _STEEPEST_PLAIN_SLOPE = 0.55  # rise per metre; a steeper one may be two treads
 _STEEPEST_FOOT = 0.6  # rise per metre that a foot can lie on
 _HALF_WIDTH = 0.04  # m from the middle of a foot to its sides
@@ -26,8 +31,10 @@ _MOST_CAMBER = 0.045  # m across a foot; more is an edge beside it, and the foot
 # Finding a place on one tread:
 _PROBE_SPACING = 0.02  # m
 _MOST_SHIFT = 0.16  # m along the foot
-_PENETRATION_WEIGHT = 4.0  # per metre that the ground sticks up into the sole, against the mean overhang
 _MOST_OVERHANG = 0.04  # m; a deeper gap under part of the sole is no worse
+# These are weighed against the mean gap under the sole.
+_MARGIN_WEIGHT = 0.6  # per metre that a riser is within the margins
+_BALL_WEIGHT = 0.3  # per metre of gap under the ball
 _SHIFT_WEIGHT = 0.12  # per metre
 
 
@@ -72,11 +79,12 @@ def footholds(ground: Ground | None, sole: Sole, balls: Array, forward: Array, l
 
     `forward` and `left` are the feet's horizontal unit directions, with the expected rise per metre as their z.
     """
-    probes = np.array([sole.heel, sole.heel / 2, 0, sole.tip])[:, None, None]
-    heel, arch, height, tip = heights(ground, balls + probes * forward)
-    slope, shift = (height - heel) / -sole.heel, np.zeros(len(balls))
-    departure = np.maximum(np.abs(arch - (heel + height) / 2), np.abs(tip - height - slope * sole.tip) / 2)
-    for index in np.flatnonzero((departure > _UNEVEN) | (np.abs(slope) > _STEEPEST_PLAIN_SLOPE)):
+    stations = np.linspace(sole.heel - HEEL_MARGIN, sole.tip + TOE_MARGIN, _STATIONS)
+    under = heights(ground, balls + stations[:, None, None] * forward)
+    slope, height = np.polyfit(stations, under, 1) if len(balls) else np.zeros((2, 0))
+    departure, shift = under - height - slope * stations[:, None], np.zeros(len(balls))
+    height += departure[1:-1].max(axis=0)
+    for index in np.flatnonzero((np.ptp(departure, axis=0) > _UNEVEN) | (np.abs(slope) > _STEEPEST_PLAIN_SLOPE)):
         shift[index], height[index], slope[index] = _on_one_tread(ground, sole, balls[index], forward[index])
 
     shifts = shift[:, None] * forward[:, :2]
@@ -94,20 +102,28 @@ def _is_level(heights: Array | tuple[float, float]) -> bool:
 
 def _on_one_tread(ground: Ground | None, sole: Sole, ball: Array, forward: Array) -> tuple[float, float, float]:
     """Return the shift along a foot, the height and the slope that keep its sole clear and best supported."""
-    along_sole = np.arange(sole.heel, sole.tip + 1e-6, _PROBE_SPACING)
+    behind, ahead = (int(np.ceil(reach / _PROBE_SPACING)) for reach in (HEEL_MARGIN - sole.heel, sole.tip + TOE_MARGIN))
+    along = _PROBE_SPACING * np.arange(-behind, ahead + 1)
     shifts = np.arange(-_MOST_SHIFT, _MOST_SHIFT + 1e-6, _PROBE_SPACING)
-    probes = along_sole[0] + shifts[0] + _PROBE_SPACING * np.arange(len(along_sole) + len(shifts) - 1)
-    profile = heights(ground, ball + probes[:, None] * forward)
-    under = np.lib.stride_tricks.sliding_window_view(profile, len(along_sole))  # (shifts, points of the sole)
-    at_ball = int(np.abs(along_sole).argmin())
-    slopes = (under[:, at_ball + 1] - under[:, at_ball - 1]) / (2 * _PROBE_SPACING)
-    gaps = under[:, at_ball, None] + slopes[:, None] * along_sole - under
+    probes = along[0] + shifts[0] + _PROBE_SPACING * np.arange(len(along) + len(shifts) - 1)
+    under = sliding_window_view(heights(ground, ball + probes[:, None] * forward), len(along))  # (shifts, along)
+    on_sole = (along > sole.heel - _PROBE_SPACING) & (along < sole.tip + _PROBE_SPACING)
+    # Risers are left out of the slope. The sole then rests on the highest ground under it, which should be at its ball.
+    slopes = (
+        np.median(np.diff(under[:, on_sole]), axis=1).clip(
+            -_STEEPEST_FOOT * _PROBE_SPACING, _STEEPEST_FOOT * _PROBE_SPACING
+        )
+        / _PROBE_SPACING
+    )
+    levels = under - slopes[:, None] * along
+    rests_at = levels[:, on_sole].max(axis=1)
+    gaps = rests_at[:, None] - levels
+    overhangs = gaps[:, on_sole].clip(0, _MOST_OVERHANG)
     costs = (
-        _PENETRATION_WEIGHT * np.maximum(-gaps, 0).max(axis=1)
-        + np.clip(gaps, 0, _MOST_OVERHANG).mean(axis=1)
+        _MARGIN_WEIGHT * _PROBE_SPACING * (gaps < -_MOST_OVERHANG).sum(axis=1)
+        + overhangs.mean(axis=1)
+        + _BALL_WEIGHT * gaps[:, behind].clip(0, _MOST_OVERHANG)
         + _SHIFT_WEIGHT * np.abs(shifts)
-        + (np.abs(slopes) > _STEEPEST_FOOT)
     )
     best = int(costs.argmin())
-    slope = np.clip(slopes[best], -_STEEPEST_FOOT, _STEEPEST_FOOT)
-    return float(shifts[best]), float(under[best, at_ball]), float(slope)
+    return float(shifts[best]), float(rests_at[best]), float(slopes[best])

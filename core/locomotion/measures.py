@@ -20,11 +20,10 @@ from .walk import Walk
 _ONE_SECOND = int(RATE)  # frames; about one stride
 _GAIT_CHANGE = int(2.4 * RATE)  # frames round a change of gait in which either gait's limits and hip height apply
 _LEVEL = 0.02  # m; ground that varies more within a stride bends the legs for a reason
-_HEEL = 0.04  # m behind the ankle
 _LOWER_THAN_STRIDE = 0.05  # m; other clips than the gait's own stride may carry the hips this much lower
 
-_SEEN_DOWN_HEIGHT, _SEEN_DOWN_FRAMES = 0.009, 4  # m under the ball; frames
-_TOUCHING = 0.015  # m; twice that for a runner, whose shoes swing far below the joints
+_SEEN_DOWN_HEIGHT, _SEEN_DOWN_FRAMES = 0.009, 4  # m under the sole; frames
+_TOUCHING = 0.015  # m
 _CREEPING = 0.025  # m/s; slide is not reported on the frames where the foot is slower
 _SLIDE_WINDOW = int(2 * RATE)  # frames over which slide is averaged
 _STRAIGHT_KNEE = 0.22  # rad
@@ -74,11 +73,11 @@ class Measures:
 
     def floating(self) -> Array:
         """The height of the lowest sole, in m. A single frame in the air is not seen."""
-        return minimum_filter1d(self._soles[..., 2].min(axis=(1, 2)), 2)
+        return minimum_filter1d(self._sole_heights.min(axis=1), 2)
 
     def sinking(self) -> Array:
         """How far the hips are below their usual height over the lowest sole, in m."""
-        lowest_sole = (self._soles[..., 2].min(axis=2) + self._ground).min(axis=1)
+        lowest_sole = (self._sole_heights + self._ground).min(axis=1)
         heights = self._joint(self.body.hips)[:, 2] - lowest_sole
         usual = self.of_gait("hip_height")
         for stride_height in np.unique(usual):
@@ -94,7 +93,7 @@ class Measures:
 
     def skimming(self) -> Array:
         """The same, between footfalls that last long enough to be seen."""
-        down = self._soles[:, :, 0, 2] < _SEEN_DOWN_HEIGHT
+        down = self._sole_heights < _SEEN_DOWN_HEIGHT
         seen = np.stack([without_short_runs(foot, _SEEN_DOWN_FRAMES) for foot in down.T], axis=1)
         return self._swing_lengths(seen) * self.level * (self.cruise < self.body.gait.sprint_speed)
 
@@ -126,10 +125,10 @@ class Measures:
 
     def sliding(self) -> Array:
         """The mean speed of the slowest point on the ground, in m/s. A foot that rolls always has one that is still."""
-        heights = self._soles[..., 2]
-        touching = np.maximum(heights[1:], heights[:-1]) < np.where(self.running[1:], 2, 1)[:, None, None] * _TOUCHING
-        speeds = vec.length(np.diff(self._soles[..., :2], axis=0)) * RATE
-        speeds = np.where(touching, speeds, np.inf).min(axis=(1, 2))
+        points = np.concatenate(self._soles, axis=2)
+        touching = np.maximum(points[1:, 2], points[:-1, 2]) < _TOUCHING
+        speeds = np.hypot(*np.diff(points[:, :2], axis=0).swapaxes(0, 1)) * RATE
+        speeds = np.where(touching, speeds, np.inf).min(axis=1)
         # The frames on which a runner lands and leaves are partly in the air.
         speeds = np.r_[np.where(np.isfinite(maximum_filter1d(speeds, 3)) & self.level[1:], speeds, 0), 0]
         return uniform_filter1d(speeds, _SLIDE_WINDOW, mode="constant") * (speeds > _CREEPING)
@@ -196,24 +195,25 @@ class Measures:
         return np.array(joints).swapaxes(0, 1)
 
     @cached_property
-    def _soles(self) -> Array:
-        """The ball and the heel of each foot, with heights over its ground, as (samples, feet, points, 3)."""
-        feet = []
-        for index, leg in enumerate(self.body.legs):
-            points = leg.ball_positions(self.walk.motion), self.walk.motion.point(leg.ankle, self._heel(index))
-            feet.append(np.stack([self._sampled(point) for point in points], axis=1))
-        soles = np.stack(feet, axis=1)
-        soles[..., 2] -= self._ground[..., None]
+    def _soles(self) -> list[Array]:
+        """Each sole's points, with their heights over its ground, as (samples, 3, points)."""
+        walk, soles = self.walk, []
+        for index, (leg, foot) in enumerate(zip(self.body.legs, walk.footsteps.feet, strict=True)):
+            sole, ball = foot.sole, self._sampled(leg.ball_positions(walk.motion))
+            axes = (leg.ankle, sole.foot_axes), (leg.end, sole.toe_axes)
+            rotations = (quat.continuous(quat.multiply(walk.motion.world(bone)[1], own)) for bone, own in axes)
+            points = sole.offsets(*(vec.unit(self._sampled(rotation)) for rotation in rotations))
+            normals = foot.ground_normal[self.frames]
+            over_ground = ball[:, 2] - self._ground[:, index] + walk.trajectory.request.ball_height
+            points[:, 2] = np.einsum("fi,fip->fp", normals, points) + (over_ground * normals[:, 2])[:, None]
+            points[:, :2] += ball[:, :2, None]
+            soles.append(points)
         return soles
 
-    def _heel(self, index: int) -> Array:
-        """Return a leg's heel in its ankle's axes, from the frame on which the foot lies flattest."""
-        leg, ankle_height = self.body.legs[index], self.walk.plan.database.ankle_height
-        ankle, rotation = self.walk.motion.world(leg.ankle)
-        from_ball = ankle - leg.ball_positions(self.walk.motion)
-        frame = int((np.abs(from_ball[:, 2] - ankle_height) + ~self.walk.planted[:, index]).argmin())
-        heel = _HEEL * vec.unit(from_ball[frame] * [1, 1, 0]) - [0, 0, ankle_height]
-        return quat.rotate(quat.inverse(rotation[frame]), heel)
+    @cached_property
+    def _sole_heights(self) -> Array:
+        """The height of each sole's lowest point, as (samples, feet)."""
+        return np.stack([points[:, 2].min(axis=1) for points in self._soles], axis=1)
 
     def _swing_lengths(self, down: Array) -> Array:
         distance = lengths_along(self._root)

@@ -1,6 +1,7 @@
 """The path that a character walks: the drawn one, smoothed, measured and laid on the ground."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -13,12 +14,16 @@ from ..math.vectors import Array
 from .ground import Ground, drape
 from .looping import Loop, Topology
 from .request import WalkRequest
+from .stairs import Staircase, find_staircases
 
 SPACING = 0.02  # m between a path's points
 LONGEST = 20_000.0  # m
 _SHORTEST = 0.1  # m; about one short step
 _BLUR_REACH = 4  # standard deviations, where scipy cuts off a Gaussian
 _SLOPE_BLUR = 0.25  # m; about one tread, so that stairs read as a ramp
+_STAIR_BLUR = 0.12  # m
+# The body is over the foot that stands before the first riser, and then over the one beyond the last.
+_ON_STAIRS = np.array([-0.8, 0.4])  # treads from those risers
 _FIRST_DIRECTION = 0.3  # m of a path that show which way it begins
 
 
@@ -36,6 +41,24 @@ class Path:
     drawn_shares: Array  # of the drawn path's length, at each of the request's `points`
     topology: Topology
     ground: Ground | None
+    staircases: tuple[Staircase, ...]
+
+    @cached_property
+    def climb(self) -> Array:
+        """At each point: 1 where the body goes up stairs, -1 where it goes down, and easing to 0 on the landings."""
+        climb = np.zeros(len(self.distance))
+        for stairs in self.staircases:
+            climb[slice(*self.distance.searchsorted(stairs.risers[[0, -1]] + stairs.tread * _ON_STAIRS))] = stairs.climb
+        return gaussian_filter1d(climb, _STAIR_BLUR / SPACING, mode="nearest") if self.staircases else climb
+
+    @cached_property
+    def treads(self) -> Array:
+        """At each point, the length of the nearest treads."""
+        middles = [(stairs.risers[1:] + stairs.risers[:-1]) / 2 for stairs in self.staircases]
+        if not middles:
+            return np.ones(len(self.distance))
+        lengths = [gaussian_filter1d(np.diff(stairs.risers), 1, mode="reflect") for stairs in self.staircases]
+        return np.interp(self.distance, np.concatenate(middles), np.concatenate(lengths))
 
     def position(self, distance: Array | float) -> Array:
         return interpolated(distance, self.distance, self.points)
@@ -93,6 +116,7 @@ def trace_path(request: WalkRequest, ground: Ground | None) -> Path:
         drawn_shares=length_shares(request.points),
         topology=topology,
         ground=ground,
+        staircases=find_staircases(distance, points, ground),
     )
 
 

@@ -12,6 +12,7 @@ from ..matching.costs import Matching
 from ..math.resampling import interpolated
 from ..math.vectors import Array
 from ..rig.skeleton import Motion
+from ..rig.sole import Sole, ball_height
 
 
 class Samples(NamedTuple):
@@ -89,7 +90,7 @@ class WalkRequest:
     speed: float
     fps: float = 30.0
     first_frame: int = 1
-    ball_height: float = 0.0
+    soles: tuple[Sole, ...] = ()  # one for each leg; with none, the balls of ordinary feet are on the path
 
     smoothing: float = 0.1  # m; the standard deviation of the path's blur
     loop: bool = False
@@ -105,12 +106,17 @@ class WalkRequest:
 
     facing: float | Samples | None = None  # a heading, or the x and y of a target; None follows the path
     first_heading: float | None = None
+    lean: float = 1.0  # scales the lean into turns and slopes
 
     clips: tuple[ClipLabels, ...] = ()  # in the database's order
     rules: tuple[ChooserRule, ...] = ()
     blocks: tuple[Block, ...] = ()
     matching: Matching = field(default_factory=Matching)
     joins: Joins = Joins()
+
+    @property
+    def ball_height(self) -> float:
+        return ball_height(self.soles)
 
     @property
     def walked_points(self) -> Array:

@@ -2,16 +2,18 @@
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
+from scipy.optimize import nnls
 
+from ..math import quaternions as quat
 from ..math import vectors as vec
 from ..math.filters import RATE, blur, smoothstep
+from ..math.runs import runs
 from ..math.vectors import Array, to_complex
-from ..rig.body import Sole
 from ..rig.gait_profile import GaitProfile
-from .contacts import FootContacts
+from ..rig.sole import Sole
+from .foot_roll import FOOT_SMOOTHING
 from .ground import Ground, heights
 
-FOOT_SMOOTHING = 0.024  # s; takes the edge off a foot's flick
 _FULL_LIFT_SPEED = 1.2  # m/s of a walker's foot at which it has its whole clearance
 _FULL_RUNNING_LIFT_SPEED = 1.0  # m/s, likewise
 
@@ -19,37 +21,36 @@ _FULL_RUNNING_LIFT_SPEED = 1.0  # m/s, likewise
 _EASE_BLUR, _EASE_GAIN = 0.04, 2.2  # s; factor
 
 _PASSING_LENGTH = 0.12  # m; ankles that are nearer than this lengthwise are passing, and twice this apart are clear
+_PASSING_SHARE = 0.45  # of a long shoe's length, likewise
+_WIDEST_DETOUR = 0.4  # m between the ankles; wider shoes than this brush each other
 _CROSSOVER_GAP = 0.05  # m; feet that come nearer than this in the clips cross over on purpose, and are left to it
 _DETOUR_WINDOW, _DETOUR_BLUR = 5, 0.07  # frames; s
 
 _UNFELT = 0.005  # m; a foot is not lifted over less
-_EDGE_MARGIN = 0.015  # m by which it clears a step
-_TIP_MARGIN = 0.02  # m ahead of the sole, where the ground is probed too
-_FLAT_FOOT_GAIN = 1.1  # a flat foot's ankle is above its ball, so from above it is shorter than that bone by this
+_STEP = 0.05  # m between the ground under neighbouring probes, or under one on neighbouring frames; more is an edge
+_EDGE_MARGIN = 0.02  # m by which a foot clears one, above it and beside it
 _LOOK_AHEAD = 0.6  # frames; keys fall between these frames, so the tip is probed ahead of itself and the heel behind
-_STEP_OVER_WINDOW, _STEP_OVER_BLUR = 3, 0.035  # frames; s
-_BATCH = 90  # frames; where the ground's bounds show that nothing rises under so many, no ray is cast
+_STAIR_PAUSE = 0.14  # of a swing on stairs, in which the foot only rises or only comes down
+_LIFT_WEIGHT = 0.1  # of a lift, against its second difference
 
 
 def lifted(
-    position: Array, height: Array, foot: FootContacts, running: Array, profile: GaitProfile
+    position: Array, height: Array, least_height: Array, on_ground: Array, running: Array, profile: GaitProfile
 ) -> tuple[Array, Array]:
     """Return a foot's x and y, and its height, lifted and smoothed while it swings. Captured feet often scuff."""
     speed = vec.length(np.diff(position, axis=0)) * RATE
     before, after = np.r_[speed[0], speed], np.r_[speed, speed[-1]]
     walking_clearance, running_clearance = profile.swing_clearance
-    walker = np.maximum(walking_clearance * smoothstep(np.minimum(before, after) / _FULL_LIFT_SPEED), foot.heel_lift)
-    # With no other foot on the ground, a runner's that skims it is seen to slide, so the heel must clear it too.
-    runner = running * (
-        foot.heel_lift + running_clearance * smoothstep((before + after) / 2 / _FULL_RUNNING_LIFT_SPEED)
-    )
-    track = np.c_[position, np.where(foot.on_ground, height, np.maximum(height, np.maximum(walker, runner)))]
-    track += (blur(track, FOOT_SMOOTHING) - track) * ~foot.on_ground[:, None]
-    return track[:, :2], track[:, 2]
+    walker = walking_clearance * smoothstep(np.minimum(before, after) / _FULL_LIFT_SPEED)
+    # With no other foot on the ground, a runner's that skims it is seen to slide.
+    runner = running * running_clearance * smoothstep((before + after) / 2 / _FULL_RUNNING_LIFT_SPEED)
+    track = np.c_[position, np.where(on_ground, height, np.maximum(height, least_height + np.maximum(walker, runner)))]
+    track += (blur(track, FOOT_SMOOTHING) - track) * ~on_ground[:, None]
+    return track[:, :2], np.maximum(track[:, 2], least_height)
 
 
 def detours(
-    ankles: list[Array], clips_gap: Array, headings: Array, on_ground: Array, profile: GaitProfile
+    ankles: list[Array], clips_gap: Array, headings: Array, on_ground: Array, sole: Sole, profile: GaitProfile
 ) -> list[Array]:
     """Return offsets for a left and a right foot that take the swinging one round the other.
 
@@ -58,47 +59,82 @@ def detours(
     """
     forward, side = np.exp(1j * headings), np.sign(clips_gap)
     gap = (to_complex(ankles[0]) - to_complex(ankles[1])) / forward
-    lacking = np.maximum(np.minimum(np.abs(clips_gap), profile.ankle_gap) - side * gap.imag, 0)
-    lacking *= smoothstep(2 - np.abs(gap.real) / _PASSING_LENGTH) * smoothstep(np.abs(clips_gap) / _CROSSOVER_GAP)
+    wanted = np.maximum(np.minimum(np.abs(clips_gap), profile.ankle_gap), min(sole.width, _WIDEST_DETOUR))
+    passing = max(_PASSING_LENGTH, _PASSING_SHARE * (sole.tip - sole.heel))
+    lacking = np.maximum(wanted - side * gap.imag, 0)
+    lacking *= smoothstep(2 - np.abs(gap.real) / passing) * smoothstep(np.abs(clips_gap) / _CROSSOVER_GAP)
     apart = 1j * forward * blur(side * maximum_filter1d(lacking, _DETOUR_WINDOW), _DETOUR_BLUR)
     freedom = _mid_swing(~on_ground)
     offsets = apart[:, None] * [1, -1] * freedom / np.maximum(freedom.sum(axis=1, keepdims=True), 1)
     return [np.c_[offset.real, offset.imag, np.zeros(len(offset))] for offset in offsets.T]
 
 
-def step_over(
-    ground: Ground,
-    sole: Sole,
-    under_ball: Array,
-    ball_height: Array,
-    heel_height: Array,
-    to_ball: Array,
-    tilt: Array,
-    swinging: Array,
+def stepping_over(
+    ground: Ground, sole: Sole, ball: Array, foot: Array, toes: Array, swinging: Array, climb: Array, lift: float
 ) -> Array:
-    """Return how much higher a swinging foot must go to clear whatever lies between its footprints.
+    """Return a ball's track with each swing raised to clear whatever lies between its footprints.
 
-    `under_ball` is on the line from one footprint to the next, and the heights are over that.
+    `foot` and `toes` are the rotations of the sole's axes, and the ground's heights are raised by `lift`.
     """
-    needed = np.zeros(len(under_ball))
-    if not swinging.any():
-        return needed
-    forward = (to_ball * [1, 1, 0] / vec.length(to_ball)[:, None])[swinging] * _FLAT_FOOT_GAIN
-    forward[:, 2] = tilt[swinging, 0] * forward[:, 1] - tilt[swinging, 1] * forward[:, 0]
-    # Three probes on each frame: the tip, the ball and the heel.
-    probes = under_ball[swinging, None] + np.array([[sole.tip + _TIP_MARGIN], [0], [sole.heel]]) * forward[:, None]
-    ahead = np.gradient(under_ball, axis=0)[swinging] * [_LOOK_AHEAD, _LOOK_AHEAD, 0]
-    probes += np.array([[1], [0], [-1]]) * ahead[:, None]
+    swings = [(start, stop) for start, stop in runs(swinging).tolist() if start > 0 and stop < len(ball)]
+    ball = ball.copy()
+    for start, stop in swings:
+        if direction := round(float(climb[(start + stop) // 2])) * (np.ptp(ball[[start - 1, stop], 2]) > _STEP):
+            ball[start - 1 : stop + 1, :2] = _stair_swing(ball[start - 1 : stop + 1, :2], direction)
 
-    rises = np.zeros(probes.shape[:2])
-    for start in range(0, len(probes), _BATCH):
-        batch = slice(start, start + _BATCH)
-        if ground.extent(probes[batch].reshape(-1, 3))[1] > probes[batch, :, 2].min() + _UNFELT:
-            rises[batch] = heights(ground, probes[batch]) - probes[batch, :, 2]
-    probe_heights = np.c_[ball_height, ball_height, np.maximum(heel_height, 0)][swinging]
-    needed[swinging] = np.where(rises > _UNFELT, rises + _EDGE_MARGIN - probe_heights, 0).max(axis=1, initial=0)
-    smooth = blur(maximum_filter1d(needed, _STEP_OVER_WINDOW), _STEP_OVER_BLUR) * _mid_swing(swinging)
-    return np.maximum(smooth, needed - _EDGE_MARGIN)
+    # Four probes on each frame: the heel, the arch, the ball and the tip.
+    stations = np.array(
+        [(sole.heel, 0, -sole.depth), (sole.heel / 2, 0, -sole.depth), (0, 0, -sole.depth), (sole.tip, 0, -sole.depth)]
+    )
+    rotations = np.stack([foot, foot, foot, toes], axis=1)
+    probes = ball[:, None] + quat.rotate(rotations, stations) + [0, 0, lift]
+    lowest, highest = ground.extent(probes.reshape(-1, 3))
+    if highest - lowest < _UNFELT:
+        return ball
+    steps = np.gradient(ball, axis=0) * [1, 1, 0]
+    ahead = _LOOK_AHEAD * steps + _EDGE_MARGIN * vec.unit(steps)
+    probes[:, 0] -= ahead
+    probes[:, -1] += ahead
+    for start, stop in swings:
+        whole = slice(start - 1, stop + 1)
+        if ground.extent(probes[whole].reshape(-1, 3))[1] > probes[start:stop, :, 2].min():
+            ball[whole, 2] = _over(ball[whole, 2], _needed_lift(ground, probes[start:stop]))
+    return ball
+
+
+def _stair_swing(track: Array, climb: int) -> Array:
+    """Return a swing's x and y, timed so that the foot rises before it goes forward, or arrives before it drops."""
+    chord = track[-1] - track[0]
+    time = (np.linspace(0, 1, len(track)) - _STAIR_PAUSE * (climb > 0)) / (1 - _STAIR_PAUSE)
+    progress = (track - track[0]) @ chord / (chord @ chord + 1e-9)
+    return track + (smoothstep(time) - progress)[:, None] * chord
+
+
+def _needed_lift(ground: Ground, probes: Array) -> Array:
+    """Return how much higher a foot must be on each frame for its (frames, probes, 3) points to clear the ground."""
+    # Rays start a step above a point, so those of a high foot start from its lowest.
+    under = heights(
+        ground, np.dstack([probes[..., :2], np.broadcast_to(probes[..., 2].min(axis=1)[:, None], probes.shape[:2])])
+    )
+    lifts = under - probes[..., 2]
+    # An edge may be anywhere between two probes, so both must clear it.
+    is_edge = np.abs(np.diff(under)) > _STEP
+    over_edges = np.maximum(under[:, 1:], under[:, :-1]) - np.minimum(probes[:, 1:, 2], probes[:, :-1, 2])
+    needed = np.maximum(lifts.max(axis=1), np.where(is_edge, over_edges, -np.inf).max(axis=1))
+    return (
+        needed + (_EDGE_MARGIN if np.ptp(under) > _STEP else 0) * _mid_swing(np.pad(np.ones(len(under), bool), 1))[1:-1]
+    )
+
+
+def _over(track: Array, needed: Array) -> Array:
+    """Return a swing's heights, from lift-off to landing, with the smoothest lift that is at least the needed one."""
+    if needed.max() < _UNFELT:
+        return track
+    count = len(needed)
+    # The lift is zero on two frames at either end, so that it also begins and ends at rest.
+    terms = np.r_[np.diff(np.pad(np.eye(count), [(2, 2), (0, 0)]), 2, axis=0), _LIFT_WEIGHT * np.eye(count)]
+    least = needed.clip(0)
+    return track + np.pad(least + nnls(terms, -terms @ least)[0], 1)
 
 
 def _mid_swing(swinging: Array) -> Array:

@@ -13,6 +13,7 @@ from ..math.vectors import Array
 from ..rig.gait_profile import GaitProfile
 from .path import SPACING, Path
 from .request import WalkRequest, Waypoint
+from .slopes import speed_shares
 
 LONGEST_WALK = 3600.0  # s
 FASTEST = 12.0  # m/s; about a sprinter's top speed
@@ -29,10 +30,6 @@ _LEAST_TIME = 1e-3  # s to move in, where waits use up all the time to a deadlin
 _CREEPING = 1e-3  # m/s between two stops in a row, so that the time there is finite
 _RUNAWAY_SPEED = 3 * FASTEST  # m/s at which the iteration is held, on its way to an impossible deadline
 
-_HALF_STRIDE_SLOPE = 0.56  # the rise per metre at which strides are half as long
-_STAIR_STRIDE = 0.42  # of a level stride; about one tread for each step
-_SLOWEST_CADENCE_STRIDE = 0.8  # a stride that a slope shortens to this share is made up for by cadence; less is not
-
 # When following an object:
 _GAIT_WINDOW = 2.0  # s; slowing for less than this is a manoeuvre within a gait, and not another gait
 _SLOW_GAIT_WINDOW = 12.0  # s for which the object must be slow before a slow gait is used
@@ -47,6 +44,7 @@ class Timing:
     times: Array
     distance: Array
     cruise: Array
+    speed_shares: Array  # of that, which slopes and stairs allow
     pins: list[float]  # times at which the hips must be exactly on schedule
     waypoints: list[Waypoint]  # with their places as shares of the path's span
     arrivals: list[float]  # at each waypoint
@@ -57,12 +55,6 @@ class _Standing(NamedTuple):
 
     before: Array
     after: Array
-
-
-def slope_scales(slopes: Array) -> tuple[Array, Array]:
-    """Return the factor by which each slope shortens the stride, and the divisor by which it quickens the cadence."""
-    stride = np.maximum(1 / (1 + (np.abs(slopes) / _HALF_STRIDE_SLOPE) ** 3), _STAIR_STRIDE)
-    return stride, np.maximum(stride, _SLOWEST_CADENCE_STRIDE)
 
 
 def time_path(path: Path, request: WalkRequest, profile: GaitProfile) -> Timing:
@@ -91,6 +83,7 @@ def time_path(path: Path, request: WalkRequest, profile: GaitProfile) -> Timing:
         times=np.maximum(moments, 0),
         distance=np.repeat(path.distance[walked], 2),
         cruise=np.repeat(cruise[walked], 2),
+        speed_shares=np.repeat(speed_shares(path, cruise, profile)[walked], 2),
         pins=[float(times[point]) for point in pinned if first < point < last],
         waypoints=waypoints,
         arrivals=[float(times[point]) for point, _ in at_points],
@@ -176,8 +169,7 @@ def _speed_profile(path: Path, profile: GaitProfile, cruise: Array, stops: Array
     acceleration = profile.acceleration(cruise)
     headings = gaussian_filter1d(path.headings, _BEND_BLUR / SPACING, mode="nearest")
     curvature = np.maximum(np.abs(np.gradient(headings, path.distance)), 1e-9)
-    stride, cadence_divisor = slope_scales(path.slopes)
-    climbing = cruise * (stride / cadence_divisor)
+    climbing = cruise * speed_shares(path, cruise, profile)
     squared = np.where(stops, 0, np.minimum(climbing**2, profile.cornering * acceleration / curvature))
     # The squared speed changes by at most 2 a s, so one pass forward and one backward limit it.
     gain = accumulate(2 * acceleration[1:] * np.diff(path.distance))
@@ -196,4 +188,4 @@ def _following(path: Path, times: Array, waypoints: list[Waypoint]) -> Timing:
 
     cruise = np.maximum(fastest_within(_GAIT_WINDOW), np.clip(fastest_within(_SLOW_GAIT_WINDOW), *_FOLLOWING_CRUISE))
     pins = np.arange(_PIN_MARGIN, times[-1] - _PIN_MARGIN, _PIN_INTERVAL).tolist()
-    return Timing(times, path.request_distances, cruise, pins, waypoints, [])
+    return Timing(times, path.request_distances, cruise, np.ones(len(times)), pins, waypoints, [])

@@ -22,7 +22,8 @@ from .ground import Ground
 from .looping import Topology
 from .path import Path, trace_path
 from .request import Block, WalkRequest
-from .timing import Timing, slope_scales, time_path
+from .slopes import stride_scales, treads_per_step
+from .timing import Timing, time_path
 
 _AT_REST = 0.03  # of the cruising speed; any slower is standing
 _STEPPING_ROUND = 0.05  # rad/s; a standing body that turns faster is turning on the spot
@@ -58,6 +59,7 @@ class Trajectory(Query):
     bearing: Array  # of the movement, from the facing that was requested
     facing_offset: Array  # how far the heading is turned from that facing, for want of clips
     stride_scale: Array
+    treads_per_step: Array  # where there are stairs
     cruise: Array  # the requested cruising speed, m/s
     pins: Array  # frames on which the hips must be exactly on schedule
     waypoint_distances: list[float]
@@ -119,6 +121,7 @@ class _Schedule:
     clip_speed: Array
     stride_scale: Array
     cadence: Array
+    treads_per_step: Array
 
 
 def plan_trajectory(
@@ -149,9 +152,28 @@ def _schedule(request: WalkRequest, database: Database, path: Path, timing: Timi
     styles, style_index = styles_along(database, request, tags, tag_index, times, cruise)
     gaits, gait_index = gaits_along(database, speeds, styles, style_index, cruise, gait_bearing, request.matching.warps)
     clip_speed = np.array([gait.speed for gait in gaits])[gait_index] * _bend_slowing(facing)
-    stride_scale, cadence = _stride_and_cadence(cruise / clip_speed, np.interp(distance, path.distance, path.slopes))
+    speed_ratio = np.exp(blur(np.log(cruise / clip_speed), _SPEED_RATIO_BLUR))
+    # People gain speed by longer and by quicker steps in equal parts.
+    level_scale = np.clip(np.sqrt(speed_ratio), *_STRIDE_SCALES)
+    clip_step, runs = np.array([(gait.step_length, gait.runs) for gait in gaits])[gait_index].T
+    treads = treads_per_step(np.interp(distance, path.distance, path.treads), cruise, runs > 0, database.body.gait)
+    stride_scale = stride_scales(path, distance, level_scale, clip_step, treads)
+    ground_share = np.interp(timing_times, timing.times, timing.speed_shares)
+    cadence = np.clip(speed_ratio * ground_share / stride_scale, *_CADENCE_SCALES)
     return _Schedule(
-        times, distance, cruise, facing, bearing, offset, gaits, gait_index, speeds, clip_speed, stride_scale, cadence
+        times=times,
+        distance=distance,
+        cruise=cruise,
+        facing=facing,
+        bearing=bearing,
+        facing_offset=offset,
+        gaits=gaits,
+        gait_index=gait_index,
+        clip_speeds=speeds,
+        clip_speed=clip_speed,
+        stride_scale=stride_scale,
+        cadence=cadence,
+        treads_per_step=treads,
     )
 
 
@@ -193,6 +215,7 @@ def _at_clip_frames(
         bearing=resampled(schedule.bearing),
         facing_offset=resampled(schedule.facing_offset),
         stride_scale=stride_scale,
+        treads_per_step=schedule.treads_per_step[nearest_rows],
         cruise=cruise,
         pins=np.unique([0, len(times) - 1, *(np.abs(times - pin).argmin() for pin in timing.pins)]),
         waypoint_distances=[path.at_share(waypoint.place) for waypoint in timing.waypoints],
@@ -215,14 +238,6 @@ def _even_times(timing: Timing, topology: Topology, fps: float) -> tuple[Array, 
 def _bend_slowing(facing: Array) -> Array:
     turn_rate = blur(np.abs(derivative(blur(facing, _FACING_BLUR))), _TURN_RATE_BLUR)
     return 1 - _BEND_SLOWING * np.minimum(turn_rate, 1)
-
-
-def _stride_and_cadence(speed_ratio: Array, slopes: Array) -> tuple[Array, Array]:
-    """Return both as shares of the clips' own. People gain speed by longer and by quicker steps in equal parts."""
-    speed_ratio = np.exp(blur(np.log(speed_ratio), _SPEED_RATIO_BLUR))
-    stride = np.clip(np.sqrt(speed_ratio), *_STRIDE_SCALES)
-    slope_stride, cadence_divisor = slope_scales(slopes)
-    return stride * slope_stride, np.clip(speed_ratio / stride, *_CADENCE_SCALES) / cadence_divisor
 
 
 def _clip_frames(times: Array, cadence: Array, step: int, topology: Topology) -> Array:

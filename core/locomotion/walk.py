@@ -7,6 +7,7 @@ from ..matching.plan import Plan
 from ..math.vectors import Array
 from ..rig.body import BodyPlan
 from ..rig.skeleton import Motion
+from ..rig.sole import assumed_sole
 from .blend import blend_plan
 from .footsteps import FootstepPlan, plan_footsteps
 from .passes import PASSES
@@ -43,11 +44,15 @@ class Walk:
 def animate(trajectory: Trajectory, plan: Plan) -> Walk:
     database = plan.database
     blended = blend_plan(plan, trajectory.request.matching.blend)
-    root = warp_root(trajectory, blended, database.body)
-    footsteps = plan_footsteps(trajectory, blended, root, database.body, database.ankle_height)
+    body, skeleton = database.body, blended.motion.skeleton
+    soles = trajectory.request.soles or [
+        assumed_sole(skeleton, body, leg, 0, database.ankle_height) for leg in body.legs
+    ]
+    root = warp_root(trajectory, blended, body, soles[0])
+    footsteps = plan_footsteps(trajectory, blended, root, body, soles)
 
     frames = SceneFrames(trajectory)
-    context = PassContext(database.body, trajectory, blended, footsteps, frames)
+    context = PassContext(body, trajectory, blended, footsteps, frames)
     motion = blended.motion
     for apply_pass in PASSES:
         motion = apply_pass(motion, context)

@@ -9,11 +9,14 @@ from itertools import pairwise
 import numpy as np
 
 from ..math import vectors as vec
-from ..math.filters import accumulate, blur
+from ..math.filters import accumulate, blur, derivative
 from ..math.resampling import blurred_through_ends, interpolated
+from ..math.runs import runs
 from ..math.vectors import Array, rotate_z
 from ..rig.body import BodyPlan
+from ..rig.sole import Sole
 from .blend import BlendedPlan
+from .stairs import Footfalls, tread_offsets
 from .trajectory import Trajectory
 
 # The distances moved over which each kind of error is worked off, as standard deviations of a blur.
@@ -24,6 +27,7 @@ _TURN_AS_DISTANCE = 0.15  # m per radian; stepping round hides a correction as w
 _STANDING_AS_DISTANCE = 1e-4  # m per frame, so that the distance moved always grows
 _SWAY_BLUR = 0.3  # s; enough to average a step out of the path's heading and the hips' sway
 _GAIT_BLUR = 0.2  # s over which a walk's footwork changes into a run's
+_TREAD_BLUR = 0.12  # s over which fitting the steps to the treads changes the pace
 _DIRECTION_BLUR = 0.2  # s over which the direction of movement is taken
 
 
@@ -36,14 +40,16 @@ class RootTrack:
     steps: Array  # the clips' own root motion to each next frame
     smooth_steps: Array  # their x and y, blurred, with a row for each frame: the direction of movement
     stride_scale: Array
+    climb: Array  # 1 up stairs, -1 down and 0 elsewhere
     gradient: Array  # of the ground along the path, as (x, y)
     running: Array  # from 0 to 1
     unwarped_hips: Array  # x and y, had the clips alone moved them
 
 
-def warp_root(trajectory: Trajectory, blended: BlendedPlan, body: BodyPlan) -> RootTrack:
+def warp_root(trajectory: Trajectory, blended: BlendedPlan, body: BodyPlan, sole: Sole) -> RootTrack:
+    """`sole` is that of any foot, by which the steps are fitted to stairs."""
     path, steps, sway = trajectory.path, blended.root_motion, blended.motion.world(body.hips)[0]
-    positions, headings, distance = _warped(trajectory, steps, sway)
+    positions, headings, distance = _warped(trajectory, blended, body, sole)
     unwarped = _unwarped(trajectory, steps)
     if not trajectory.request.matching.warps:
         positions, headings = np.c_[unwarped[:, :2], positions[:, 2]], unwarped[:, 2]
@@ -54,6 +60,7 @@ def warp_root(trajectory: Trajectory, blended: BlendedPlan, body: BodyPlan) -> R
         steps=steps,
         smooth_steps=blur(np.r_[steps, steps[-1:]][:, :2], _DIRECTION_BLUR),
         stride_scale=trajectory.stride_scale,
+        climb=np.interp(distance, path.distance, path.climb),
         gradient=rotate_z(slopes[:, None] * [1, 0], path.heading(distance)),
         running=blur(trajectory.running, _GAIT_BLUR),
         unwarped_hips=unwarped[:, :2] + rotate_z(sway[:, :2], unwarped[:, 2]),
@@ -67,14 +74,18 @@ def _unwarped(trajectory: Trajectory, steps: Array) -> Array:
     return start + accumulate(rotate_z(scaled, start[2] + accumulate(steps[:-1, 2])))
 
 
-def _warped(trajectory: Trajectory, steps: Array, sway: Array) -> tuple[Array, Array, Array]:
-    """Return the root's positions, headings and distances along the path. `sway` is the hips' offset from it."""
-    path, pins = trajectory.path, trajectory.pins
+def _warped(trajectory: Trajectory, blended: BlendedPlan, body: BodyPlan, sole: Sole) -> tuple[Array, Array, Array]:
+    """Return the root's positions, headings and distances along the path."""
+    path, pins, steps, sway = trajectory.path, trajectory.pins, blended.root_motion, blended.motion.world(body.hips)[0]
     moves = steps[:, :2] * trajectory.stride_scale[1:, None]
     moved = accumulate(vec.length(moves) + _TURN_AS_DISTANCE * np.abs(steps[:, 2]) + _STANDING_AS_DISTANCE)
 
     bearing = blur(path.heading(trajectory.distance), _SWAY_BLUR) - trajectory.headings
     distance = _corrected(rotate_z(moves, -bearing[:-1])[:, 0], trajectory.distance, moved, _TIMING_REACH, pins)
+    if path.staircases:
+        footfalls = _footfalls(trajectory, blended, body, distance, bearing, moved)
+        places = [stairs.ball_places(sole) for stairs in path.staircases]
+        distance += blur(tread_offsets(places, footfalls, moved, moved[pins]), _TREAD_BLUR)
 
     wanted = trajectory.headings
     if trajectory.request.facing is None:  # being early or late on a bend changes the way to face
@@ -90,6 +101,21 @@ def _warped(trajectory: Trajectory, steps: Array, sway: Array) -> tuple[Array, A
     pin_offsets = rotate_z(mean_sway[pins] - sway[pins, :2], headings[pins])
     positions = _corrected(rotate_z(moves, headings[:-1]), targets, moved, _POSITION_REACH, pins, pin_offsets)
     return np.c_[positions, on_path[:, 2]], headings, distance
+
+
+def _footfalls(
+    trajectory: Trajectory, blended: BlendedPlan, body: BodyPlan, distance: Array, bearing: Array, moved: Array
+) -> Footfalls:
+    frames, places = [], []
+    for leg, on_ground in zip(body.legs, blended.on_ground.T, strict=True):
+        along = distance + trajectory.stride_scale * rotate_z(leg.ball_positions(blended.motion), -bearing)[:, 0]
+        for start, stop in runs(on_ground).tolist():
+            frames.append((start + stop) // 2)
+            places.append(along[start:stop].mean())
+    order = np.argsort(frames, kind="stable")
+    at = np.array(frames, int)[order]
+    pace = blur(vec.length(derivative(trajectory.roots[:, :2])) / trajectory.clip_speed, _GAIT_BLUR)
+    return Footfalls(np.array(places)[order], moved[at], trajectory.treads_per_step[at], pace[at].clip(0, 1) ** 2)
 
 
 def _corrected(

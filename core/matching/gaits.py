@@ -58,6 +58,7 @@ class Gait:
     hip_height: float = 0.0  # m over the lowest foot, as a median
     hip_dip: float = 0.0  # m below that, at most
     swings_arms: bool = False
+    step_length: float = 0.65  # m, at the gait's speed
 
     @property
     def synthesized_speed(self) -> float:
@@ -184,8 +185,11 @@ def _measured(database: Database, gait: Gait) -> Gait | None:
     hip_heights = joints.hips[:, 2] - np.maximum(sole_heights.min(axis=1), 0)
     hip_height = float(np.median(hip_heights))
     arm_swings = (joints.hands - joints.hips[:, None])[..., 0].std(axis=0)
+    profile, own_speed = database.body.gait, max(float(source.speeds[rows].mean()), _ON_THE_SPOT_SPEED)
+    lengthening = profile.usual_stride(gait.speed, gait.runs) / profile.usual_stride(own_speed, gait.runs)
     return replace(
         gait,
+        step_length=float(own_speed * (len(rows) - 1) / RATE * lengthening / 2),
         posture_penalty=float(source.posture_penalty[rows].mean()),
         hip_height=hip_height,
         hip_dip=hip_height - float(hip_heights.min()),

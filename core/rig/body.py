@@ -19,14 +19,6 @@ FORWARD, LEFTWARD, UP = np.eye(3)  # for a body at heading zero
 
 
 @dataclass(frozen=True)
-class Sole:
-    """Where a foot's underside begins and ends: metres forward of its ball, at adult size."""
-
-    heel: float = -0.18
-    tip: float = 0.08
-
-
-@dataclass(frozen=True)
 class Leg:
     """The bones of a leg, each named for the joint or the part that it starts at."""
 
@@ -35,7 +27,6 @@ class Leg:
     ankle: int
     toe: int | None
     side: int
-    sole: Sole = Sole()
     # For a foot with no toe and no usable tail: its ball in the ankle's axes, in lengths of the shin.
     assumed_ball: tuple[float, ...] = ()
 

@@ -106,7 +106,7 @@ class GaitProfile:
         """Return the acceleration, in m/s², with which the body starts and stops for cruising speeds."""
         return self.base_acceleration + self.acceleration_per_speed * speed
 
-    def usual_stride(self, speed: float, runs: bool) -> float:
+    def usual_stride(self, speed: Any, runs: bool) -> Any:
         """Return the usual stride length at a speed. A walker gains speed equally by stride and by cadence."""
         if runs:
             return speed / (self.base_run_cadence + self.run_cadence_per_speed * speed)

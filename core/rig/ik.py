@@ -50,6 +50,16 @@ _BALL_RISE_GAIN = 1.2  # the ball's height for each metre by which it has risen 
 _BALL_RISE_TOLERANCE = 0.006  # m of that height which are ignored
 
 
+class RollRoom(NamedTuple):
+    """What the ground allows of a foot's roll, on each frame."""
+
+    back: Array  # rad by which the heel may be lowered
+    ball_moves: Array  # (frames, 3): for each radian by which the heel is raised, if it rolls over a point ahead
+
+
+_ABOUT_THE_BALL = RollRoom(np.array([np.inf]), np.zeros((1, 3)))
+
+
 class _FootGoal(NamedTuple):
     """One leg's share of the arguments of `solve_legs`."""
 
@@ -58,6 +68,7 @@ class _FootGoal(NamedTuple):
     hinge: Array
     load: Array
     tiptoe: Array
+    room: RollRoom
 
 
 def solve_legs(
@@ -69,6 +80,7 @@ def solve_legs(
     load: Array,
     tiptoe: Array | float = 0.0,
     trailing: Array | float = 0.0,
+    rooms: Sequence[RollRoom] = (),
 ) -> Motion:
     """Return the motion with the balls of its feet on their targets, lowering the hips where they must.
 
@@ -85,7 +97,8 @@ def solve_legs(
     drop = _smooth_envelope(np.maximum(load * (shortfall - heel_lift), 0).max(axis=1), motion.rate)
     hips = skeleton.common_ancestor(*(leg.thigh for leg in legs))
     motion = motion.posed(hips, motion.world(hips)[0] - drop[:, None] * UP)
-    for leg, *goal in zip(legs, balls, soles, hinges, load.T, heel_lift.T, strict=True):
+    rooms = rooms or [_ABOUT_THE_BALL] * len(legs)
+    for leg, *goal in zip(legs, balls, soles, hinges, load.T, heel_lift.T, rooms, strict=True):
         motion = _solve_leg(motion, leg, _FootGoal(*goal))
     return motion
 
@@ -151,10 +164,12 @@ def _foot_roll(
     def rolled(angles: Array) -> tuple[Array, Array]:
         """Return the ankle's position, and its derivative by the angle."""
         cosine, sine = np.cos(angles)[:, None], np.sin(angles)[:, None]
-        return goal.ball + (axial + cosine * radial + sine * tangential), cosine * tangential - sine * radial
+        ball_moves = goal.room.ball_moves * (angles >= 0)[:, None]
+        ankle = goal.ball + (axial + cosine * radial + sine * tangential) + ball_moves * angles[:, None]
+        return ankle, cosine * tangential - sine * radial + ball_moves
 
     limit_scale = min(_FULL_ROLL_FOOT / float(vec.length(ball_to_ankle[0]) + 1e-9), 1) ** 2
-    lowest = -_MOST_ROLL_BACK * limit_scale
+    lowest = -np.minimum(_MOST_ROLL_BACK * limit_scale, goal.room.back)
     highest = (_MOST_ROLL_FORWARD + _ROLL_PER_HEEL_LIFT * goal.tiptoe) * limit_scale
     roll = leverage = np.zeros(len(hip))
     for _ in range(_ROLL_ITERATIONS):

@@ -6,11 +6,11 @@ from ...rig.skeleton import Motion
 from .context import PassContext
 from .frames import to_scene_frames, trim_to_keyed_frames
 from .hips import place_hips
+from .lean import lean_body
 from .legs import plant_legs
-from .toes import lay_toes
 
 PosePass = Callable[[Motion, PassContext], Motion]
 
 # The first gets the blended clips, in place and at the trajectory's frames. A pass that moves the hips or the spine
 # belongs before `plant_legs`, which then keeps the feet on their footsteps.
-PASSES: tuple[PosePass, ...] = (place_hips, to_scene_frames, plant_legs, lay_toes, trim_to_keyed_frames)
+PASSES: tuple[PosePass, ...] = (place_hips, lean_body, to_scene_frames, plant_legs, trim_to_keyed_frames)

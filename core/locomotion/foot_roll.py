@@ -1,0 +1,163 @@
+"""How a foot and its toes are turned, so that the sole rolls from heel to toe. The ground is taken to be level."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..math import quaternions as quat
+from ..math import vectors as vec
+from ..math.filters import RATE, blur, smoothstep
+from ..math.runs import runs
+from ..math.vectors import Array, to_complex
+from ..rig.body import LEFTWARD, Leg
+from ..rig.gait_profile import GaitProfile
+from ..rig.ik import RollRoom
+from ..rig.skeleton import Motion
+from ..rig.sole import MOST_TOE_BEND, Sole
+from .contacts import FootContacts
+from .warp import RootTrack
+
+FOOT_SMOOTHING = 0.024  # s; takes the edge off a foot's flick
+# The longer the foot, the farther each flick of it throws the ankle, and the more its rotation is smoothed.
+_USUAL_FOOT, _MOST_EXTRA_SMOOTHING = 0.16, 2.2  # m from the ankle to the ball; factor
+
+# Laying a planted foot flat. A capture's foot is often tilted by a few degrees throughout.
+_MOST_ROLL, _MOST_BIAS = 0.35, 0.2  # rad that are taken out; a steeper pitch is a tiptoe, and is kept
+_STEADY_PITCH = 0.3  # rad/s; the frames on which the pitch changes more slowly show its bias
+_WOBBLE = 0.03  # rad of pitch that are absorbed
+_MOST_TWIST = 0.25  # rad about z that are absorbed; more is a pivot
+_EASE = 0.05  # s over which these corrections come and go
+
+# On stairs, people land on the ball of the foot: flat on the way up, and toes first on the way down.
+_CLIMBING_PUSH_OFF = 0.7  # of the clips' pitch
+_TOES_FIRST, _LOWERING_HEEL = 0.35, 0.09  # rad; s
+_REACHING_DOWN = 0.2  # s before a landing
+
+_GRIP_HEIGHT = 0.025  # m; toes are laid flat as the ball of a planted foot comes down through this
+_BEND_FADE = 3.0  # the bend fades out within a third of a toe's length, once the toe could hang straight down
+_TOE_SMOOTHING = 0.015  # s
+_CONTACT_PATCH = 0.002  # m; points within about this height of the lowest share the contact
+_TRIAL_ROLL = 0.15  # rad; about what the leg solver adds
+_SOFT_SOLE = 0.002  # m by which it may press a heel into the ground
+_TOE_PREFERENCE = 0.01  # m by which toes that grip count as lower than they are
+
+
+@dataclass(frozen=True, eq=False)
+class FootAngles:
+    """A sole's rotation: its pitch, with the toes down, then its roll, then its yaw."""
+
+    yaw: Array
+    roll: Array
+    pitch: Array
+
+    @staticmethod
+    def of(rotations: Array) -> "FootAngles":
+        left = quat.rotate(rotations, LEFTWARD)
+        yaw, roll = np.unwrap(np.angle(to_complex(left) / 1j)), np.arcsin(left[:, 2].clip(-1, 1))
+        pitched = quat.multiply(quat.inverse(FootAngles(yaw, roll, 0 * yaw).rotations()), rotations)
+        return FootAngles(yaw, roll, 2 * np.arctan(pitched[:, 2] / pitched[:, 0]))
+
+    def rotations(self) -> Array:
+        return quat.multiply(
+            quat.about(2, self.yaw), quat.multiply(quat.about(0, self.roll), quat.about(1, self.pitch))
+        )
+
+
+def turned(
+    motion: Motion, leg: Leg, sole: Sole, foot: FootContacts, heading: Array, root: RootTrack, profile: GaitProfile
+) -> tuple[FootAngles, Array, Array]:
+    """Return a foot's angles, its toes' rotations, and how firmly those grip the ground, from 0 to 1.
+
+    The motion plays in place, and is turned by `heading`.
+    """
+    angles = _laid_flat(_clip_angles(motion, leg, sole), foot.on_ground, root.running, root.climb)
+    angles = replace(angles, yaw=angles.yaw + heading)
+    if leg.toe is None or not sole.toe_weights.any():
+        angles = replace(angles, yaw=_steadied(angles.yaw, foot.on_ground))
+        return angles, angles.rotations(), np.zeros(len(heading))
+    on_ankle = quat.multiply(quat.inverse(motion.world(leg.ankle)[1]), motion.world(leg.toe)[1])
+    bend = quat.multiply(quat.inverse(sole.foot_axes), quat.multiply(on_ankle, sole.toe_axes))
+    on_heel = sole.heel * np.sin(angles.pitch.clip(max=0))
+    height = np.where(foot.on_ground, on_heel, np.maximum(foot.ball[:, 2], on_heel))
+    clearance = np.interp(root.running, (0, 1), profile.swing_clearance)
+    return angles, *_laid_toes(quat.multiply(angles.rotations(), bend), sole, height, clearance, foot.on_ground)
+
+
+def rolling_moves(sole: Sole, before: Array, after: Array, grip: Array) -> Array:
+    """Return how far the ball moves, in x and y, as a sole rolls without slipping from some offsets to others."""
+    heights = (before[:, 2] + after[:, 2]) / 2 - _TOE_PREFERENCE * grip[:, None] * sole.toe_weights**4
+    shares = np.exp((heights.min(axis=1, keepdims=True) - heights) / _CONTACT_PATCH)
+    return np.einsum("fip,fp->fi", before[:, :2] - after[:, :2], shares / shares.sum(axis=1, keepdims=True))
+
+
+def roll_room(sole: Sole, angles: FootAngles, toes: Array, grip: Array, clearance: Array) -> RollRoom:
+    """Return how the leg solver may roll a foot whose lowest point is `clearance` over the ground."""
+    raised = replace(angles, pitch=angles.pitch + _TRIAL_ROLL).rotations()
+    before, after = sole.offsets(angles.rotations(), toes), sole.offsets(raised, toes)
+    rise = before[:, 2].min(axis=1) - after[:, 2].min(axis=1)
+    moves = np.c_[rolling_moves(sole, before, after, grip), rise] / _TRIAL_ROLL
+    return RollRoom(angles.pitch.clip(0) + (clearance + _SOFT_SOLE) / -sole.heel, blur(moves, _EASE))
+
+
+def _clip_angles(motion: Motion, leg: Leg, sole: Sole) -> FootAngles:
+    """Return the clips' own rotation of a sole, smoothed."""
+    size = np.clip(vec.length(leg.ball(motion.skeleton)) / _USUAL_FOOT, 1, _MOST_EXTRA_SMOOTHING)
+    smoothed = vec.unit(blur(quat.continuous(motion.world(leg.ankle)[1]), FOOT_SMOOTHING * size))
+    return FootAngles.of(quat.multiply(smoothed, sole.foot_axes))
+
+
+def _laid_flat(angles: FootAngles, on_ground: Array, running: Array, climb: Array) -> FootAngles:
+    """Return a foot that lies flat while it bears weight. `climb` is 1 up stairs, -1 down and 0 elsewhere."""
+    spans, planted = runs(on_ground), _eased(on_ground)
+    if not len(spans):
+        return angles
+    steadiness = on_ground / (1 + (np.gradient(angles.pitch) * RATE / _STEADY_PITCH) ** 4)
+    biases = np.add.reduceat(steadiness * angles.pitch, spans[:, 0]) / np.add.reduceat(steadiness, spans[:, 0])
+    # A runner may stay on the ball of the foot, but nobody stays on the heel.
+    raised_heel = biases.clip(0) * smoothstep(2 - biases / _MOST_BIAS) * (1 - running[spans[:, 0]])
+    pitch = angles.pitch - _through_contacts(raised_heel + biases.clip(-_MOST_BIAS, 0), spans, len(on_ground))
+    pitch -= planted * _WOBBLE * np.tanh(pitch / _WOBBLE)
+
+    up, down = climb.clip(0), (-climb).clip(0)
+    pitch = pitch.clip(max=0) * (1 - up - down) + pitch.clip(0) * (1 - up * (1 - _CLIMBING_PUSH_OFF))
+    if down.any():
+        since = (np.arange(len(pitch))[:, None] - spans[spans[:, 0] > 0, 0]) / RATE
+        landing = np.exp(-((since / np.where(since < 0, _REACHING_DOWN, _LOWERING_HEEL)) ** 2)).max(axis=1, initial=0)
+        pitch += down * landing * (_TOES_FIRST - pitch).clip(0)
+    return FootAngles(angles.yaw, angles.roll - planted * angles.roll.clip(-_MOST_ROLL, _MOST_ROLL), pitch)
+
+
+def _steadied(yaw: Array, on_ground: Array) -> Array:
+    """Return a heading that keeps still through each contact, unless the foot pivots."""
+    spans = runs(on_ground)
+    if not len(spans):
+        return yaw
+    held = _through_contacts(yaw[spans.sum(axis=1) // 2], spans, len(yaw))
+    change = (held - yaw).clip(-_MOST_TWIST, _MOST_TWIST)
+    frames = np.arange(len(yaw))
+    return yaw + np.interp(frames, frames[on_ground], change[on_ground]) * _eased(on_ground)
+
+
+def _laid_toes(toes: Array, sole: Sole, height: Array, clearance: Array, on_ground: Array) -> tuple[Array, Array]:
+    """Return the toes' rotations, flat and still while their foot is down and out of the ground as it leaves.
+
+    `height` is the ball's, above that in a flat foot. The second result is how firmly they grip, from 0 to 1.
+    """
+    angles = FootAngles.of(toes)
+    room = np.maximum(height - clearance, 0) / max(sole.tip, _GRIP_HEIGHT)
+    fade = smoothstep(1 + _BEND_FADE - _BEND_FADE * room)
+    bend = blur((angles.pitch - np.arcsin(room.clip(max=1))).clip(0, MOST_TOE_BEND) * fade, _TOE_SMOOTHING)
+    grip = on_ground * (1 - smoothstep(height / _GRIP_HEIGHT))
+    grip = np.maximum(grip, blur(grip, _TOE_SMOOTHING))
+    yaw = angles.yaw + grip * (_steadied(angles.yaw, on_ground) - angles.yaw)
+    return FootAngles(yaw, angles.roll * (1 - grip), (angles.pitch - bend) * (1 - grip)).rotations(), grip
+
+
+def _through_contacts(values: Array, spans: Array, frames: int) -> Array:
+    """Return a value for each frame: its contact's own, or a blend of the two round its swing."""
+    return np.interp(np.arange(frames), (spans - [0, 0.5]).ravel(), values.repeat(2))
+
+
+def _eased(on_ground: Array) -> Array:
+    """Return a weight that is one throughout each contact, and fades just outside it."""
+    return np.maximum(smoothstep(2 * blur(on_ground, _EASE)), on_ground)

@@ -1,0 +1,142 @@
+"""The underside of a foot: measured from the mesh, or else assumed from the bones. Lengths are at adult size.
+
+A sole's axes have their origin at the ball of the foot, with x forward, y left and z up when it lies flat.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+from scipy.spatial import ConvexHull
+
+from ..math import quaternions as quat
+from ..math import vectors as vec
+from ..math.vectors import Array
+from .body import LEFTWARD, UP, BodyPlan, Leg
+from .skeleton import Skeleton
+
+MOST_TOE_BEND = 1.0  # rad
+
+# Without a mesh:
+_HEEL_BEHIND_ANKLE, _TOE_LENGTH, _HALF_WIDTH = 0.04, 0.08, 0.03  # m
+_SHORTEST_FOOT = 0.02  # m from the ankle to the ball, seen from above; a shorter one does not show its direction
+
+# Choosing the vertices whose weights are read:
+_ABOVE_ANKLE, _LONGEST_SHOE = 0.05, 0.7  # m
+_CELL = 0.01  # m; seen from above, only the lowest vertex in each square of this size is kept
+_FEWEST_POINTS = 4
+
+# Finding the face that a shoe stands on:
+_TILT_COST = 0.05  # m/rad²; against the height of its middle, so that a rounded sole stays as it rests
+_MOST_TILT = 0.7  # rad from the rest pose
+# The points that are kept are those that touch the ground at some pitch and roll, in rad.
+_PITCHES = (-1.5, -0.7, -0.35, -0.15, -0.04, 0.04, 0.15, 0.35, 0.6, 0.9, 1.2, 1.57)
+_ROLLS = (-0.25, 0.0, 0.25)
+
+
+@dataclass(frozen=True, eq=False)
+class Sole:
+    foot_axes: Array  # the sole's axes, as a rotation in those of the ankle
+    toe_axes: Array  # and in those of the leg's last bone
+    points: Array  # (points, 3): the few that can touch the ground
+    toe_weights: Array  # how far each follows the toes rather than the foot
+
+    @property
+    def heel(self) -> float:
+        """How far forward of the ball the sole begins, which is negative."""
+        return float(self.points[:, 0].min())
+
+    @property
+    def tip(self) -> float:
+        return float(self.points[:, 0].max())
+
+    @property
+    def depth(self) -> float:
+        """The ball's height over the ground in a flat foot."""
+        return float(-self.points[:, 2].min())
+
+    @property
+    def width(self) -> float:
+        return float(np.ptp(self.points[:, 1]))
+
+    def offsets(self, foot: Array, toes: Array) -> Array:
+        """Return the points from the ball, as (frames, 3, points), given (frames, 4) rotations of the sole's axes."""
+        on_toes = self.points.T * self.toe_weights
+        rotations = np.concatenate([quat.to_matrix(foot), quat.to_matrix(toes)], axis=2)
+        return (rotations.reshape(-1, 6) @ np.r_[self.points.T - on_toes, on_toes]).reshape(len(foot), 3, -1)
+
+    def mirrored_onto(self, other: "Sole", own: "Sole") -> "Sole":
+        """Return this sole for the twin foot. `other` and `own` are the assumed soles of that foot and of this one."""
+        tilt = quat.multiply(quat.inverse(own.foot_axes), self.foot_axes) * [1, -1, 1, -1]
+        foot_axes, toe_axes = (quat.multiply(axes, tilt) for axes in (other.foot_axes, other.toe_axes))
+        return Sole(foot_axes, toe_axes, self.points * [1, -1, 1], self.toe_weights)
+
+
+def ball_height(soles: Sequence[Sole]) -> float:
+    """Return how high the balls of flat feet are over the ground, on average."""
+    return sum(sole.depth for sole in soles) / max(len(soles), 1)
+
+
+def assumed_sole(skeleton: Skeleton, body: BodyPlan, leg: Leg, depth: float, ankle_height: float | None = None) -> Sole:
+    """Return an ordinary sole, `depth` under the ball.
+
+    It is flat in the rest pose, or else where the ankle is `ankle_height` over the ball.
+    """
+    rest, twin = skeleton.rest, body.legs[body.leg_twins[body.legs.index(leg)]]
+    thighs, ankles = (rest.positions([getattr(each, joint) for each in (leg, twin)])[0] for joint in ("thigh", "ankle"))
+    left = vec.unit(leg.side * (thighs[0] - thighs[1]))
+    # A rest pose that stands gives the vertical exactly; one that lies down gives it only by its legs.
+    along_legs = vec.unit((thighs - ankles).sum(axis=0))
+    up = UP if along_legs[2] > np.cos(_MOST_TILT) else along_legs
+    ankle_rotation = rest.world(leg.ankle)[1][0]
+    to_ball = quat.rotate(ankle_rotation, leg.ball(skeleton))
+    length = float(vec.length(np.cross(up, to_ball)))
+    if leg.toe is not None and length > _SHORTEST_FOOT:
+        left = np.cross(up, to_ball)
+    forward = vec.unit(np.cross(left, up))
+    axes = quat.from_matrix(np.stack([forward, np.cross(up, forward), up], axis=1))
+    if ankle_height is not None:
+        sines = np.clip(np.array([-to_ball @ up, ankle_height]) / (vec.length(to_ball) + 1e-9), -1, 1)
+        axes = quat.multiply(axes, quat.about(1, -np.diff(np.arcsin(sines))[0]))
+    stations = np.array([-length - _HEEL_BEHIND_ANKLE, 0, _TOE_LENGTH])
+    points = np.array(list(product(stations, (-_HALF_WIDTH, _HALF_WIDTH), [-depth])))
+    foot_axes, toe_axes = (quat.multiply(quat.inverse(rest.world(bone)[1][0]), axes) for bone in (leg.ankle, leg.end))
+    return Sole(foot_axes, toe_axes, points, (points[:, 0] >= 0) * float(leg.toe is not None))
+
+
+def underside(points: Array, ankle: Array) -> Array:
+    """Return the indices of the mesh's points that may be on a sole. All are in the assumed sole's axes."""
+    near = np.flatnonzero((points[:, 2] < ankle[2] + _ABOVE_ANKLE) & (vec.length(points[:, :2]) < _LONGEST_SHOE))
+    near = near[points[near, 2].argsort(kind="stable")]
+    return near[np.unique(vec.to_complex(np.round(points[near] / _CELL)), return_index=True)[1]]
+
+
+def measured_sole(assumed: Sole, points: Array, toe_weights: Array) -> Sole | None:
+    """Return the sole of a foot that carries these points, which are in the assumed sole's axes."""
+    if len(points) < _FEWEST_POINTS:
+        return None
+    tilt = quat.between(UP, _standing_normal(points))
+    foot_axes, toe_axes = (quat.multiply(axes, tilt) for axes in (assumed.foot_axes, assumed.toe_axes))
+    whole = Sole(foot_axes, toe_axes, quat.rotate(quat.inverse(tilt), points), toe_weights)
+
+    pitches, rolls, bends = np.array(list(product(_PITCHES, _ROLLS, (0, MOST_TOE_BEND)))).T
+    foot, toes = (
+        quat.multiply(quat.about(0, rolls), quat.about(1, angles))
+        for angles in (pitches, pitches - pitches.clip(0, bends))
+    )
+    lowest = whole.offsets(foot, toes)[:, 2].argmin(axis=1)
+    sides = whole.points @ LEFTWARD
+    kept = np.unique([*lowest, whole.points[:, 2].argmin(), sides.argmin(), sides.argmax()])
+    return replace(whole, points=whole.points[kept], toe_weights=toe_weights[kept])
+
+
+def _standing_normal(points: Array) -> Array:
+    """Return the direction that is up when the shoe is set down on a floor."""
+    # Joggling gives even a flat sheet a hull.
+    normals = np.r_[[UP], -ConvexHull(points, qhull_options="QJ").equations[:, :3]]
+    tilts = np.arccos(normals[:, 2].clip(-1, 1))
+    normals, tilts = normals[tilts < _MOST_TILT], tilts[tilts < _MOST_TILT]
+    middle = (points.min(axis=0) + points.max(axis=0)) / 2
+    heights = (middle - points) @ normals.T
+    return normals[(heights.max(axis=0) / normals[:, 2] + _TILT_COST * tilts**2).argmin()]
