@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import bpy
 import numpy as np
 import skin
 import zoo
@@ -37,6 +38,32 @@ class Case:
 
     def shortfalls(self, figures):
         return skin.shortfalls(figures, running=self.running)
+
+
+@dataclass(frozen=True)
+class StairCase:
+    """A seeded staircase of 12 to 20 cm by 25 to 36 cm."""
+
+    seed: int
+    climb: int  # 1 up, or -1 down
+    running: bool = False
+
+    @property
+    def stairs(self):
+        chance = np.random.default_rng([self.seed, self.climb + 1])
+        rise, run = chance.uniform((0.12, 0.25), (0.2, 0.36))
+        return zoo.Stairs(self.climb * rise, run, int(chance.integers(6, 14)))
+
+    def walked(self, rig, who):
+        character = rig.arcstride_character
+        character.waypoints.clear()
+        character.plan = ""
+        bpy.data.batch_remove([item for item in bpy.data.objects if item.name == "Stairs"])
+        return zoo.walk(rig, who.limbs, self.stairs.path, 3.0 if self.running else 1.2, self.stairs)
+
+    def shortfalls(self, figures):
+        missteps = [f"{figures['missteps']} missteps"] * bool(figures["missteps"] and not self.running)
+        return skin.shortfalls(figures, running=self.running, excused=skin.EXCUSED_ON_STAIRS) + missteps
 
 
 def cast(who, files):

@@ -1,7 +1,7 @@
 """Renders rows of a character's skinned poses into one picture, for judging a walk by eye."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +15,37 @@ _PIXELS_A_METRE = 105
 
 @dataclass(frozen=True)
 class Still:
-    """Seen along +y with the hips over the origin, on a floor at zero."""
+    """Seen along +y with the hips over the origin."""
 
     points: np.ndarray
     triangles: np.ndarray
     label: str
+    floor: np.ndarray = field(default_factory=lambda: np.array([(-_CELL[0] / 2, 0), (_CELL[0] / 2, 0)]))  # x and z
 
 
 def still(
     meshes: Sequence[bpy.types.Object], frame: int, centre: np.ndarray, heading: float, size: float, label: str = ""
 ) -> Still:
     """Return the meshes on a frame, turned so that `heading` points right, and scaled down by `size`."""
+    points, triangles = _posed(meshes, frame)
+    cosine, sine = np.cos(heading), np.sin(heading)
+    turned = (points - [*centre[:2], 0]) @ [[cosine, -sine, 0], [sine, cosine, 0], [0, 0, 1]]
+    # A figure with a big head is drawn smaller, to fit its cell.
+    return Still(turned / max(size, turned[:, 2].max() / (_CELL[1] - 0.2)), triangles, label or str(frame))
+
+
+def on_profile(
+    meshes: Sequence[bpy.types.Object], frame: int, size: float, profile: np.ndarray, origin: np.ndarray, zoom: float
+) -> Still:
+    """Return the meshes on a frame from the side, over the ground's x and z `profile`, cropped round `origin`."""
+    points, triangles = _posed(meshes, frame)
+    points, floor = (points / size - origin) * zoom, (profile - origin[::2]) * zoom
+    inside = (np.abs(points[:, 0]) < _CELL[0] * 0.6) & (points[:, 2] < _CELL[1] - 0.3)
+    floor = floor.clip([-_CELL[0] / 2, 0], [_CELL[0] / 2, _CELL[1]])
+    return Still(points, triangles[inside[triangles].all(axis=1)], str(frame), floor)
+
+
+def _posed(meshes: Sequence[bpy.types.Object], frame: int) -> tuple[np.ndarray, np.ndarray]:
     bpy.context.scene.frame_set(frame)
     graph, points, triangles = bpy.context.evaluated_depsgraph_get(), [], []
     for item in (mesh.evaluated_get(graph) for mesh in meshes):
@@ -35,26 +55,21 @@ def still(
         matrix = np.array(item.matrix_world)
         triangles.append(corners.reshape(-1, 3) + sum(map(len, points)))
         points.append(own.reshape(-1, 3) @ matrix[:3, :3].T + matrix[:3, 3])
-    cosine, sine = np.cos(heading), np.sin(heading)
-    turned = (np.concatenate(points) - [*centre[:2], 0]) @ [[cosine, -sine, 0], [sine, cosine, 0], [0, 0, 1]]
-    # A figure with a big head is drawn smaller, to fit its cell.
-    return Still(
-        turned / max(size, turned[:, 2].max() / (_CELL[1] - 0.2)), np.concatenate(triangles), label or str(frame)
-    )
+    return np.concatenate(points), np.concatenate(triangles)
 
 
 def save(rows: Sequence[Sequence[Still]], path: Path) -> None:
     """Render the rows, first on top. This replaces the open file."""
     bpy.ops.wm.read_homefile(use_empty=True)
     scene, columns = bpy.context.scene, max(map(len, rows))
-    skin, ink = _material((0.5, 0.25, 0.12)), _material((0.01, 0.01, 0.01))
+    skin, stone, ink = map(_material, ((0.5, 0.25, 0.12), (0.15, 0.2, 0.28), (0.01, 0.01, 0.01)))
     width, height = _CELL * [columns, len(rows)]
     for index, row in enumerate(rows):
         floor = (len(rows) - 1 - index) * _CELL[1] + 0.2
-        line = np.array([(0, 2, 0), (width, 2, 0), (width, 2, -0.012), (0, 2, -0.012)])
-        _add(_mesh(line, np.array([(0, 1, 2), (0, 2, 3)])), ink, (0, 0, floor))
         for column, each in enumerate(row):
-            _add(_mesh(each.points, each.triangles), skin, ((column + 0.5) * _CELL[0], 0, floor))
+            place = (column + 0.5) * _CELL[0], 0, floor
+            _add(_mesh(each.points, each.triangles), skin, place)
+            _add(_under(each.floor), stone, place)
             text = bpy.data.curves.new("Label", "FONT")
             text.body, text.size = each.label, 0.15  # pyright: ignore[reportAttributeAccessIssue]
             _add(text, ink, (column * _CELL[0] + 0.05, -2, floor - 0.16)).rotation_euler.x = np.pi / 2
@@ -71,6 +86,12 @@ def save(rows: Sequence[Sequence[Still]], path: Path) -> None:
     scene.render.resolution_x, scene.render.resolution_y = (round(_PIXELS_A_METRE * side) for side in (width, height))
     scene.render.filepath = str(path)
     bpy.ops.render.render(write_still=True)
+
+
+def _under(floor: np.ndarray) -> bpy.types.Mesh:
+    """Return the ground's section, far enough behind the figure to catch no shadow."""
+    points = np.array([(x, 4, height) for x, z in floor for height in (z, -0.012)])
+    return _mesh(points, np.arange(len(points) - 2)[:, None] + np.arange(3))
 
 
 def _mesh(points: np.ndarray, triangles: np.ndarray) -> bpy.types.Mesh:

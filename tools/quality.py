@@ -1,10 +1,10 @@
 """Prints the figures on quality that the manual quotes.
 
-    uv run tools/quality.py [walks] [zoo] [subsets] [rooms] [mixes]
+    uv run tools/quality.py [walks] [zoo] [stairs] [subsets] [rooms] [mixes]
                             [--people NAME ...] [--paths N] [--subsets N] [--seed N]
 
 All but `rooms` and `mixes` need the captures and the scorers in ../shared.
-`zoo` also renders contact sheets into build/zoo.
+`zoo` and `stairs` also render contact sheets into build/zoo.
 """
 
 import argparse
@@ -86,7 +86,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("checks", nargs="*", metavar="CHECK", help="all of them by default")
     parser.add_argument("--people", nargs="+", default=(), metavar="NAME", help="the zoo's characters to try")
-    parser.add_argument("--paths", type=int, default=1, help="random paths for each pair of the zoo")
+    parser.add_argument("--paths", type=int, default=1, help="random paths, or stairs, for each pair of the zoo")
     parser.add_argument("--subsets", type=int, default=100, help="random subsets of clips for each character")
     parser.add_argument("--seed", type=int, default=1000, help="the first seed of those")
     options = parser.parse_args()
@@ -99,6 +99,7 @@ def main() -> None:
     checks = {
         "walks": walks,
         "zoo": lambda: on_the_zoo("table", options.paths),
+        "stairs": lambda: on_the_zoo("stairs", options.paths),
         "subsets": lambda: on_the_zoo("subsets", options.subsets),
         "rooms": rooms,
         "mixes": lambda: mixes(range(options.seed, options.seed + 500)),

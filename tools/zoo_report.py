@@ -79,6 +79,43 @@ def _stills(rig: Any, limbs: Any, label: str) -> list[list[Still]]:
     return [ends, around(int(hips[:, 2].argmin()), 3) + around(int(jolts.argmax()) + 1, 1)]
 
 
+def stairs(people: Sequence[str], seeds: range) -> None:
+    """Each character goes up and down a staircase for each seed, with a library that the seed picks."""
+    for index, name in enumerate(people or zoo.PEOPLE):
+        who, passed, rows = zoo.PEOPLE[name], 0, []
+        for seed in seeds:
+            library = list(zoo.LIBRARIES)[(seed + index) % len(zoo.LIBRARIES)]
+            rig = trials.cast(who, zoo.LIBRARIES[library])
+            for case in (trials.StairCase(seed, 1), trials.StairCase(seed, -1)):
+                misses = case.shortfalls(case.walked(rig, who))
+                passed += not misses
+                if misses:
+                    print(f"  {library}, {case.stairs}: {misses}", flush=True)
+                if seed == seeds[0]:
+                    rows += stair_stills(rig, who.limbs, case.stairs)
+        print(f"{name}: {passed} of {2 * len(seeds)} staircases are within the limits, with no misstep", flush=True)
+        SHEETS.mkdir(parents=True, exist_ok=True)
+        contact_sheets.save(rows, SHEETS / f"{name}-stairs.png")
+
+
+def stair_stills(rig: Any, limbs: Any, steps: Any, spacing: int = 2) -> list[list[Still]]:
+    """Return a row of the whole figure halfway along some stairs, and a row of its feet close up."""
+    samples, first = skin.sample(rig, limbs), round(rig.animation_data.action.frame_range[0])
+    hips, profile = samples.leg_roots.mean(axis=1), steps.profile
+    middle = int(np.abs(hips[:, 0] - profile[1:-1, 0].mean()).argmin())
+    rows = []
+    for zoom, below in ((0.8, 0.5), (1.5, 0.4)):
+        frames = (middle + spacing * np.arange(-6, 6)).tolist()
+        origins = [np.array([hips[at, 0], 0, hips[at, 2] - skin.ADULT_HIPS - below]) for at in frames]
+        rows.append(
+            [
+                contact_sheets.on_profile(skin.meshes(rig), first + at, samples.size, profile, origin, zoom)
+                for at, origin in zip(frames, origins, strict=True)
+            ]
+        )
+    return rows
+
+
 def subsets(people: Sequence[str], seeds: range) -> None:
     for name in people or ("mixamo", "manny"):
         who, passed = zoo.PEOPLE[name], 0
