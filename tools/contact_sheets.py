@@ -91,7 +91,9 @@ def save(rows: Sequence[Sequence[Still]], path: Path) -> None:
 def _under(floor: np.ndarray) -> bpy.types.Mesh:
     """Return the ground's section, far enough behind the figure to catch no shadow."""
     points = np.array([(x, 4, height) for x, z in floor for height in (z, -0.012)])
-    return _mesh(points, np.arange(len(points) - 2)[:, None] + np.arange(3))
+    mesh = _mesh(points, np.arange(len(points) - 2)[:, None] + np.arange(3))
+    mesh.shade_flat()
+    return mesh
 
 
 def _mesh(points: np.ndarray, triangles: np.ndarray) -> bpy.types.Mesh:

@@ -8,7 +8,7 @@ from ...core.math import quaternions as quat
 from ...core.math import vectors as vec
 from ...core.math.vectors import Array
 from ...core.rig.body import Leg
-from ...core.rig.sole import Sole, assumed_sole, measured_sole, underside
+from ...core.rig.sole import FOOT, SHIN, TOES, Sole, assumed_sole, measured_sole, underside
 from .. import caches
 from . import rigs
 from .databases import ReadCache
@@ -17,7 +17,8 @@ from .skins import RestMeshes
 _PLAUSIBLE_BALL_HEIGHT = -0.01, 0.2  # m over its origin, in a character that is modelled standing there
 _USUAL_BALL_HEIGHT = 0.02  # m
 _SAME_JOINT = 0.002  # m; a control rig's deforming bones lie on those that drive them
-_LEAST_WEIGHT = 0.4  # on the foot and its toes, for a vertex to be part of the shoe
+_ELSEWHERE = 3  # the part for bones that are none of the three
+_LEAST_WEIGHT = 0.6  # on the shin, the foot and its toes, for a vertex to be part of the shoe
 
 
 def of(rig: bpy.types.Object, database: Database, shared: ReadCache | None) -> tuple[Sole, ...]:
@@ -50,24 +51,31 @@ def _measured(rig: bpy.types.Object, database: Database, meshes: RestMeshes, leg
         return None
     skeleton, bones = database.indexed[0].motion.skeleton, rig.data.bones
     size = rigs.stance(rig).scale / database.scale
-    ankle_bone, ball = bones[skeleton.names[leg.ankle]], leg.ball(skeleton)
-    axes = np.array(ankle_bone.matrix_local.to_3x3()) @ quat.to_matrix(assumed.foot_axes)
-    ankle = quat.rotate(quat.inverse(assumed.foot_axes), -ball)
+    ankle_bone = bones[skeleton.names[leg.ankle]]
+    axes = np.array(ankle_bone.matrix_local.to_3x3()) @ quat.to_matrix(assumed.axes[FOOT])
 
     def in_sole_axes(points: Array) -> Array:
-        return (points - ankle_bone.head_local[:]) @ axes * size + ankle
+        return (points - ankle_bone.head_local[:]) @ axes * size + assumed.ankle
 
-    names = [bone.name for bone in bones]
+    # A bone serves for the part whose joint it starts at, or along which it lies. Any other follows its parent.
     heads = in_sole_axes(rigs.rest_matrices(rig)[:, :3, 3])
-    foot = {names[index] for index in np.flatnonzero(vec.length(heads - ankle) < _SAME_JOINT)}
-    toes = {names[index] for index in np.flatnonzero(vec.length(heads) < _SAME_JOINT) if leg.toe is not None} - foot
-    # Each other bone of the skeleton has a column too, so that its weights do not fall to a foot above it.
-    others = sorted({skeleton.names[bone] for bone in database.body.bones} - foot - toes)
-    roots = sorted({bone.name for bone in bones if not bone.parent} - foot - toes - {*others})
-    skin = meshes.skin(underside(in_sole_axes(meshes.points), ankle), [*sorted(toes), *sorted(foot), *others, *roots])
-    on_toes, on_shoe = (skin.weights[:, :count].sum(axis=1) for count in (len(toes), len(toes) + len(foot)))
-    is_shoe = on_shoe >= _LEAST_WEIGHT
-    return measured_sole(assumed, in_sole_axes(skin.points[is_shoe]), on_toes[is_shoe])
+    knee = in_sole_axes(np.array(bones[skeleton.names[leg.knee]].head_local))
+    parts = np.full(len(heads), _ELSEWHERE)
+    parts[vec.nearest_on_segments(knee - heads, np.tile(assumed.ankle - knee, (len(heads), 1)))[1] < _SAME_JOINT] = SHIN
+    if leg.toe is not None:
+        parts[vec.length(heads) < _SAME_JOINT] = TOES
+    parts[vec.length(heads - assumed.ankle) < _SAME_JOINT] = FOOT
+    of_body = {skeleton.names[bone] for bone in database.body.bones}
+    named = {
+        bone.name: part
+        for bone, part in zip(bones, parts.tolist(), strict=True)
+        if part != _ELSEWHERE or bone.name in of_body or not bone.parent
+    }
+    skin = meshes.skin(underside(in_sole_axes(meshes.points), assumed.ankle), list(named))
+    weights = skin.weights @ np.eye(_ELSEWHERE + 1)[list(named.values()), :_ELSEWHERE]
+    totals = weights.sum(axis=1)
+    is_shoe = totals >= _LEAST_WEIGHT
+    return measured_sole(assumed, in_sole_axes(skin.points[is_shoe]), weights[is_shoe] / totals[is_shoe, None])
 
 
 def _ball_height(database: Database) -> float:

@@ -13,10 +13,12 @@ from ..rig.body import LEFTWARD, Leg
 from ..rig.gait_profile import GaitProfile
 from ..rig.ik import RollRoom
 from ..rig.skeleton import Motion
-from ..rig.sole import MOST_TOE_BEND, Sole
+from ..rig.sole import MOST_TOE_BEND, TOES, Sole
 from .contacts import FootContacts
+from .ground import HEEL_MARGIN
 from .warp import RootTrack
 
+SOFT_SOLE = 0.002  # m by which a sole may be pressed into the ground
 FOOT_SMOOTHING = 0.024  # s; takes the edge off a foot's flick
 # The longer the foot, the farther each flick of it throws the ankle, and the more its rotation is smoothed.
 _USUAL_FOOT, _MOST_EXTRA_SMOOTHING = 0.16, 2.2  # m from the ankle to the ball; factor
@@ -31,6 +33,8 @@ _EASE = 0.05  # s over which these corrections come and go
 # On stairs, people land on the ball of the foot: flat on the way up, and toes first on the way down.
 _CLIMBING_PUSH_OFF = 0.7  # of the clips' pitch
 _TOES_FIRST, _LOWERING_HEEL = 0.35, 0.09  # rad; s
+_SLIGHT_OVERHANG = 0.005  # m
+_LEAVING = 3  # frames at the end of a contact in which the other foot is down too
 _REACHING_DOWN = 0.2  # s before a landing
 
 _GRIP_HEIGHT = 0.025  # m; toes are laid flat as the ball of a planted foot comes down through this
@@ -38,7 +42,6 @@ _BEND_FADE = 3.0  # the bend fades out within a third of a toe's length, once th
 _TOE_SMOOTHING = 0.015  # s
 _CONTACT_PATCH = 0.002  # m; points within about this height of the lowest share the contact
 _TRIAL_ROLL = 0.15  # rad; about what the leg solver adds
-_SOFT_SOLE = 0.002  # m by which it may press a heel into the ground
 _TOE_PREFERENCE = 0.01  # m by which toes that grip count as lower than they are
 
 
@@ -70,13 +73,15 @@ def turned(
 
     The motion plays in place, and is turned by `heading`.
     """
-    angles = _laid_flat(_clip_angles(motion, leg, sole), foot.on_ground, root.running, root.climb)
+    _, own_foot, own_toes = sole.rotations(motion, leg)
+    size = np.clip(vec.length(sole.ankle) / _USUAL_FOOT, 1, _MOST_EXTRA_SMOOTHING)
+    angles = FootAngles.of(vec.unit(blur(quat.continuous(own_foot), FOOT_SMOOTHING * size)))
+    angles = _on_stairs(_laid_flat(angles, foot.on_ground, root.running), sole, foot.on_ground, root)
     angles = replace(angles, yaw=angles.yaw + heading)
-    if leg.toe is None or not sole.toe_weights.any():
+    if not sole.bends:
         angles = replace(angles, yaw=_steadied(angles.yaw, foot.on_ground))
         return angles, angles.rotations(), np.zeros(len(heading))
-    on_ankle = quat.multiply(quat.inverse(motion.world(leg.ankle)[1]), motion.world(leg.toe)[1])
-    bend = quat.multiply(quat.inverse(sole.foot_axes), quat.multiply(on_ankle, sole.toe_axes))
+    bend = quat.multiply(quat.inverse(own_foot), own_toes)
     on_heel = sole.heel * np.sin(angles.pitch.clip(max=0))
     height = np.where(foot.on_ground, on_heel, np.maximum(foot.ball[:, 2], on_heel))
     clearance = np.interp(root.running, (0, 1), profile.swing_clearance)
@@ -85,29 +90,28 @@ def turned(
 
 def rolling_moves(sole: Sole, before: Array, after: Array, grip: Array) -> Array:
     """Return how far the ball moves, in x and y, as a sole rolls without slipping from some offsets to others."""
-    heights = (before[:, 2] + after[:, 2]) / 2 - _TOE_PREFERENCE * grip[:, None] * sole.toe_weights**4
+    heights = (before[:, 2] + after[:, 2]) / 2 - _TOE_PREFERENCE * grip[:, None] * sole.weights[:, TOES] ** 4
     shares = np.exp((heights.min(axis=1, keepdims=True) - heights) / _CONTACT_PATCH)
     return np.einsum("fip,fp->fi", before[:, :2] - after[:, :2], shares / shares.sum(axis=1, keepdims=True))
 
 
-def roll_room(sole: Sole, angles: FootAngles, toes: Array, grip: Array, clearance: Array) -> RollRoom:
-    """Return how the leg solver may roll a foot whose lowest point is `clearance` over the ground."""
+def roll_room(sole: Sole, angles: FootAngles, toes: Array, before: Array, grip: Array, clearance: Array) -> RollRoom:
+    """Return how the leg solver may roll a foot with the offsets `before`, which is `clearance` over the ground."""
     raised = replace(angles, pitch=angles.pitch + _TRIAL_ROLL).rotations()
-    before, after = sole.offsets(angles.rotations(), toes), sole.offsets(raised, toes)
+    after = sole.offsets(raised, raised, toes if sole.bends else raised)
     rise = before[:, 2].min(axis=1) - after[:, 2].min(axis=1)
     moves = np.c_[rolling_moves(sole, before, after, grip), rise] / _TRIAL_ROLL
-    return RollRoom(angles.pitch.clip(0) + (clearance + _SOFT_SOLE) / -sole.heel, blur(moves, _EASE))
+    return RollRoom(angles.pitch.clip(0) + (clearance + SOFT_SOLE) / -sole.heel, blur(moves, _EASE))
 
 
-def _clip_angles(motion: Motion, leg: Leg, sole: Sole) -> FootAngles:
-    """Return the clips' own rotation of a sole, smoothed."""
-    size = np.clip(vec.length(leg.ball(motion.skeleton)) / _USUAL_FOOT, 1, _MOST_EXTRA_SMOOTHING)
-    smoothed = vec.unit(blur(quat.continuous(motion.world(leg.ankle)[1]), FOOT_SMOOTHING * size))
-    return FootAngles.of(quat.multiply(smoothed, sole.foot_axes))
+def overhanging(sole: Sole, root: RootTrack) -> Array:
+    """Return a weight that is one on the way down treads too short to hold the point that a foot rolls over."""
+    needed = HEEL_MARGIN - sole.heel + (0 if sole.bends else sole.tip)
+    return (-root.climb).clip(0) * smoothstep((needed - root.treads) / _SLIGHT_OVERHANG)
 
 
-def _laid_flat(angles: FootAngles, on_ground: Array, running: Array, climb: Array) -> FootAngles:
-    """Return a foot that lies flat while it bears weight. `climb` is 1 up stairs, -1 down and 0 elsewhere."""
+def _laid_flat(angles: FootAngles, on_ground: Array, running: Array) -> FootAngles:
+    """Return a foot that lies flat while it bears weight."""
     spans, planted = runs(on_ground), _eased(on_ground)
     if not len(spans):
         return angles
@@ -117,14 +121,23 @@ def _laid_flat(angles: FootAngles, on_ground: Array, running: Array, climb: Arra
     raised_heel = biases.clip(0) * smoothstep(2 - biases / _MOST_BIAS) * (1 - running[spans[:, 0]])
     pitch = angles.pitch - _through_contacts(raised_heel + biases.clip(-_MOST_BIAS, 0), spans, len(on_ground))
     pitch -= planted * _WOBBLE * np.tanh(pitch / _WOBBLE)
-
-    up, down = climb.clip(0), (-climb).clip(0)
-    pitch = pitch.clip(max=0) * (1 - up - down) + pitch.clip(0) * (1 - up * (1 - _CLIMBING_PUSH_OFF))
-    if down.any():
-        since = (np.arange(len(pitch))[:, None] - spans[spans[:, 0] > 0, 0]) / RATE
-        landing = np.exp(-((since / np.where(since < 0, _REACHING_DOWN, _LOWERING_HEEL)) ** 2)).max(axis=1, initial=0)
-        pitch += down * landing * (_TOES_FIRST - pitch).clip(0)
     return FootAngles(angles.yaw, angles.roll - planted * angles.roll.clip(-_MOST_ROLL, _MOST_ROLL), pitch)
+
+
+def _on_stairs(angles: FootAngles, sole: Sole, on_ground: Array, root: RootTrack) -> FootAngles:
+    up, down = root.climb.clip(0), (-root.climb).clip(0)
+    pitch = angles.pitch.clip(max=0) * (1 - up - down) + angles.pitch.clip(0) * (1 - up * (1 - _CLIMBING_PUSH_OFF))
+    if not down.any():
+        return replace(angles, pitch=pitch)
+    frames, landings = np.arange(len(pitch)), np.flatnonzero(on_ground[1:] & ~on_ground[:-1]) + 1
+    bounds = np.r_[-np.inf, landings, np.inf]
+    following = bounds.searchsorted(frames, "right")
+    since, until = (frames - bounds[following - 1]) / RATE, (bounds[following] - frames) / RATE
+    landing = np.exp(-(np.minimum(since / _LOWERING_HEEL, until / _REACHING_DOWN) ** 2))
+    pitch += down * landing * (_TOES_FIRST - pitch).clip(0)
+    # A foot whose front is over the edge has only its heel to stand on.
+    bearing = on_ground & np.r_[on_ground[_LEAVING:], np.ones(_LEAVING, bool)]
+    return replace(angles, pitch=pitch * (1 - overhanging(sole, root) * _eased(bearing, _LOWERING_HEEL)))
 
 
 def _steadied(yaw: Array, on_ground: Array) -> Array:
@@ -158,6 +171,6 @@ def _through_contacts(values: Array, spans: Array, frames: int) -> Array:
     return np.interp(np.arange(frames), (spans - [0, 0.5]).ravel(), values.repeat(2))
 
 
-def _eased(on_ground: Array) -> Array:
+def _eased(on_ground: Array, seconds: float = _EASE) -> Array:
     """Return a weight that is one throughout each contact, and fades just outside it."""
-    return np.maximum(smoothstep(2 * blur(on_ground, _EASE)), on_ground)
+    return np.maximum(smoothstep(2 * blur(on_ground, seconds)), on_ground)

@@ -69,6 +69,11 @@ class FootTrack:
     footprints: Array  # x, y, z and heading of each contact
 
 
+def sole_heights(offsets: Array, ball_heights: Array, normals: Array) -> Array:
+    """Return how far each of a sole's (frames, 3, points) offsets is from a sloping floor under its ball."""
+    return np.einsum("fi,fip->fp", normals, offsets) + (ball_heights * normals[:, 2])[:, None]
+
+
 @dataclass(frozen=True, eq=False)
 class FootstepPlan:
     """Arrays have a row for each frame of the trajectory, and a column for each foot."""
@@ -138,12 +143,12 @@ def _on_level_ground(
     heading = clips_heading + follow(np.zeros(len(moves)), stiffness, root.headings - clips_heading, pull)
     angles, toes, grip = foot_roll.turned(motion, leg, sole, foot, heading, root, profile)
     rotation = angles.rotations()
-    offsets = sole.offsets(rotation, toes)
+    offsets = sole.offsets(rotation, rotation, toes)  # the shin's own rotation is not known until the leg is solved
     least_height = -offsets[:, 2].min(axis=1) - sole.depth
 
     rolling = foot_roll.rolling_moves(sole, offsets[:-1], offsets[1:], grip[1:])
     near_contact = np.maximum(blur(foot.held, FOOT_SMOOTHING), foot.held)[:, None]
-    targets = root.positions[:, :2] + rotate_z(_stride_scaled(foot.ball, root), root.headings)
+    targets = root.positions[:, :2] + rotate_z(_stride_scaled(foot, root), root.headings)
     position = follow(moves + near_contact * rolling, stiffness, targets + lean.foot_shift(np.zeros(1)), pull)
 
     target_heights = np.where(foot.on_ground, least_height, foot.ball[:, 2])
@@ -151,8 +156,8 @@ def _on_level_ground(
     height = follow(rises, _HEIGHT_STIFFNESS.by(foot.held), target_heights, _HEIGHT_PULL.by(foot.on_ground))
     position, height = swing.lifted(position, height, least_height, foot.on_ground, root.running, profile)
     position += lean.foot_shift(height - least_height) - lean.foot_shift(np.zeros(1))
-    to_ball = quat.rotate(rotation, quat.rotate(quat.inverse(sole.foot_axes), leg.ball(motion.skeleton)))
-    room = foot_roll.roll_room(sole, angles, toes, grip, height - least_height)
+    to_ball = quat.rotate(rotation, -sole.ankle)
+    room = foot_roll.roll_room(sole, angles, toes, offsets, grip, height - least_height)
     return _LevelFoot(position, height, to_ball, angles, toes, room, stiffness)
 
 
@@ -189,11 +194,11 @@ def _braked(foot: FootContacts, root: RootTrack, profile: GaitProfile) -> Array:
     return moves * np.minimum(longest / (vec.length(moves) + 1e-9), 1)[:, None]
 
 
-def _stride_scaled(ball: Array, root: RootTrack) -> Array:
-    """Return a ball's x and y from the root, scaled with the stride along the direction of movement."""
+def _stride_scaled(foot: FootContacts, root: RootTrack) -> Array:
+    """Return a ball's x and y from the root, with its ankle's scaled by the stride along the direction of movement."""
     direction = root.smooth_steps * RATE
     direction /= np.maximum(vec.length(direction), _SLOWEST_REACHING)[:, None]
-    return ball[:, :2] + direction * ((root.stride_scale - 1) * vec.dot(ball[:, :2], direction))[:, None]
+    return foot.ball[:, :2] + direction * ((root.stride_scale - 1) * vec.dot(foot.ankle[:, :2], direction))[:, None]
 
 
 def _footholds(

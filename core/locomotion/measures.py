@@ -13,6 +13,7 @@ from ..math.filters import RATE, accumulate, blur, derivative
 from ..math.resampling import cubic_resampling
 from ..math.runs import runs, without_short_runs
 from ..math.vectors import Array, rotate_z
+from .footsteps import sole_heights
 from .missing_clips import cues
 from .path import lengths_along
 from .walk import Walk
@@ -200,12 +201,10 @@ class Measures:
         walk, soles = self.walk, []
         for index, (leg, foot) in enumerate(zip(self.body.legs, walk.footsteps.feet, strict=True)):
             sole, ball = foot.sole, self._sampled(leg.ball_positions(walk.motion))
-            axes = (leg.ankle, sole.foot_axes), (leg.end, sole.toe_axes)
-            rotations = (quat.continuous(quat.multiply(walk.motion.world(bone)[1], own)) for bone, own in axes)
-            points = sole.offsets(*(vec.unit(self._sampled(rotation)) for rotation in rotations))
-            normals = foot.ground_normal[self.frames]
-            over_ground = ball[:, 2] - self._ground[:, index] + walk.trajectory.request.ball_height
-            points[:, 2] = np.einsum("fi,fip->fp", normals, points) + (over_ground * normals[:, 2])[:, None]
+            rotations = (vec.unit(self._sampled(quat.continuous(each))) for each in sole.rotations(walk.motion, leg))
+            points = sole.offsets(*rotations)
+            over_floor = ball[:, 2] - self._ground[:, index] + walk.trajectory.request.ball_height
+            points[:, 2] = sole_heights(points, over_floor, foot.ground_normal[self.frames])
             points[:, :2] += ball[:, :2, None]
             soles.append(points)
         return soles

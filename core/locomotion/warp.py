@@ -41,6 +41,7 @@ class RootTrack:
     smooth_steps: Array  # their x and y, blurred, with a row for each frame: the direction of movement
     stride_scale: Array
     climb: Array  # 1 up stairs, -1 down and 0 elsewhere
+    treads: Array  # their length there
     gradient: Array  # of the ground along the path, as (x, y)
     running: Array  # from 0 to 1
     unwarped_hips: Array  # x and y, had the clips alone moved them
@@ -61,6 +62,7 @@ def warp_root(trajectory: Trajectory, blended: BlendedPlan, body: BodyPlan, sole
         smooth_steps=blur(np.r_[steps, steps[-1:]][:, :2], _DIRECTION_BLUR),
         stride_scale=trajectory.stride_scale,
         climb=np.interp(distance, path.distance, path.climb),
+        treads=np.interp(distance, path.distance, path.treads),
         gradient=rotate_z(slopes[:, None] * [1, 0], path.heading(distance)),
         running=blur(trajectory.running, _GAIT_BLUR),
         unwarped_hips=unwarped[:, :2] + rotate_z(sway[:, :2], unwarped[:, 2]),
@@ -108,7 +110,8 @@ def _footfalls(
 ) -> Footfalls:
     frames, places = [], []
     for leg, on_ground in zip(body.legs, blended.on_ground.T, strict=True):
-        along = distance + trajectory.stride_scale * rotate_z(leg.ball_positions(blended.motion), -bearing)[:, 0]
+        ball, ankle = leg.ball_positions(blended.motion), blended.motion.world(leg.ankle)[0]
+        along = distance + rotate_z(ball + (trajectory.stride_scale[:, None] - 1) * ankle, -bearing)[:, 0]
         for start, stop in runs(on_ground).tolist():
             frames.append((start + stop) // 2)
             places.append(along[start:stop].mean())

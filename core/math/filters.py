@@ -2,18 +2,25 @@
 
 import numpy as np
 from scipy.linalg import solveh_banded
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from .vectors import Array
 
 # Clips are searched and blended at this many frames a second, whatever the scene's rate.
 RATE = 30.0
+_PEAK_HOLD = 1.5  # blur widths for which a peak is held on either side, so that the blur keeps its height
 _SLOPE_DAMPING = 0.02  # of `trend`'s width; the slope goes to zero where the weight is concentrated within this
 
 
 def blur(values: Array, seconds: float) -> Array:
     """Return a Gaussian blur whose standard deviation is `seconds`."""
     return gaussian_filter1d(np.asarray(values, float), seconds * RATE, axis=0, mode="nearest")
+
+
+def smooth_envelope(values: Array, sigma: float) -> Array:
+    """Return a smooth track that keeps nearly the whole height of each peak. `sigma` is in frames."""
+    peaks = maximum_filter1d(values, 2 * round(_PEAK_HOLD * sigma) + 1, axis=0)
+    return gaussian_filter1d(peaks, sigma, axis=0, mode="nearest")
 
 
 def trend(values: Array, seconds: float, weights: Array | None = None) -> Array:

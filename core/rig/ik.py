@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+from scipy.ndimage import gaussian_filter1d
 
 from ..math import quaternions as quat
 from ..math import vectors as vec
-from ..math.filters import blur, smoothstep
+from ..math.filters import blur, smooth_envelope, smoothstep
 from ..math.vectors import Array
 from .body import UP, Leg
 from .skeleton import Motion
@@ -28,7 +28,6 @@ _UNNOTICED_DROP = 0.015  # m that the hips sink before a trailing foot pushes of
 _MOST_PUSH_OFF = 0.03  # m of reach that pushing off gives
 _LEAST_LEG_HEIGHT = 0.5  # of the leg's reach; the hips sink no lower over a foot that is far away
 _DROP_BLUR = 0.07  # s
-_DROP_HOLD = 1.5  # blur widths for which a drop is held on either side, so that the blur keeps its depth
 
 # Rolling a foot over its ball:
 _ROLL_ITERATIONS = 3
@@ -94,7 +93,7 @@ def solve_legs(
     shortfall = np.stack([_shortfall(motion, leg, ankle) for leg, ankle in zip(legs, ankles, strict=True)], axis=1)
     push_off = trailing * np.clip(shortfall - _UNNOTICED_DROP, 0, _MOST_PUSH_OFF)
     heel_lift = np.maximum(_LEAST_HEEL_LIFT + tiptoe, push_off)
-    drop = _smooth_envelope(np.maximum(load * (shortfall - heel_lift), 0).max(axis=1), motion.rate)
+    drop = smooth_envelope(np.maximum(load * (shortfall - heel_lift), 0).max(axis=1), _DROP_BLUR * motion.rate)
     hips = skeleton.common_ancestor(*(leg.thigh for leg in legs))
     motion = motion.posed(hips, motion.world(hips)[0] - drop[:, None] * UP)
     rooms = rooms or [_ABOUT_THE_BALL] * len(legs)
@@ -120,11 +119,6 @@ def _shortfall(motion: Motion, leg: Leg, target: Array) -> Array:
     reach = _comfortable_reach(hip, knee, ankle)
     gap = hip - target
     return gap[:, 2] - np.sqrt(np.maximum(reach**2 - vec.length(gap[:, :2]) ** 2, (_LEAST_LEG_HEIGHT * reach) ** 2))
-
-
-def _smooth_envelope(drops: Array, rate: float) -> Array:
-    sigma = _DROP_BLUR * rate
-    return gaussian_filter1d(maximum_filter1d(drops, 2 * round(_DROP_HOLD * sigma) + 1), sigma, mode="nearest")
 
 
 def _solve_leg(motion: Motion, leg: Leg, goal: _FootGoal) -> Motion:

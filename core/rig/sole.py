@@ -14,8 +14,9 @@ from ..math import quaternions as quat
 from ..math import vectors as vec
 from ..math.vectors import Array
 from .body import LEFTWARD, UP, BodyPlan, Leg
-from .skeleton import Skeleton
+from .skeleton import Motion, Skeleton
 
+SHIN, FOOT, TOES = range(3)
 MOST_TOE_BEND = 1.0  # rad
 
 # Without a mesh:
@@ -37,10 +38,16 @@ _ROLLS = (-0.25, 0.0, 0.25)
 
 @dataclass(frozen=True, eq=False)
 class Sole:
-    foot_axes: Array  # the sole's axes, as a rotation in those of the ankle
-    toe_axes: Array  # and in those of the leg's last bone
+    """The shin, the foot and the toes carry it. On some figures the shin has the whole heel."""
+
+    axes: Array  # (3, 4): the sole's axes, as rotations in those of each of the three bones
+    ankle: Array
     points: Array  # (points, 3): the few that can touch the ground
-    toe_weights: Array  # how far each follows the toes rather than the foot
+    weights: Array  # (points, 3)
+
+    @property
+    def bends(self) -> bool:
+        return bool(self.weights[:, TOES].any())
 
     @property
     def heel(self) -> float:
@@ -60,17 +67,31 @@ class Sole:
     def width(self) -> float:
         return float(np.ptp(self.points[:, 1]))
 
-    def offsets(self, foot: Array, toes: Array) -> Array:
+    def rotations(self, motion: Motion, leg: Leg) -> list[Array]:
+        """Return the world rotations of the sole's axes, as each of the three bones carries them."""
+        return [quat.multiply(motion.world(bone)[1], axes) for bone, axes in zip(_bones(leg), self.axes, strict=True)]
+
+    def offsets(self, shin: Array, foot: Array, toes: Array) -> Array:
         """Return the points from the ball, as (frames, 3, points), given (frames, 4) rotations of the sole's axes."""
-        on_toes = self.points.T * self.toe_weights
-        rotations = np.concatenate([quat.to_matrix(foot), quat.to_matrix(toes)], axis=2)
-        return (rotations.reshape(-1, 6) @ np.r_[self.points.T - on_toes, on_toes]).reshape(len(foot), 3, -1)
+        # The shin turns about the ankle, and the foot carries that.
+        on_shin, on_toes = (self.points - self.ankle).T * self.weights[:, SHIN], self.points.T * self.weights[:, TOES]
+        carried = np.r_[on_shin, self.points.T - on_shin - on_toes, on_toes]
+        matrices = quat.to_matrix(np.stack([shin, foot, toes], axis=1)).swapaxes(1, 2)
+        return (matrices.reshape(-1, 9) @ carried).reshape(len(foot), 3, -1)
+
+    def tilted(self, rotation: Array) -> "Sole":
+        """Return the same sole in axes that are turned by a rotation."""
+        ankle, points = (quat.rotate(quat.inverse(rotation), each) for each in (self.ankle, self.points))
+        return Sole(quat.multiply(self.axes, rotation), ankle, points, self.weights)
 
     def mirrored_onto(self, other: "Sole", own: "Sole") -> "Sole":
         """Return this sole for the twin foot. `other` and `own` are the assumed soles of that foot and of this one."""
-        tilt = quat.multiply(quat.inverse(own.foot_axes), self.foot_axes) * [1, -1, 1, -1]
-        foot_axes, toe_axes = (quat.multiply(axes, tilt) for axes in (other.foot_axes, other.toe_axes))
-        return Sole(foot_axes, toe_axes, self.points * [1, -1, 1], self.toe_weights)
+        tilt = quat.multiply(quat.inverse(own.axes[FOOT]), self.axes[FOOT]) * [1, -1, 1, -1]
+        return replace(other.tilted(tilt), points=self.points * [1, -1, 1], weights=self.weights)
+
+
+def _bones(leg: Leg) -> tuple[int, int, int]:
+    return leg.knee, leg.ankle, leg.end
 
 
 def ball_height(soles: Sequence[Sole]) -> float:
@@ -101,8 +122,9 @@ def assumed_sole(skeleton: Skeleton, body: BodyPlan, leg: Leg, depth: float, ank
         axes = quat.multiply(axes, quat.about(1, -np.diff(np.arcsin(sines))[0]))
     stations = np.array([-length - _HEEL_BEHIND_ANKLE, 0, _TOE_LENGTH])
     points = np.array(list(product(stations, (-_HALF_WIDTH, _HALF_WIDTH), [-depth])))
-    foot_axes, toe_axes = (quat.multiply(quat.inverse(rest.world(bone)[1][0]), axes) for bone in (leg.ankle, leg.end))
-    return Sole(foot_axes, toe_axes, points, (points[:, 0] >= 0) * float(leg.toe is not None))
+    own_axes = np.array([quat.multiply(quat.inverse(rest.world(bone)[1][0]), axes) for bone in _bones(leg)])
+    carriers = np.where((points[:, 0] >= 0) & (leg.toe is not None), TOES, FOOT)
+    return Sole(own_axes, quat.rotate(quat.inverse(axes), -to_ball), points, np.eye(3)[carriers])
 
 
 def underside(points: Array, ankle: Array) -> Array:
@@ -112,23 +134,20 @@ def underside(points: Array, ankle: Array) -> Array:
     return near[np.unique(vec.to_complex(np.round(points[near] / _CELL)), return_index=True)[1]]
 
 
-def measured_sole(assumed: Sole, points: Array, toe_weights: Array) -> Sole | None:
-    """Return the sole of a foot that carries these points, which are in the assumed sole's axes."""
+def measured_sole(assumed: Sole, points: Array, weights: Array) -> Sole | None:
+    """Return the sole of a leg that carries these points, which are in the assumed sole's axes."""
     if len(points) < _FEWEST_POINTS:
         return None
-    tilt = quat.between(UP, _standing_normal(points))
-    foot_axes, toe_axes = (quat.multiply(axes, tilt) for axes in (assumed.foot_axes, assumed.toe_axes))
-    whole = Sole(foot_axes, toe_axes, quat.rotate(quat.inverse(tilt), points), toe_weights)
-
+    whole = replace(assumed, points=points, weights=weights).tilted(quat.between(UP, _standing_normal(points)))
     pitches, rolls, bends = np.array(list(product(_PITCHES, _ROLLS, (0, MOST_TOE_BEND)))).T
     foot, toes = (
         quat.multiply(quat.about(0, rolls), quat.about(1, angles))
         for angles in (pitches, pitches - pitches.clip(0, bends))
     )
-    lowest = whole.offsets(foot, toes)[:, 2].argmin(axis=1)
+    lowest = whole.offsets(foot, foot, toes)[:, 2].argmin(axis=1)
     sides = whole.points @ LEFTWARD
     kept = np.unique([*lowest, whole.points[:, 2].argmin(), sides.argmin(), sides.argmax()])
-    return replace(whole, points=whole.points[kept], toe_weights=toe_weights[kept])
+    return replace(whole, points=whole.points[kept], weights=weights[kept])
 
 
 def _standing_normal(points: Array) -> Array:
