@@ -10,6 +10,8 @@ from snapshots import settings
 from stage import places, select
 from stored_shot import FILES, FRAMES, played
 
+ABOVE_THE_KNEES = [0, 1, 2, 9, 10]
+
 
 @pytest.fixture(params=range(1, checkout.module("addon.formats").FORMAT + 1))
 def expected(request):
@@ -37,10 +39,18 @@ def test_its_settings_and_keys_are_whole(expected):
 
 
 def test_its_throws_and_its_approved_take_bake_again_the_same(expected):
+    """The take plays the same frames of the same clips. Its feet now roll on the mesh's soles, and it banks."""
+    character = bpy.data.objects["Mannequin"].arcstride_character
+    read_plan = checkout.module("core.locomotion.stored_plan").StoredPlan.from_json
+    approved, character.lean = read_plan(character.plan), 0
     for name, operator in (("Throw", "bake_throw"), ("Disc Throw", "bake_throw"), ("Mannequin", "match_path")):
         select(bpy.data.objects[name])
         assert getattr(bpy.ops.arcstride, operator)() == {"FINISHED"}
-    plays_as(expected, 2e-3)
+    assert (read_plan(character.plan).segments, read_plan(character.plan).retakes) == (approved.segments, 1)
+    errors = {name: np.abs(poses - expected["played"][name]) for name, poses in played().items()}
+    assert max(errors["Crate"].max(), errors["Disc"].max()) < 2e-3
+    assert errors["Mannequin"][:, ABOVE_THE_KNEES, :2].max() < 2e-3
+    assert errors["Mannequin"].max() < 0.035
 
 
 def test_the_keys_that_its_bake_displaced_come_back(expected):

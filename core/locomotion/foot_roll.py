@@ -100,7 +100,8 @@ def roll_room(sole: Sole, angles: FootAngles, toes: Array, before: Array, grip: 
     raised = replace(angles, pitch=angles.pitch + _TRIAL_ROLL).rotations()
     after = sole.offsets(raised, raised, toes if sole.bends else raised)
     rise = before[:, 2].min(axis=1) - after[:, 2].min(axis=1)
-    moves = np.c_[rolling_moves(sole, before, after, grip), rise] / _TRIAL_ROLL
+    # A foot that stands on its heel would be flat before long, and from there it rolls over the ball.
+    moves = np.c_[rolling_moves(sole, before, after, grip), rise] * (rise > 0)[:, None] / _TRIAL_ROLL
     return RollRoom(angles.pitch.clip(0) + (clearance + SOFT_SOLE) / -sole.heel, blur(moves, _EASE))
 
 

@@ -21,8 +21,9 @@ _DEEPEST_FOOTHOLD = 1.5 * _HIGHEST_STEP  # m; likewise for a foot
 _LEVEL = 1e-5  # m; ground that varies by less is one level sheet
 _DRAPE_EVERY = 5  # points; the feet cast their own rays, so the path need only be near the ground
 
-_STATIONS = 5  # at which the ground is probed, along a sole and its margins
-_UNEVEN = 0.015  # m by which the ground under a sole may depart from a straight line; more is an edge
+_STATIONS = 4  # at which the ground is probed along a sole
+_GIVE = 0.004  # m by which a sole bends over uneven ground
+_UNEVEN = 0.025  # m by which the ground under a sole may depart from a straight line; more is an edge
 _STEEPEST_PLAIN_SLOPE = 0.55  # rise per metre; a steeper one may be two treads
 _STEEPEST_FOOT = 0.6  # rise per metre that a foot can lie on
 _HALF_WIDTH = 0.04  # m from the middle of a foot to its sides
@@ -79,11 +80,11 @@ def footholds(ground: Ground | None, sole: Sole, balls: Array, forward: Array, l
 
     `forward` and `left` are the feet's horizontal unit directions, with the expected rise per metre as their z.
     """
-    stations = np.linspace(sole.heel - HEEL_MARGIN, sole.tip + TOE_MARGIN, _STATIONS)
+    stations = np.r_[sole.heel - HEEL_MARGIN, np.linspace(sole.heel, sole.tip, _STATIONS), sole.tip + TOE_MARGIN]
     under = heights(ground, balls + stations[:, None, None] * forward)
-    slope, height = np.polyfit(stations, under, 1) if len(balls) else np.zeros((2, 0))
+    slope, height = np.linalg.pinv(np.vander(stations[1:-1], 2)) @ under[1:-1]
     departure, shift = under - height - slope * stations[:, None], np.zeros(len(balls))
-    height += departure[1:-1].max(axis=0)
+    height += (departure[1:-1].max(axis=0) - _GIVE).clip(0)
     for index in np.flatnonzero((np.ptp(departure, axis=0) > _UNEVEN) | (np.abs(slope) > _STEEPEST_PLAIN_SLOPE)):
         shift[index], height[index], slope[index] = _on_one_tread(ground, sole, balls[index], forward[index])
 

@@ -94,7 +94,10 @@ class Measures:
 
     def skimming(self) -> Array:
         """The same, between footfalls that last long enough to be seen."""
-        down = self._sole_heights < _SEEN_DOWN_HEIGHT
+        # Toes that bend are seen to stand only once their ball is down.
+        bends = [foot.sole.bends for foot in self.walk.footsteps.feet]
+        balls = self._sampled(np.stack([leg.ball_positions(self.walk.motion)[:, 2] for leg in self.body.legs], axis=1))
+        down = np.where(bends, balls - self._ground, self._sole_heights) < _SEEN_DOWN_HEIGHT
         seen = np.stack([without_short_runs(foot, _SEEN_DOWN_FRAMES) for foot in down.T], axis=1)
         return self._swing_lengths(seen) * self.level * (self.cruise < self.body.gait.sprint_speed)
 
