@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ..core.locomotion.review import Review
     from ..core.matching.database import Database
+    from ..core.rig.skeleton import Motion
     from ..core.rig.sole import Sole
     from .colliders.collider_set import ColliderSet
     from .colliders.meshes import Geometry
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from .tracks import SampledValues
     from .walk.bodies import FoundBody
     from .walk.databases import CachedDatabase
-    from .walk.sampling import LocalTracks
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Caches:
     # The uids of the characters whose review is of a live preview rather than of a bake.
     previews: set[int] = field(default_factory=set)
     # Poses sampled from an action on a control rig, by what they were sampled from. Only the newest are kept.
-    control_rig_poses: dict[tuple, LocalTracks] = field(default_factory=dict)
+    control_rig_poses: dict[tuple, Motion] = field(default_factory=dict)
 
     # By launcher uid: the flight that the line shows. The next prediction replaces it.
     predictions: dict[int, Prediction] = field(default_factory=dict)

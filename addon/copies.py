@@ -38,6 +38,10 @@ def copy_tree(family: list[bpy.types.Object], collection: bpy.types.Collection) 
         for modifier in copy.modifiers:
             if modifier.type == "ARMATURE":
                 modifier.object = copies.get(modifier.object, modifier.object)
+        for constraint in (each for bone in (copy.pose.bones if copy.pose else ()) for each in bone.constraints):
+            for name in ("target", "pole_target"):
+                if (target := getattr(constraint, name, None)) in copies:
+                    setattr(constraint, name, copies[target])
     return list(copies.values())
 
 

@@ -66,6 +66,12 @@ class CurveKeys:
             return np.interp(frames, self.points[:, 0], self.points[:, 1])
         return np.array([self.curve.evaluate(frame) for frame in frames.tolist()])
 
+    def spread(self) -> float:
+        """Return the range of the keyed values, or infinity if a modifier or samples give the curve others."""
+        if self.curve.modifiers or not len(self.points):
+            return np.inf
+        return float(np.ptp(self.points[:, 1]))
+
     def shape(self) -> Array:
         """Return numbers that change whenever the curve's values do: its keys, and samples unless it is a polyline."""
         if self._is_polyline(1.0):

@@ -14,7 +14,6 @@ from . import scene, stack, timeline
 _MIN_SAMPLES = 3  # frames checked in each bake
 _RELATIVE_TOLERANCE = 4e-6  # of the largest coordinate: single-precision rounding through a chain of matrices
 _FRAME_TOLERANCE = 1e-6  # frames; keeps a span's last frame in spite of rounding
-_UNIT_SCALE_TOLERANCE = 1e-4  # a bone's scale this close to 1 is not named as a cause
 
 
 @dataclass(frozen=True)
@@ -29,11 +28,12 @@ class Check:
     tolerance: float  # in scene units
     bones: Sequence[str] = ()  # the bones that the points depend on
     flight: stack.Span | None = None  # a projectile's flight, which gets samples of its own
+    doubtful: Sequence[float] = ()  # frames to check as well
 
     @property
     def frames(self) -> Array:
         """The frames to check."""
-        frames = sample_frames(self.first, self.last, _MIN_SAMPLES)
+        frames = np.union1d(sample_frames(self.first, self.last, _MIN_SAMPLES), self.doubtful)
         if not self.flight:
             return frames
         start, end = self.flight[0], min(self.flight[1], self.last)
@@ -86,7 +86,8 @@ def _cause(check: Check) -> str:
     item = check.item
     driven_paths = sorted(stack.driven_paths(item))
     for name in check.bones:
-        if cause := _bone_cause(item.pose.bones[name], driven_paths):
+        bone = item.pose.bones[name]
+        if cause := _constraint_or_driver(bone, bone.path_from_id() + ".", driven_paths):
             return f"{cause} on its bone '{name}'"
     if cause := _constraint_or_driver(item, "", driven_paths):
         return cause
@@ -97,16 +98,6 @@ def _cause(check: Check) -> str:
     if item.parent:
         return f"the scale or the motion of its parent '{item.parent.name}'"
     return "its own rig or a script" if check.bones else "a script or a simulation"
-
-
-def _bone_cause(bone: bpy.types.PoseBone, driven_paths: list[str]) -> str | None:
-    if cause := _constraint_or_driver(bone, bone.path_from_id() + ".", driven_paths):
-        return cause
-    if not np.allclose(bone.scale[:], 1, rtol=0, atol=_UNIT_SCALE_TOLERANCE):
-        return "the scale"
-    if not bone.bone.use_inherit_rotation:
-        return "Inherit Rotation being off"
-    return None
 
 
 def _constraint_or_driver(

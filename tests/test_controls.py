@@ -7,8 +7,10 @@ import checkout
 import numpy as np
 import pytest
 from mathutils import Quaternion
+from rigging import add_bone, add_ik, constrain, control, copy_bone
 from scipy.spatial.transform import Rotation
-from stage import link, select
+from stage import animate, curve, go, link, refused, select
+from walking import BEND, MANNEQUIN, TOES, joints, mannequin, match, only, remarks, review, slide, straight
 
 actions, sampling = checkout.module("addon.walk.actions"), checkout.module("addon.walk.sampling")
 skeletons, versions = checkout.module("core.rig.skeleton"), checkout.module("addon.versions")
@@ -71,3 +73,248 @@ def test_a_motion_of_any_hierarchy_is_written_and_read_by_bone_name(seed):
     versions.assign_action(rig, action)
     assert_plays(rig, motion)
     assert_plays(rig, sampling.read_motion(rig, shuffled_skeleton(rig, chance), action, 24, 24, FRAMES))
+
+
+def with_random_inheritance(rig, chance, even):
+    modes = [item.identifier for item in bpy.types.Bone.bl_rna.properties["inherit_scale"].enum_items]
+    for bone in rig.pose.bones:
+        bone.bone.inherit_scale = chance.choice(modes)
+        bone.bone.use_inherit_rotation, bone.bone.use_local_location = (chance.random(2) < 0.6).tolist()
+        bone.rotation_mode = chance.choice(["QUATERNION", "ZXY"])
+        if chance.random() < 0.6:
+            bone.scale = np.broadcast_to(chance.choice([0.7, 0.85, 1.2, 1.4], 1 if even else 3), 3)
+    return rig
+
+
+def assert_points(rig, motion):
+    """Under shear a bone has no one rotation, but it has a head and a direction."""
+    played = evaluated(rig, motion.skeleton.names)
+    assert played[..., :3, 3] == pytest.approx(motion.positions(), abs=2e-4)
+    along = np.stack([motion.point(bone, np.array([0, 1, 0])) for bone in range(played.shape[1])], axis=1)
+    directions = played[..., :3, 1] / np.linalg.norm(played[..., :3, 1], axis=2, keepdims=True)
+    assert directions == pytest.approx(along - motion.positions(), abs=2e-4)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_every_kind_of_inheritance_and_scale_is_read_and_written_as_blender_evaluates_it(seed):
+    chance, even = np.random.default_rng(seed), seed % 3 == 0
+    rig = with_random_inheritance(random_rig(chance), chance, even)
+    skeleton, check = shuffled_skeleton(rig, chance), assert_plays if even else assert_points
+    build = [bone.scale.copy() for bone in rig.pose.bones]
+    for bone in rig.pose.bones:
+        path = "rotation_quaternion" if bone.rotation_mode == "QUATERNION" else "rotation_euler"
+        for name in ("location", path):
+            animate(bone, name, {frame: chance.normal(size=len(getattr(bone, name))) for frame in FRAMES})
+        if seed % 2 and chance.random() < 0.3:
+            animate(bone, "scale", {frame: np.full(3, chance.uniform(0.5, 2)) for frame in FRAMES})
+    motion = sampling.read_motion(rig, skeleton, rig.animation_data.action, 24, 24, FRAMES)
+    check(rig, motion)
+
+    rig.animation_data.action = None
+    for bone, scale in zip(rig.pose.bones, build, strict=True):
+        bone.scale = scale
+    versions.assign_action(rig, actions.write_motion(rig, motion, "Motion", FRAMES))
+    check(rig, motion)
+
+
+SHORT = BEND[:70]
+
+
+def walker():
+    return only(mannequin(), "Idle", "Walk")
+
+
+def planned(rig, names=MANNEQUIN):
+    walk = review(rig).walk
+    return walk.motion.positions(list(map(walk.motion.skeleton.names.index, names))) * walk.plan.database.scale
+
+
+def walks_as_planned(rig, within=1e-3, names=MANNEQUIN, **settings):
+    match(rig, SHORT, **settings)
+    poses = joints(rig, names)
+    assert poses == pytest.approx(planned(rig, names), abs=within)
+    assert poses[-1, 0, :2] == pytest.approx(SHORT[-1, :2], abs=0.03)
+    assert slide(poses[:, TOES]) < 0.01 + within
+    return poses
+
+
+def hinged(rig):
+    rig.arcstride_character.clips.clear()  # their keys are for bones that inherit
+    for name in ("thigh.L", "foot.R", "head", "upper_arm.L"):
+        rig.data.bones[name].use_inherit_rotation = False
+    rig.data.bones["hips"].use_local_location = False
+
+
+def reversed_feet(rig):
+    """The target is connected to a chain of roll bones, and the foot aims at a second target."""
+    for side in "LR":
+        ankle, ball = (rig.data.bones[f"{part}.{side}"].head_local.copy() for part in ("foot", "toe"))
+        handle = control(rig, f"handle.{side}", (ankle.x, 0.05, 0), parent="root")
+        roll = add_bone(rig, f"roll.{side}", ball, ankle, handle)
+        constrain(rig, f"shin.{side}", "IK", control(rig, f"ankle.{side}", ankle, parent=roll), chain_count=2)
+        constrain(rig, f"foot.{side}", "DAMPED_TRACK", control(rig, f"ball.{side}", ball, parent=handle))
+
+
+def control_skeleton(rig):
+    """The legs copy a second pair, which has the IK. Its target follows the root by a constraint."""
+    for side in "LR":
+        parent = "hips"
+        for part in ("thigh", "shin", "foot"):
+            parent = copy_bone(rig, f"ctrl {part}.{side}", f"{part}.{side}", parent)
+            constrain(rig, f"{part}.{side}", "COPY_TRANSFORMS", parent)
+        target = add_ik(rig, f"ctrl shin.{side}", pole=1.0, end=parent)
+        constrain(rig, target, "CHILD_OF", "root")
+    rig.arcstride_character.travel = "ROOT"
+
+
+def added_rotations(rig):
+    """As MMD's deforming legs do, these add the local rotations of a second pair."""
+    for side in "LR":
+        parent = "hips"
+        for part in ("thigh", "shin", "foot"):
+            parent = copy_bone(rig, f"ctrl {part}.{side}", f"{part}.{side}", parent)
+            spaces = {"owner_space": "LOCAL", "target_space": "LOCAL"}
+            constrain(rig, f"{part}.{side}", "COPY_ROTATION", parent, mix_mode="AFTER", **spaces)
+        add_ik(rig, f"ctrl shin.{side}")
+
+
+def on_both(part, end=None, **settings):
+    return lambda rig: [add_ik(rig, f"{part}.{side}", end=end and f"{end}.{side}", **settings) for side in "LR"]
+
+
+def on_the_object(rig):
+    rig.location, rig.rotation_euler.z, rig.arcstride_character.travel = (1, 2, 0), 1, "OBJECT"
+    on_both("shin", "foot", as_object=True, parent=rig, pole=-1.57)(rig)
+
+
+RIGGINGS = {
+    "inherit rotation off": hinged,
+    "bone targets": on_both("shin"),
+    "poles and copied feet": on_both("shin", "foot", pole=-1.57, parent="root"),
+    "chains of three that copy rotation": on_both("foot", chain_count=3, use_rotation=True, pole=0.4),
+    "half influence": on_both("shin", influence=0.5),
+    "arms": on_both("forearm", "hand", pole=3.0),
+    "empties": on_both("shin", "foot", as_object=True, pole=0.7),
+    "empties for arms": on_both("forearm", as_object=True),
+    "empties on the object": on_the_object,
+    "reversed feet": reversed_feet,
+    "a control skeleton": control_skeleton,
+    "added rotations": added_rotations,
+}
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("rigging", RIGGINGS)
+def test_a_rigged_mannequin_walks_as_planned_and_again_the_same(rigging):
+    RIGGINGS[rigging](rig := walker())
+    poses = walks_as_planned(rig, 2e-3)
+    assert not remarks(rig)
+    checkout.module("addon.caches").forget_all()
+    bpy.ops.arcstride.bake_again()
+    assert joints(rig, frames=[1, 40, 70]) == pytest.approx(poses[[0, 39, 69]], abs=1e-3)
+
+
+def test_a_scaled_root_makes_a_larger_character_and_keeps_its_scale():
+    rig = walker()
+    usual = walks_as_planned(rig)
+    rig.pose.bones["root"].scale = (1.1,) * 3
+    for travel in ("HIPS", "ROOT"):
+        poses = walks_as_planned(rig, travel=travel, speed=1.32)
+        assert rig.pose.bones["foot.L"].matrix.to_scale()[:] == pytest.approx((1.1,) * 3, abs=1e-4)
+        assert poses[0, :, 2] == pytest.approx(1.1 * usual[0, :, 2], abs=0.005)
+
+
+def test_feet_stay_planted_under_uneven_scale_on_connected_bones():
+    rig = walker()
+    bpy.ops.object.mode_set(mode="EDIT")
+    for side in "LR":
+        for part in ("shin", "foot", "toe"):
+            rig.data.edit_bones[f"{part}.{side}"].use_connect = True
+    bpy.ops.object.mode_set(mode="OBJECT")
+    rig.pose.bones["hips"].scale = (1.2, 1, 1.2)
+    rig.arcstride_character.clips.clear()
+    match(rig, SHORT)
+    feet = ["hips", "foot.L", "foot.R"]
+    assert joints(rig, feet) == pytest.approx(planned(rig, feet), abs=0.004)
+
+
+def test_a_knee_that_is_held_to_a_hinge_still_plants_its_foot_and_a_stiff_one_is_refused():
+    rig = walker()
+    hinge = {"use_limit_y": True, "use_limit_z": True, "min_z": 0.05, "max_z": 0.05, "owner_space": "LOCAL"}
+    limit = constrain(rig, "shin.L", "LIMIT_ROTATION", **hinge)
+    rig.arcstride_character.clips.clear()
+    match(rig, SHORT)
+    feet = ["foot.L", "toe.L"]
+    assert joints(rig, feet) == pytest.approx(planned(rig, feet), abs=0.003)
+    limit.use_limit_x = True
+    refused(bpy.ops.arcstride.match_path, "the constraint 'Limit Rotation' on its bone 'shin.L'")
+
+
+def test_the_animator_s_foot_control_is_keyed_and_not_the_bones_under_it():
+    reversed_feet(rig := walker())
+    match(rig, SHORT)
+    keyed = {curve.group.name for curve in versions.action_curves(rig.animation_data.action)}
+    assert {"handle.L", "handle.R"} <= keyed
+    assert not keyed & {"roll.L", "ankle.L", "ball.L"}
+
+
+def test_a_clip_that_is_keyed_on_ik_controls_is_read_through_its_constraints():
+    on_both("shin", "foot", pole=-1.57)(rig := walker())
+    animate(rig.pose.bones["hips"], "location", {1: (0, 0, 0), 4: (0, -0.2, 0)})
+    animate(rig.pose.bones["shin.L target"], "location", {1: (0, 0, 0), 4: (0, -0.1, 0.2)})
+    skeleton = checkout.module("addon.walk.bodies").rest_pose(rig).skeleton
+    assert_plays(rig, sampling.read_motion(rig, skeleton, rig.animation_data.action, 30, 30, FRAMES), 1e-3)
+
+
+def test_ik_empties_follow_walk_after_walk_and_a_shifted_strip():
+    on_both("shin", as_object=True, pole=0)(rig := walker())
+    first = walks_as_planned(rig, 2e-3)
+    match(rig, straight(2) + np.array([0, 3, 0]), start_frame=200, use_strip=True)
+    second = joints(rig, frames=range(200, 260, 7))
+    assert second == pytest.approx(planned(rig)[:60:7], abs=2e-3)
+    rig.animation_data.nla_tracks[-1].strips[0].frame_start_ui = 230
+    bpy.ops.arcstride.bake_again()
+    assert joints(rig, frames=range(230, 290, 7)) == pytest.approx(second, abs=2e-3)
+    assert joints(rig, frames=range(1, 80, 7)) == pytest.approx(first[:79:7], abs=1e-4)
+
+
+def test_a_crowd_s_copies_get_ik_empties_of_their_own():
+    on_both("shin", as_object=True)(rig := walker())
+    path = rig.arcstride_character.path = curve(straight(2))
+    path.data.splines.new("POLY").points.add(1)
+    path.data.splines[1].points.foreach_set("co", [0, 3, 0, 1, 2, 3, 0, 1])
+    select(rig)
+    bpy.ops.arcstride.match_crowd()
+    for member in (item for item in bpy.data.objects if item.type == "ARMATURE"):
+        assert joints(member, frames=[200])[0] == pytest.approx(planned(member)[-1], abs=2e-3)
+    assert bpy.data.armatures[0].users == 2
+
+
+def test_what_the_artist_has_the_head_watch_and_a_hand_hold_is_left_alone():
+    rig, lamp = walker(), link("Lamp", location=(1, 3, 2))
+    constrain(rig, "head", "DAMPED_TRACK", lamp)
+    rail = add_ik(rig, "forearm.L", as_object=True)
+    animate(rail, "location", {1: (0, 0.3, 1.2), 90: (3, 1.2, 1.2)})
+    held = rail.animation_data.action
+    match(rig, SHORT)
+    assert (lamp.animation_data, rail.animation_data.action) == (None, held)
+    go(40)
+    head = rig.pose.bones["head"]
+    assert head.vector.angle(lamp.location - head.head) < 1e-3
+
+
+def test_markers_follow_the_hands_and_feet_but_other_helpers_do_not():
+    rig = walker()
+    base = control(rig, "a", (0, 0, 0))
+    gun = control(rig, "b", rig.data.bones["hand.R"].head_local, parent=base)
+    markers = {
+        gun: "hand.R",
+        copy_bone(rig, "c", "hand.L", gun): "hand.L",
+        copy_bone(rig, "d", "foot.L", base): "foot.L",
+    }
+    twist = copy_bone(rig, "e", "foot.R", "shin.R")
+    match(rig, SHORT)
+    assert joints(rig, list(markers)) == pytest.approx(joints(rig, list(markers.values())), abs=1e-4)
+    marker, foot = np.swapaxes(evaluated(rig, ["d", "foot.L"], [30, 40]), 0, 1)
+    assert marker == pytest.approx(foot, abs=1e-4)
+    assert np.abs(np.diff(evaluated(rig, [twist, "foot.R"], [30, 40]), axis=1)).max() > 0.1

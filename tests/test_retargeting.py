@@ -90,9 +90,10 @@ def test_captured_clips_drive_other_characters(shared, name):
         for channel in checkout.module("addon.versions").action_curves(rig.animation_data.action)
         if '"' in channel.data_path
     }
-    assert not [
-        bone for bone in keyed if any(word in bone for word in ("Thumb", "IK", "control", "ORG", "DEF", "MCH", "tweak"))
-    ]
+    assert not [bone for bone in keyed if any(word in bone for word in ("ORG", "DEF", "MCH", "tweak"))]
+    if name == "knight":
+        markers, marked = (joints(rig, names, [40, 90]) for names in (["IK-foot.l", "heelIK.r"], ["foot.l", "foot.r"]))
+        assert markers == pytest.approx(marked, abs=1e-3)
 
 
 @pytest.mark.numerics

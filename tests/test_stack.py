@@ -207,11 +207,10 @@ def test_a_walk_goes_with_a_ship_that_carries_its_path(walked):
 
 def test_a_walk_that_cannot_play_is_rolled_back_with_the_cause():
     match(rig := mannequin(), straight(3), use_strip=True)
-    pulls = rig.pose.bones["shin.L"].constraints.new("IK")
-    pulls.target, pulls.chain_count = link("Foot Control"), 2
+    rig.pose.bones["shin.L"].constraints.new("DAMPED_TRACK").target = link("Anchor")
     kept, plan = stacks.work(), rig.arcstride_character.plan
     rig.arcstride_character.path = curve(straight(5))
-    refused(bpy.ops.arcstride.match_path, "the constraint 'IK' on its bone 'shin.L'")
+    refused(bpy.ops.arcstride.match_path, "the constraint 'Damped Track' on its bone 'shin.L'")
     assert (stacks.work(), rig.arcstride_character.plan) == (kept, plan)
     assert [(track.name, track.mute) for track in rig.animation_data.nla_tracks] == [("Arcstride Walk", False)]
 

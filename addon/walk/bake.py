@@ -10,10 +10,12 @@ from ...core.locomotion.remarks import remarks_on
 from ...core.locomotion.review import Review
 from ...core.locomotion.stored_plan import StoredPlan
 from ...core.locomotion.walk import Walk
-from .. import caches, playback, rollback, timeline
+from .. import caches, ownership, playback, rollback, timeline
 from ..formats import FORMAT
-from . import anchors, layers, output
+from . import anchors, layers, output, targets
 from .anchors import Anchor
+from .layers import Placement
+from .output import KeyedWalk, Output
 from .requests import WalkInput
 from .twist import twisted
 
@@ -24,11 +26,16 @@ class Baked:
 
     rig: bpy.types.Object
     walk: Walk
-    keyed: output.KeyedWalk
+    output: Output
     stored_plan: str
     anchors: list[Anchor]
     remarks: list[str]
-    replaces: bpy.types.Action | None
+    # The character's action, then those of its IK targets once they play; each with the action that it replaces.
+    parts: list[tuple[KeyedWalk, bpy.types.Action | None]]
+
+    @property
+    def keyed(self) -> KeyedWalk:
+        return self.output.keyed
 
     @property
     def action(self) -> bpy.types.Action:
@@ -39,39 +46,61 @@ class Baked:
         return self.keyed.span
 
     @property
+    def replaces(self) -> bpy.types.Action | None:
+        return self.parts[0][1]
+
+    @property
     def replaces_work(self) -> bool:
         """Whether it replaces anything but an untouched walk."""
         return self.keyed.replacement.is_work
 
     def tidy(self) -> None:
         """Remove the walk that this one replaces, if that is untouched and unused."""
-        replaced = self.keyed.replacement.replaced
-        if self.replaces and replaced and not self.replaces_work:
-            layers.drop_if_unused(self.replaces, self.action, has_retired_strip=bool(replaced.track))
+        for keyed, old in self.parts:
+            replaced = keyed.replacement.replaced
+            if old and replaced and not keyed.replacement.is_work:
+                layers.drop_if_unused(old, keyed.action, has_retired_strip=bool(replaced.track))
 
 
 def key(context: bpy.types.Context, rig: bpy.types.Object, inputs: WalkInput, walk: Walk) -> Baked:
-    keyed = output.write(context, rig, twisted(rig, animation_of(walk)), inputs.animated)
-    replaced = keyed.replacement.replaced
-    remarks = [*inputs.remarks, *walk.remarks, *remarks_on(walk)]
+    written = output.write(context, rig, twisted(rig, animation_of(walk)), inputs.animated)
+    remarks = [*inputs.remarks, *walk.remarks, *remarks_on(walk), *written.remarks]
     stored_plan = StoredPlan.of(walk.trajectory, walk.plan).to_json()
-    return Baked(rig, walk, keyed, stored_plan, inputs.anchors, remarks, replaced.action if replaced else None)
+    return Baked(rig, walk, written, stored_plan, inputs.anchors, remarks, [_part(written.keyed)])
+
+
+def _part(keyed: KeyedWalk) -> tuple[KeyedWalk, bpy.types.Action | None]:
+    """Note the replaced action now, since its layer will soon play another or be gone."""
+    replaced = keyed.replacement.replaced
+    return keyed, replaced.action if replaced else None
+
+
+def _alone(muted: ExitStack, keyed: KeyedWalk) -> Placement:
+    """Put an action on its object, with nothing above it until `muted` closes."""
+    placement = layers.place(keyed)
+    muted.enter_context(placement.alone(keyed.is_body))
+    keyed.item.update_tag(refresh={"OBJECT", "TIME"})
+    return placement
 
 
 def play(context: bpy.types.Context, bakes: list[Baked]) -> None:
     """Put walks on their characters, check that Blender plays them, and store their plans."""
     for baked in bakes:
         timeline.keep_values(context, baked.rig, baked.action)
-    placements = [layers.place(baked.rig, baked.keyed) for baked in bakes]
     with ExitStack() as muted:
-        for baked, placement in zip(bakes, placements, strict=True):
-            muted.enter_context(placement.alone(baked.keyed.is_body))
-            baked.rig.update_tag(refresh={"OBJECT", "TIME"})
-        playback.verify(context, [baked.keyed.check for baked in bakes])
+        muted.enter_context(ownership.kept(item for baked in bakes for item in baked.output.targets))
+        placements = [[_alone(muted, baked.keyed)] for baked in bakes]
+        for baked, placed in zip(bakes, placements, strict=True):
+            for keyed in targets.keyed(context, baked.output, placed[0]):
+                timeline.keep_values(context, keyed.item, keyed.action)
+                baked.parts.append(_part(keyed))
+                placed.append(_alone(muted, keyed))
+        playback.verify(context, [baked.output.check for baked in bakes])
 
-    for baked, placement in zip(bakes, placements, strict=True):
-        placement.inherit_strip_settings()
-        baked.remarks.extend(placement.remarks)
+    for baked, placed in zip(bakes, placements, strict=True):
+        for placement in placed:
+            placement.inherit_strip_settings(placed[0].replaced_strip)
+        baked.remarks.extend(placed[0].remarks)
         character = baked.rig.arcstride_character
         rollback.keep(character, "format", "plan")
         character.format = FORMAT

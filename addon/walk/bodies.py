@@ -40,8 +40,7 @@ def _fingerprint(rig: bpy.types.Object) -> int:
     bones = tuple(
         (bone.name, bone.parent and bone.parent.name, bone.use_deform, bone.length) for bone in rig.data.bones
     )
-    rest = rigs.rest_matrices(rig).tobytes()
-    return hash((rest, bones, tuple(tilt), scale, tuple(mapping(rig).items()), skins.fingerprint(rig)))
+    return hash((rigs.shape_state(rig), bones, tuple(tilt), scale, tuple(mapping(rig).items()), skins.fingerprint(rig)))
 
 
 def found_body(rig: bpy.types.Object) -> FoundBody:

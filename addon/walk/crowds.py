@@ -12,7 +12,7 @@ from ...core.matching.database import Database
 from ...core.synthesis.recipes import Recipe
 from .. import Job, copies, finish, ownership, rollback, stack
 from ..subjects import clip_owner
-from . import bake, databases, paths, stamps, walks
+from . import bake, databases, paths, stamps, targets, walks
 from .requests import WalkInput
 
 # The settings that old copies take from their leader again.
@@ -122,7 +122,7 @@ def _on_splines(
         collection = (
             old_copies[0].users_collection[0] if old_copies else copies.new_collection(context, leader, "Crowd")
         )
-        family = copies.FileHierarchy().of(leader)
+        family = list(dict.fromkeys([*copies.FileHierarchy().of(leader), *targets.objects_of(leader)]))
         by_spline |= {spline: _new_copy(family, collection, spline) for spline in missing}
     for rig in old_copies:
         if rig.arcstride_character.spline <= count:

@@ -152,7 +152,7 @@ def _rig_fingerprint(rig: bpy.types.Object) -> int:
     )
     found = bodies.found_body(rig)
     body = (tuple(bodies.mapping(rig).items()), found.rest_pose.skeleton.parents, found.body)
-    return hash((rigs.rest_matrices(rig).tobytes(), bones, tuple(stance.tilt), stance.scale, body))
+    return hash((rigs.shape_state(rig), sampling.rig_state(rig), bones, tuple(stance.tilt), stance.scale, body))
 
 
 def _inputs(rig: bpy.types.Object, action_fingerprints: dict[int, int]) -> DatabaseInputs:

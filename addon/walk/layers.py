@@ -35,8 +35,9 @@ _STRIP_SETTINGS = (
 class Placement:
     """A walk that plays on the frames for which it was keyed."""
 
-    rig: bpy.types.Object
+    rig: bpy.types.Object  # or one of its IK targets
     layer: Layer
+    until: float  # the frame on which other animation takes over
     replaced_strip: Any
     remarks: list[str]
 
@@ -49,12 +50,13 @@ class Placement:
             for layer in above:
                 name, muted = ("mute", True) if layer.track else ("action_influence", 0.0)
                 scene.set_temporarily(restore, layer.player, name, muted)
-            scene.set_temporarily(restore, self.rig.data, "pose_position", "POSE")
+            if self.rig.type == "ARMATURE":
+                scene.set_temporarily(restore, self.rig.data, "pose_position", "POSE")
             yield
 
-    def inherit_strip_settings(self) -> None:
-        """Shift, scale and fade the strip as the artist had the one that it replaces."""
-        old, strip = self.replaced_strip, self.layer.player
+    def inherit_strip_settings(self, old: Any) -> None:
+        """Shift, scale and fade the strip as the artist had the character's strip that the walk replaces."""
+        strip = self.layer.player
         if not old:
             return
         strip.frame_start_ui = old.frame_start + (strip.action_frame_start - old.action_frame_start) * old.scale
@@ -66,9 +68,9 @@ class Placement:
             keys.write_table(curve, keys.read_table(old.fcurves.find(curve.data_path) or curve))
 
 
-def place(rig: bpy.types.Object, walk: KeyedWalk) -> Placement:
-    """Put a walk into the character's animation stack."""
-    action, last, replaced = walk.action, walk.span[1], walk.replacement.replaced
+def place(walk: KeyedWalk) -> Placement:
+    """Put a walk into its object's animation stack."""
+    rig, action, last, replaced = walk.item, walk.action, walk.span[1], walk.replacement.replaced
     old_strip = replaced if replaced and replaced.track else None
     remarks = _make_way(rig, walk)
     playing = stack.layers(rig)
@@ -80,7 +82,7 @@ def place(rig: bpy.types.Object, walk: KeyedWalk) -> Placement:
 
     data, is_bounded = rig.animation_data, extrapolation != "HOLD"
     # The active action lies on top, and ends with its keys or never; a loop there has no beginning either.
-    is_strip = bool(polish or old_strip or last < until < inf or rig.arcstride_character.use_strip)
+    is_strip = bool(polish or old_strip or last < until < inf or walk.is_strip)
     is_strip |= is_bounded and (action.use_cyclic or bool(data and not data.use_nla))
     active = next((layer for layer in under if not layer.track), None)
     if active and (not is_strip or active.span(walk.is_body)):
@@ -95,13 +97,13 @@ def place(rig: bpy.types.Object, walk: KeyedWalk) -> Placement:
         track_below = stack.hold_base(rig, channels, track_below)
     if not is_strip:
         stack.assign(rig, action, blending=("REPLACE", 1.0, extrapolation))
-        return Placement(rig, Layer(rig.animation_data), None, remarks)
+        return Placement(rig, Layer(rig.animation_data), until, None, remarks)
 
     track = stack.add_track(rig, TRACK, track_below)
     strip = _add_strip(track, action, inf if until == inf else max(until - min_key_spacing(until), last), extrapolation)
     if old_strip:
         _retire(rig, old_strip, track)
-    return Placement(rig, Layer(strip, track), old_strip.player if old_strip else None, remarks)
+    return Placement(rig, Layer(strip, track), until, old_strip.player if old_strip else None, remarks)
 
 
 def drop_if_unused(old: bpy.types.Action, new: bpy.types.Action, has_retired_strip: bool) -> None:
@@ -139,7 +141,7 @@ def _make_way(rig: bpy.types.Object, walk: KeyedWalk) -> list[str]:
         stack.assign(rig, None, blending=None)
     inherits_solo = old and old.track and old.track.is_solo
     remarks = [] if inherits_solo else stack.unsolo(rig)
-    if rig.data.pose_position == "REST":
+    if rig.type == "ARMATURE" and rig.data.pose_position == "REST":
         remarks.append(f"'{rig.name}' is in Rest Position, and walks once it is in Pose Position")
     return remarks
 
@@ -172,7 +174,7 @@ def _hold(under: list[Layer], walk: KeyedWalk) -> tuple[float, str]:
     spans = [(layer, span) for layer in under if (span := layer.span(walk.is_body))]
     # An earlier walk that the new one interrupts does not come back.
     returning = [span for layer, span in spans if not stamps.is_walk(layer.action) or span[0] > sum(walk.span) / 2]
-    until = stack.takeover_frame(returning, walk.span[1])
+    until = min(stack.takeover_frame(returning, walk.span[1]), walk.until)
     if until < inf:
         return until, "NOTHING"
     return until, "HOLD_FORWARD" if spans or walk.is_held else "HOLD"

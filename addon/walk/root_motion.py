@@ -59,6 +59,16 @@ def path_motion(context: bpy.types.Context, path: bpy.types.Object, frames: Arra
     return np.eye(4)[None]
 
 
+def object_matrices(rig: bpy.types.Object, animation: Animation, path_matrices: Array) -> Array:
+    """Return the armature object's world matrix on each frame of a walk; one, if it is still."""
+    matrices = np.array(rig.matrix_world, float)[None]
+    if rig.arcstride_character.travel == "OBJECT":
+        turns = quat.to_matrix(quat.about(2, _angles(animation) - rigs.stance(rig).heading))
+        axes, matrices = turns @ matrices[:, :3, :3], np.tile(np.eye(4), (len(turns), 1, 1))
+        matrices[:, :3, :3], matrices[:, :3, 3] = axes, animation.root_positions
+    return path_matrices @ matrices
+
+
 def key_object(
     context: bpy.types.Context,
     sources: spaces.TransformSources,

@@ -1,10 +1,10 @@
-"""Samples an action as a motion: straight from its F-curves, or for a control rig by playing it."""
+"""Samples an action as a motion: straight from its F-curves, or on a rig with constraints by playing it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import bpy
 import numpy as np
-from mathutils import Matrix
 
 from ...core.errors import Refusal
 from ...core.math import quaternions as quat
@@ -12,19 +12,18 @@ from ...core.math import vectors as vec
 from ...core.math.vectors import Array
 from ...core.rig.reparenting import reparented
 from ...core.rig.skeleton import Motion, Skeleton, collapsed
-from .. import caches, keys, timeline, tracks, versions
+from .. import caches, keys, stack, timeline, tracks, versions
 from ..keys import ActionKeys
-from . import actions, rigify, rigs
+from . import actions, constraints, player, rigify_bones, rigs, stamps
+from .constraints import Link
+from .inheritance import Inheritance
 
 LONGEST_CLIP = 4 * 3600.0  # s
 _END_TOLERANCE = 0.01  # of a sample; an action that ends this little before a sample still has it
 _CACHED_PLAYBACKS = 16  # how many earlier results of playing a control rig are kept for the live preview
-_CONSTANT_OFFSET = 1e-4  # armature units; a played bone whose offset varies by less keeps one offset
+_STILL = 1e-4  # a channel whose keys differ by no more only holds a pose
 _ROTATION_MODES = ("QUATERNION", "XYZ", "AXIS_ANGLE")
 _NO_ROTATION = {"QUATERNION": (1, 0, 0, 0), "AXIS_ANGLE": (0, 0, 1, 0)}  # Euler angles are all zero
-
-# Each bone's offsets, and each bone's rotations, as in `Motion`.
-LocalTracks = tuple[list[Array], list[Array]]
 
 
 class _Channels:
@@ -32,7 +31,7 @@ class _Channels:
 
     def __init__(self, action_keys: ActionKeys, frames: Array) -> None:
         self._keys = action_keys
-        self._frames = frames
+        self.frames = frames
         self._curves: dict[str, list[bpy.types.FCurve]] = {}
         for curve in action_keys.curves:
             if not curve.mute and not curve.is_empty:
@@ -41,13 +40,17 @@ class _Channels:
     def __contains__(self, path: str) -> bool:
         return path in self._curves
 
+    def varies(self, path: str, tolerance: float) -> bool:
+        curves = self._curves.get(path, ())
+        return any(self._keys.of(curve).spread() > tolerance for curve in curves)
+
     def values(self, path: str, default: Sequence[float]) -> Array:
         """Return a property's (frames, components) values, or one row if they are constant."""
         if path not in self:
             return np.array([default], float)
-        values = np.tile(np.array(default, float), (len(self._frames), 1))
+        values = np.tile(np.array(default, float), (len(self.frames), 1))
         for curve in self._curves[path]:
-            values[:, curve.array_index] = self._keys.of(curve).sample(self._frames)
+            values[:, curve.array_index] = self._keys.of(curve).sample(self.frames)
         if not np.isfinite(values).all():
             raise Refusal(f"'{self._keys.action.name}' has a key that is not a finite number")
         return collapsed(values)
@@ -66,6 +69,13 @@ def key_spacing(action: bpy.types.Action, rig: bpy.types.Object) -> float:
     densest = max(versions.action_curves(action, rig), key=lambda curve: len(curve.keyframe_points))
     frames = keys.key_points(densest)[:, 0]
     return float(frames[-1] - frames[0]) / (len(frames) - 1) if len(frames) > 1 else 1.0
+
+
+def rig_state(rig: bpy.types.Object) -> tuple:
+    """Return a value that changes with the settings that decide how a rig plays its keys."""
+    flags = tuple((bone.use_inherit_rotation, bone.inherit_scale, bone.use_local_location) for bone in rig.data.bones)
+    # Rigify's hundreds of constraints are generated, and too many to read for every preview.
+    return flags, () if rigify_bones.is_rigify(rig) else constraints.state(rig)
 
 
 def read_motion(
@@ -90,17 +100,21 @@ def read_motion(
     sampled: Array = first + np.arange(count) * fps / rate if frames is None else frames
     action_keys = action_keys or ActionKeys(action, rig)
     channels = _Channels(action_keys, sampled)
-    own = rigs.read_rest_pose(rig).skeleton
-    if rigify.is_rigify(rig):
-        offsets, rotations = _played_tracks(rig, own, action_keys, sampled)
+    armature = rigs.read_bones(rig)
+    links = constraints.links(rig)
+    muted = [] if rigify_bones.is_rigify(rig) else _bypassed(rig, links, action_keys)
+    if len(muted) < len(links):
+        motion = _played(rig, rigs.plain_skeleton(rig, armature), action_keys, sampled, muted)
     else:
-        offsets, rotations = _keyed_tracks(rig, own, channels)
+        motion = _keyed(rig, armature, channels)
     stance = rigs.stance(rig)
-    motion = reparented(Motion(own, rate, len(sampled), offsets, rotations), skeleton)
+    motion = reparented(replace(motion, rate=rate), skeleton)
     return _with_object_motion(rig, motion.transformed(vec.unit(stance.tilt), stance.scale), channels)
 
 
-def _keyed_tracks(rig: bpy.types.Object, skeleton: Skeleton, channels: _Channels) -> LocalTracks:
+def _keyed(rig: bpy.types.Object, armature: Inheritance, channels: _Channels) -> Motion:
+    """Return the motion straight from the curves. A scale that they hold constant gives way to the rig's build."""
+    skeleton, scales = armature.skeleton, {}
     offsets, rotations = list(skeleton.rest.offsets), list(skeleton.rest.rotations)
     for index, name in enumerate(skeleton.names):
         prefix, pose_bone = actions.prefix(name), rig.pose.bones[name]
@@ -109,9 +123,43 @@ def _keyed_tracks(rig: bpy.types.Object, skeleton: Skeleton, channels: _Channels
             rotations[index] = quat.multiply(skeleton.rotations[index], rotation)
         if prefix + "location" in channels and not pose_bone.bone.use_connect:
             location = channels.values(prefix + "location", (0, 0, 0))
-            axes = actions.location_axes(pose_bone.bone, skeleton.rotations[index])
-            offsets[index] = offsets[index] + quat.rotate(axes, location)
-    return offsets, rotations
+            offsets[index] = offsets[index] + quat.rotate(armature.location_axes[index], location)
+        if skeleton.children[index] and channels.varies(prefix + "scale", rigs.SCALE_NOISE):
+            scale = channels.values(prefix + "scale", (1, 1, 1))
+            if np.abs(scale).min() > rigs.SCALE_NOISE:
+                scales[index] = scale
+    return armature.evaluated(Motion(skeleton, 1.0, len(channels.frames), offsets, rotations), scales)
+
+
+def _bypassed(rig: bpy.types.Object, links: list[Link], action_keys: ActionKeys) -> list[Link]:
+    """Return the constraints that an action was made without: it animates their bones, and not their targets.
+
+    Such is a clip from before the rig was given IK, whose feet would otherwise stay behind with the targets.
+    """
+    spreads: dict[str, float] = {}
+    for curve in action_keys.curves if links else ():
+        if not (curve.mute or curve.is_empty):
+            owner = curve.data_path.rpartition(".")[0] + "."
+            spreads[owner] = max(spreads.get(owner, 0), action_keys.of(curve).spread())
+
+    def animation(names: Iterable[str]) -> int:
+        """Return 0 if none of these bones has keys, 1 if they are held in a pose, and 2 if any moves."""
+        found = [spreads[prefix] for prefix in map(actions.prefix, names) if prefix in spreads]
+        return bool(found) + (max(found, default=0) > _STILL)
+
+    bypassed: list[Link] = []
+    for link in sorted(links, key=lambda link: len(rig.data.bones[link.owner].parent_recursive)):
+        lineage = {link.owner, *(bone.name for bone in rig.data.bones[link.owner].parent_recursive)}
+        objects = link.object_targets
+        if not (link.targets or link.looks_outside) or link.constraint.path_from_id() + "." in spreads:
+            continue
+        sources = constraints.upstream(rig, link.bone_targets, links, lambda name, lineage=lineage: name not in lineage)
+        driven = 2 if any(map(stamps.is_animated_by_artist, objects)) else animation(sources)
+        is_below_bypassed = any(other.owner in lineage for other in bypassed)
+        follows_a_walk = any(stamps.is_walk(action) for each in objects for action in stack.all_actions(each))
+        if follows_a_walk or driven < max(animation(link.chain), 2 * is_below_bypassed):
+            bypassed.append(link)
+    return bypassed
 
 
 def _with_object_motion(rig: bpy.types.Object, motion: Motion, channels: _Channels) -> Motion:
@@ -137,55 +185,20 @@ def _with_object_motion(rig: bpy.types.Object, motion: Motion, channels: _Channe
     return motion
 
 
-def _played_tracks(rig: bpy.types.Object, skeleton: Skeleton, action_keys: ActionKeys, frames: Array) -> LocalTracks:
-    """Return the tracks of a control rig, whose pose is known only once Blender has evaluated its constraints.
+def _played(
+    rig: bpy.types.Object, skeleton: Skeleton, action_keys: ActionKeys, frames: Array, muted: list[Link]
+) -> Motion:
+    """Return the motion of a rig with constraints.
 
     That takes a copy of the rig. The live preview may not add one, so it uses what the last operator read.
     """
     cache = caches.store.control_rig_poses
     key = (rig.data.session_uid, skeleton.names, action_keys.fingerprint(), frames.tobytes())
     if timeline.may_add_data():
-        played = _local_tracks(skeleton, _played_matrices(rig, skeleton, action_keys.action, frames))
+        played = player.played(rig, skeleton, action_keys.action, frames, muted)
         for oldest in list(cache)[:-_CACHED_PLAYBACKS]:
             del cache[oldest]
         cache[key] = played
     elif key not in cache:
         raise timeline.Busy
-    offsets, rotations = cache[key]
-    return list(offsets), list(rotations)
-
-
-def _played_matrices(rig: bpy.types.Object, skeleton: Skeleton, action: bpy.types.Action, frames: Array) -> Array:
-    """Return (frames, bones + 1, 4, 4) matrices in armature space. The last is the identity, as the roots' parent."""
-    player = rig.copy()
-    bpy.context.scene.collection.objects.link(player)
-    try:
-        versions.assign_action(player, action, versions.slot_for(action, rig))
-        player.animation_data.use_nla = False
-        player.hide_viewport = False
-        for bone in player.pose.bones:
-            bone.matrix_basis = Matrix.Identity(4)
-        bones = [player.pose.bones[name] for name in skeleton.names]
-        by_frame = timeline.over_frames(
-            bpy.context,
-            frames.tolist(),
-            lambda _: np.array([*(bone.matrix for bone in bones), Matrix.Identity(4)], float),
-        )
-        return np.array([by_frame[frame] for frame in frames.tolist()])
-    finally:
-        bpy.data.objects.remove(player)
-
-
-def _local_tracks(skeleton: Skeleton, matrices: Array) -> LocalTracks:
-    """Return `_played_matrices` relative to each bone's parent, without their scale."""
-    positions, bases = matrices[..., :3, 3], matrices[..., :3, :3]
-    scales = vec.length(np.swapaxes(bases, -1, -2))
-    axes = quat.from_matrix(bases / scales[..., None, :])
-    parents = list(skeleton.parents)
-    to_parent = quat.inverse(axes[:, parents])
-    offsets = quat.rotate(to_parent, positions[:, :-1] - positions[:, parents])
-    rotations = quat.continuous(quat.multiply(to_parent, axes[:, :-1]))
-    return (
-        [collapsed(track, _CONSTANT_OFFSET) for track in np.swapaxes(offsets, 0, 1)],
-        [collapsed(track) for track in np.swapaxes(rotations, 0, 1)],
-    )
+    return cache[key]

@@ -7,8 +7,10 @@ import numpy as np
 
 from ...core.math.vectors import Array
 from ...core.rig.skin import Skin
+from . import rigs
 
 _MOST_CONSIDERED = 60_000  # vertices, when choosing a few
+_BATCH = 10_000  # vertices whose weights are held at once
 
 
 class RestMeshes:
@@ -21,9 +23,28 @@ class RestMeshes:
         points = [_rest_points(rig, part) for part in self._parts]
         self._starts = np.cumsum([0, *map(len, points)])
         self.points = np.concatenate([np.zeros((0, 3)), *points])
+        if rigs.build_scales(rig):
+            self._scale_to_build()
+
+    def _scale_to_build(self) -> None:
+        """Move the points as the bones' scales do, such as that of a root which makes the character taller."""
+        names = self._rig.data.bones.keys()
+        changes = (rigs.built_matrices(self._rig) @ np.linalg.inv(rigs.rest_matrices(self._rig)))[:, :3].reshape(-1, 12)
+        for start in range(0, len(self.points), _BATCH):
+            vertices = np.arange(start, min(start + _BATCH, len(self.points)))
+            weights = self._weights(vertices, names)
+            totals = weights.sum(axis=1)
+            matrices = (weights[totals > 0] @ changes / totals[totals > 0, None]).reshape(-1, 3, 4)
+            points = self.points[vertices[totals > 0], :, None]
+            self.points[vertices[totals > 0]] = (matrices[..., :3] @ points)[..., 0] + matrices[..., 3]
 
     def skin(self, vertices: Array, bone_names: Sequence[str]) -> Skin:
         """Return these vertices with their weights on the named bones, leaving out any that none of them carries."""
+        weights = self._weights(vertices, bone_names)
+        totals = weights.sum(axis=1)
+        return Skin(self.points[vertices[totals > 0]], weights[totals > 0] / totals[totals > 0, None])
+
+    def _weights(self, vertices: Array, bone_names: Sequence[str]) -> Array:
         weights = np.zeros((len(vertices), len(bone_names)))
         columns = {name: index for index, name in enumerate(bone_names)}
         part_indices = np.searchsorted(self._starts, vertices, side="right") - 1
@@ -39,8 +60,7 @@ class RestMeshes:
                             weights[row, column] += member.weight
             elif holder and (column := self._column(holder.parent_bone, columns, deforming=False)) is not None:
                 weights[rows, column] = 1
-        totals = weights.sum(axis=1)
-        return Skin(self.points[vertices[totals > 0]], weights[totals > 0] / totals[totals > 0, None])
+        return weights
 
     def spread(self, count: int) -> Array:
         """Return about `count` vertices at most, spread evenly over the surface however dense its parts are."""

@@ -12,6 +12,7 @@ from ...core.rig.sole import FOOT, SHIN, TOES, Sole, assumed_sole, measured_sole
 from .. import caches
 from . import rigs
 from .databases import ReadCache
+from .inheritance import rigid_axes
 from .skins import RestMeshes
 
 _PLAUSIBLE_BALL_HEIGHT = -0.01, 0.2  # m over its origin, in a character that is modelled standing there
@@ -51,15 +52,16 @@ def _measured(rig: bpy.types.Object, database: Database, meshes: RestMeshes, leg
         return None
     skeleton, bones = database.indexed[0].motion.skeleton, rig.data.bones
     size = rigs.stance(rig).scale / database.scale
-    ankle_bone = bones[skeleton.names[leg.ankle]]
-    axes = np.array(ankle_bone.matrix_local.to_3x3()) @ quat.to_matrix(assumed.axes[FOOT])
+    matrices = rigs.built_matrices(rig)
+    ankle = matrices[bones.find(skeleton.names[leg.ankle])]
+    axes = rigid_axes(ankle[:3, :3]) @ quat.to_matrix(assumed.axes[FOOT])
 
     def in_sole_axes(points: Array) -> Array:
-        return (points - ankle_bone.head_local[:]) @ axes * size + assumed.ankle
+        return (points - ankle[:3, 3]) @ axes * size + assumed.ankle
 
     # A bone serves for the part whose joint it starts at, or along which it lies. Any other follows its parent.
-    heads = in_sole_axes(rigs.rest_matrices(rig)[:, :3, 3])
-    knee = in_sole_axes(np.array(bones[skeleton.names[leg.knee]].head_local))
+    heads = in_sole_axes(matrices[:, :3, 3])
+    knee = heads[bones.find(skeleton.names[leg.knee])]
     parts = np.full(len(heads), _ELSEWHERE)
     parts[vec.nearest_on_segments(knee - heads, np.tile(assumed.ankle - knee, (len(heads), 1)))[1] < _SAME_JOINT] = SHIN
     if leg.toe is not None:

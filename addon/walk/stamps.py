@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from .. import keys, ownership
+from .. import keys, ownership, stack
 
 TRACK = "Arcstride Walk"
 # Custom properties of a walk's action:
@@ -22,6 +22,12 @@ _FRAME_TOLERANCE = 1e-3
 
 def is_walk(action: bpy.types.Action) -> bool:
     return WALK in action
+
+
+def is_animated_by_artist(item: bpy.types.Object) -> bool:
+    """Return whether anything but a walk animates an object."""
+    playing = (layer for layer in stack.layers(item) if not layer.is_base)
+    return bool(stack.driven_paths(item)) or any(not is_walk(layer.action) and layer.curves for layer in playing)
 
 
 def adopt(action: bpy.types.Action) -> None:

@@ -145,7 +145,7 @@ def _solve_leg(motion: Motion, leg: Leg, goal: _FootGoal) -> Motion:
     sole = quat.multiply(quat.from_rotation_vector(axis * roll[:, None]), goal.sole)
     exact_span = np.minimum(vec.length(target - hip), _HARD_REACH * (thigh + shin))
     span = exact_span + _slack(goal, smooth_span - exact_span, reach - exact_span, motion.rate)
-    return _two_bone_ik(motion, leg, target, span, goal.hinge).posed(leg.ankle, rotation=sole)
+    return two_bone_ik(motion, leg, target, span, goal.hinge).posed(leg.ankle, rotation=sole)
 
 
 def _foot_roll(
@@ -189,7 +189,7 @@ def _slack(goal: _FootGoal, to_smooth: Array, to_reach: Array, rate: float) -> A
     return np.minimum(in_air, lag) + np.maximum(in_air, 0)
 
 
-def _two_bone_ik(motion: Motion, leg: Leg, target: Array, span: Array, hinge: Array) -> Motion:
+def two_bone_ik(motion: Motion, leg: Leg, target: Array, span: Array, hinge: Array) -> Motion:
     """Return the motion with the leg pointing at `target` and its ankle `span` from its hip."""
     hip, thigh_rotation = motion.world(leg.thigh)
     knee, knee_rotation = motion.world(leg.knee)
