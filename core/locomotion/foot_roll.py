@@ -18,10 +18,13 @@ from .contacts import FootContacts
 from .ground import HEEL_MARGIN
 from .warp import RootTrack
 
-SOFT_SOLE = 0.002  # m by which a sole may be pressed into the ground
 FOOT_SMOOTHING = 0.024  # s; takes the edge off a foot's flick
 # The longer the foot, the farther each flick of it throws the ankle, and the more its rotation is smoothed.
 _USUAL_FOOT, _MOST_EXTRA_SMOOTHING = 0.16, 2.2  # m from the ankle to the ball; factor
+
+# A long shoe pitches less, or it would lift the ankle to the knee.
+_USUAL_LEVER, _HEEL_LEVER = 0.22, 0.7  # m from the ankle to the point that it rolls over; of the distance to the heel
+_LEAST_PITCH_SHARE = 0.3
 
 # Laying a planted foot flat. A capture's foot is often tilted by a few degrees throughout.
 _MOST_ROLL, _MOST_BIAS = 0.35, 0.2  # rad that are taken out; a steeper pitch is a tiptoe, and is kept
@@ -42,6 +45,7 @@ _BEND_FADE = 3.0  # the bend fades out within a third of a toe's length, once th
 _TOE_SMOOTHING = 0.015  # s
 _CONTACT_PATCH = 0.002  # m; points within about this height of the lowest share the contact
 _TRIAL_ROLL = 0.15  # rad; about what the leg solver adds
+_SOFT_SOLE = 0.002  # m by which it may press a heel into the ground
 _TOE_PREFERENCE = 0.01  # m by which toes that grip count as lower than they are
 
 
@@ -76,6 +80,7 @@ def turned(
     _, own_foot, own_toes = sole.rotations(motion, leg)
     size = np.clip(vec.length(sole.ankle) / _USUAL_FOOT, 1, _MOST_EXTRA_SMOOTHING)
     angles = FootAngles.of(vec.unit(blur(quat.continuous(own_foot), FOOT_SMOOTHING * size)))
+    angles = replace(angles, pitch=angles.pitch * _pitch_share(sole))
     angles = _on_stairs(_laid_flat(angles, foot.on_ground, root.running), sole, foot.on_ground, root)
     angles = replace(angles, yaw=angles.yaw + heading)
     if not sole.bends:
@@ -95,17 +100,28 @@ def rolling_moves(sole: Sole, before: Array, after: Array, grip: Array) -> Array
     return np.einsum("fip,fp->fi", before[:, :2] - after[:, :2], shares / shares.sum(axis=1, keepdims=True))
 
 
-def roll_room(sole: Sole, angles: FootAngles, toes: Array, before: Array, grip: Array, clearance: Array) -> RollRoom:
+def roll_room(
+    sole: Sole, angles: FootAngles, toes: Array, before: Array, grip: Array, clearance: Array, climb: Array
+) -> RollRoom:
     """Return how the leg solver may roll a foot with the offsets `before`, which is `clearance` over the ground."""
     raised = replace(angles, pitch=angles.pitch + _TRIAL_ROLL).rotations()
     after = sole.offsets(raised, raised, toes if sole.bends else raised)
     rise = before[:, 2].min(axis=1) - after[:, 2].min(axis=1)
     # A foot that stands on its heel would be flat before long, and from there it rolls over the ball.
     moves = np.c_[rolling_moves(sole, before, after, grip), rise] * (rise > 0)[:, None] / _TRIAL_ROLL
-    return RollRoom(angles.pitch.clip(0) + (clearance + SOFT_SOLE) / -sole.heel, blur(moves, _EASE))
+    back = angles.pitch.clip(0) + (clearance + _SOFT_SOLE) / -sole.heel
+    # On stairs the knees are well bent, and need no help from the feet to move smoothly.
+    return RollRoom(back * (1 - np.abs(climb)), 1 - np.abs(climb), blur(moves, _EASE))
 
 
-def overhanging(sole: Sole, root: RootTrack) -> Array:
+def _pitch_share(sole: Sole) -> float:
+    """Return how much of the clips' pitch a shoe takes. Retargeting knows its length only as far as the ball."""
+    to_ball = float(-sole.ankle[0])
+    lever = max(to_ball + (0 if sole.bends else sole.tip), _HEEL_LEVER * -sole.heel)
+    return float(np.clip(max(to_ball, _USUAL_LEVER) / max(lever, _USUAL_LEVER), _LEAST_PITCH_SHARE, 1))
+
+
+def _overhanging(sole: Sole, root: RootTrack) -> Array:
     """Return a weight that is one on the way down treads too short to hold the point that a foot rolls over."""
     needed = HEEL_MARGIN - sole.heel + (0 if sole.bends else sole.tip)
     return (-root.climb).clip(0) * smoothstep((needed - root.treads) / _SLIGHT_OVERHANG)
@@ -138,7 +154,7 @@ def _on_stairs(angles: FootAngles, sole: Sole, on_ground: Array, root: RootTrack
     pitch += down * landing * (_TOES_FIRST - pitch).clip(0)
     # A foot whose front is over the edge has only its heel to stand on.
     bearing = on_ground & np.r_[on_ground[_LEAVING:], np.ones(_LEAVING, bool)]
-    return replace(angles, pitch=pitch * (1 - overhanging(sole, root) * _eased(bearing, _LOWERING_HEEL)))
+    return replace(angles, pitch=pitch * (1 - _overhanging(sole, root) * _eased(bearing, _LOWERING_HEEL)))
 
 
 def _steadied(yaw: Array, on_ground: Array) -> Array:

@@ -12,7 +12,7 @@ from ..math import vectors as vec
 from ..math.filters import RATE, accumulate, blur, follow
 from ..math.runs import runs
 from ..math.vectors import Array, rotate_z
-from ..rig.body import UP, BodyPlan, Leg
+from ..rig.body import LEFTWARD, UP, BodyPlan, Leg
 from ..rig.gait_profile import GaitProfile
 from ..rig.ik import RollRoom
 from ..rig.skeleton import Motion
@@ -22,7 +22,8 @@ from .balance import Lean, plan_lean
 from .blend import BlendedPlan
 from .contacts import FootContacts, foot_contacts
 from .foot_roll import FOOT_SMOOTHING, FootAngles
-from .ground import HEIGHT, SHIFT, TILT, Ground, footholds
+from .ground import HEIGHT, SHIFT, TILT, footholds
+from .path import Path
 from .trajectory import Trajectory
 from .warp import RootTrack
 
@@ -51,6 +52,9 @@ _BRAKING_SPEEDS = 1.2, 3.0  # m/s between which a walker's braking of the foot c
 _PUSH_OFF_FRAMES, _PUSH_OFF_GAIN = 4, 1.5  # for so long after a contact, a foot may accelerate so much harder
 _BRAKING_LEAD = 0.4  # frames before a contact by which the foot is at rest
 _SLOWEST_REACHING = 0.3  # m/s; below this, scaling the stride moves the feet less and less
+_WIDEST_STANCE = 0.5  # m between the ankles; wider shoes than this brush each other
+_STAIR_ARC = 0.25  # of the height of a level swing; on stairs, the steps shape the rest
+_STANCE_BLUR = 0.4  # s
 _BODY_HEIGHT_BLUR = 0.13  # s
 
 
@@ -91,16 +95,17 @@ def plan_footsteps(
     trajectory: Trajectory, blended: BlendedPlan, root: RootTrack, body: BodyPlan, soles: Sequence[Sole]
 ) -> FootstepPlan:
     contacts, lean = foot_contacts(blended, root, body, ~trajectory.running), plan_lean(trajectory, blended, root, body)
+    gaps, widening = _gaps(contacts, soles, body)
     feet = []
-    for leg, sole, foot in zip(body.legs, soles, contacts, strict=True):
+    for index, (leg, sole, foot) in enumerate(zip(body.legs, soles, contacts, strict=True)):
+        foot = replace(foot, ball=foot.ball + leg.side * widening[:, index, None] * LEFTWARD)
         level = _on_level_ground(blended.motion, leg, sole, foot, root, lean, body.gait)
-        feet.append(_on_real_ground(level, sole, foot, root, trajectory))
+        feet.append(_on_real_ground(level, sole, foot.on_ground, root.tread_places[:, index], root, trajectory))
     on_ground = np.stack([foot.on_ground for foot in contacts], axis=1)
     for left, right in body.leg_pairs:
         ankles = [feet[index].ball - feet[index].to_ball for index in (left, right)]
-        clips_gap = (contacts[left].ankle - contacts[right].ankle)[:, 1]
-        down = on_ground[:, [left, right]]
-        detours = swing.detours(ankles, clips_gap, root.headings, down, soles[left], body.gait)
+        gap, down = gaps[:, left] + 2 * widening[:, left], on_ground[:, [left, right]]
+        detours = swing.detours(ankles, gap, root.headings, down, soles[left], body.gait)
         for index, detour in zip((left, right), detours, strict=True):
             feet[index] = replace(feet[index], ball=feet[index].ball + detour)
 
@@ -116,6 +121,14 @@ def plan_footsteps(
         lean=lean,
         body_positions=np.c_[root.positions[:, :2], body_height],
     )
+
+
+def _gaps(contacts: list[FootContacts], soles: Sequence[Sole], body: BodyPlan) -> tuple[Array, Array]:
+    """Return, as (frames, feet), how far each ankle is outside its twin, and how far a wide shoe must move out."""
+    sideways = np.stack([foot.ankle[:, 1] for foot in contacts], axis=1)
+    gaps = (sideways - sideways[:, body.leg_twins]) * body.leg_sides
+    widths = np.minimum([sole.width for sole in soles], _WIDEST_STANCE)
+    return gaps, (widths - np.maximum(blur(gaps, _STANCE_BLUR), body.gait.ankle_gap)).clip(0) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,24 +164,25 @@ def _on_level_ground(
     targets = root.positions[:, :2] + rotate_z(_stride_scaled(foot, root), root.headings)
     position = follow(moves + near_contact * rolling, stiffness, targets + lean.foot_shift(np.zeros(1)), pull)
 
-    target_heights = np.where(foot.on_ground, least_height, foot.ball[:, 2])
-    rises = foot.steps[:, 2] * ~foot.held
+    arc = 1 - (1 - _STAIR_ARC) * np.abs(root.climb)
+    target_heights = np.where(foot.on_ground, least_height, arc * foot.ball[:, 2])
+    rises = arc[1:] * foot.steps[:, 2] * ~foot.held
     height = follow(rises, _HEIGHT_STIFFNESS.by(foot.held), target_heights, _HEIGHT_PULL.by(foot.on_ground))
     position, height = swing.lifted(position, height, least_height, foot.on_ground, root.running, profile)
     position += lean.foot_shift(height - least_height) - lean.foot_shift(np.zeros(1))
     to_ball = quat.rotate(rotation, -sole.ankle)
-    room = foot_roll.roll_room(sole, angles, toes, offsets, grip, height - least_height)
+    room = foot_roll.roll_room(sole, angles, toes, offsets, grip, height - least_height, root.climb)
     return _LevelFoot(position, height, to_ball, angles, toes, room, stiffness)
 
 
 def _on_real_ground(
-    level: _LevelFoot, sole: Sole, foot: FootContacts, root: RootTrack, trajectory: Trajectory
+    level: _LevelFoot, sole: Sole, on_ground: Array, tread_places: Array, root: RootTrack, trajectory: Trajectory
 ) -> FootTrack:
     """Move a foot onto its footholds, blending from one to the next through each swing."""
     ground, ball_height = trajectory.path.ground, trajectory.request.ball_height
-    holds, footprints = _footholds(ground, sole, root, level, foot.on_ground)
+    holds, footprints = _footholds(trajectory.path, sole, root, level, on_ground, tread_places)
     blending = np.minimum(level.stiffness, _FOOTHOLD_STIFFNESS)
-    holds = follow(np.zeros((len(blending), holds.shape[1])), blending, holds, _FOOTHOLD_PULL.by(foot.on_ground))
+    holds = follow(np.zeros((len(blending), holds.shape[1])), blending, holds, _FOOTHOLD_PULL.by(on_ground))
     tilt = quat.from_rotation_vector(np.c_[holds[:, TILT], np.zeros(len(holds))])
     rotation, toes = (quat.continuous(quat.multiply(tilt, each)) for each in (level.angles.rotations(), level.toes))
     normal, ground_height = quat.rotate(tilt, UP), holds[:, HEIGHT]
@@ -177,7 +191,7 @@ def _on_real_ground(
     on_floor = np.c_[level.position + holds[:, SHIFT], ground_height - ball_height]
     ball = on_floor + UP * ((level.height + sole.depth) / normal[:, 2])[:, None]
     if ground is not None:
-        ball = swing.stepping_over(ground, sole, ball, rotation, toes, ~foot.on_ground, root.climb, ball_height)
+        ball = swing.stepping_over(ground, sole, ball, rotation, toes, ~on_ground, root.climb, ball_height)
     return FootTrack(sole, ball, level.to_ball, rotation, toes, level.roll_room, ground_height, normal, footprints)
 
 
@@ -202,17 +216,29 @@ def _stride_scaled(foot: FootContacts, root: RootTrack) -> Array:
 
 
 def _footholds(
-    ground: Ground | None, sole: Sole, root: RootTrack, level: _LevelFoot, on_ground: Array
+    path: Path, sole: Sole, root: RootTrack, level: _LevelFoot, on_ground: Array, tread_places: Array
 ) -> tuple[Array, Array]:
     """Return a foot's foothold on each frame, as `footholds` has them, and its footprints."""
     spans, pitch, position = runs(on_ground), np.abs(level.angles.pitch), level.position
     flattest = np.array([start + pitch[start:stop].argmin() for start, stop in spans.tolist()], int)
     balls, headings, gradient = position[flattest], level.angles.yaw[flattest], root.gradient[flattest]
+    places = np.array([np.fmin.reduce(tread_places[start:stop]) for start, stop in spans.tolist()])
+    to_treads = _to_treads(path, balls, places)
+    balls = balls + to_treads
     expected_heights = root.positions[flattest, 2] + vec.dot(balls - root.positions[flattest, :2], gradient)
     forward, left = (np.c_[axis, vec.dot(axis, gradient)] for axis in rotate_z(np.eye(2)[:, None], headings))
-    holds = footholds(ground, sole, np.c_[balls, expected_heights], forward, left)
+    holds = footholds(path.ground, sole, np.c_[balls, expected_heights], forward, left)
+    footprints = np.c_[balls + holds[:, SHIFT], holds[:, HEIGHT], headings]
+    holds[:, SHIFT] += to_treads
 
     by_frame = np.zeros((len(position), holds.shape[1]))
     by_frame[:, HEIGHT] = root.positions[:, 2]
     by_frame[on_ground] = holds.repeat(spans[:, 1] - spans[:, 0], axis=0)
-    return by_frame, np.c_[balls + holds[:, SHIFT], holds[:, HEIGHT], headings]
+    return by_frame, footprints
+
+
+def _to_treads(path: Path, balls: Array, places: Array) -> Array:
+    """Return the moves along the path that bring the balls of feet to their places, where those are not NaN."""
+    known = np.nan_to_num(places)
+    along = rotate_z(np.array([1.0, 0.0]), path.heading(known))
+    return along * (vec.dot(path.position(known)[:, :2] - balls, along) * np.isfinite(places))[:, None]

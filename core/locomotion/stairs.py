@@ -48,6 +48,8 @@ class Staircase:
 class Footfalls:
     """In the order in which they happen."""
 
+    frames: Array  # in the middle of each contact
+    legs: Array
     places: Array  # of the ball of the foot, as a distance along the path
     moved: Array  # how far the body has moved by then
     treads_per_step: Array
@@ -70,21 +72,22 @@ def find_staircases(distance: Array, points: Array, ground: Ground | None) -> tu
     return tuple(Staircase(places[start : stop + 1], int(climbs[start])) for start, stop in runs(continues).tolist())
 
 
-def tread_offsets(ball_places: list[Array], footfalls: Footfalls, moved: Array, pinned: Array) -> Array:
-    """Return how far ahead of its schedule the body must be, on each frame, for its steps to fit the treads.
+def fit_to_treads(ball_places: list[Array], footfalls: Footfalls, moved: Array, pinned: Array) -> tuple[Array, Array]:
+    """Return how far ahead of its schedule the body must be on each frame, and each footfall's place on its tread.
 
-    `ball_places` has where the ball of a foot belongs on each tread of each staircase. The offset is zero wherever
-    the distance `moved` is one of the `pinned` ones.
+    `ball_places` has where the ball of a foot belongs on each tread of each staircase; a footfall that is on none
+    gets NaN. The offset is zero wherever the distance `moved` is one of the `pinned` ones.
     """
-    knots = dict.fromkeys(pinned.tolist(), 0.0)
+    knots, on_treads = dict.fromkeys(pinned.tolist(), 0.0), np.full(len(footfalls.places), np.nan)
     for places in ball_places:
         near = np.flatnonzero((footfalls.places > places[0] - _SEARCHED) & (footfalls.places < places[-1] + _SEARCHED))
         chosen = _choose_treads(places, footfalls, near) if len(near) else {}
-        offsets = np.array([places[tread] - footfalls.places[index] for index, tread in chosen.items()])
+        on_treads[list(chosen)] = places[list(chosen.values())]
+        offsets = (on_treads - footfalls.places)[list(chosen)]
         # The feet make up for a difference between left and right steps; the body must not surge with it.
         smooth = np.convolve(np.pad(offsets, 1, "edge"), (0.25, 0.5, 0.25), "valid") if chosen else offsets
         knots = dict(zip(footfalls.moved[list(chosen)].tolist(), smooth.tolist(), strict=True)) | knots
-    return np.interp(moved, *_with_fades(knots))
+    return np.interp(moved, *_with_fades(knots)), on_treads
 
 
 def _choose_treads(places: Array, footfalls: Footfalls, near: Array) -> dict[int, int]:

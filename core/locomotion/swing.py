@@ -9,6 +9,7 @@ from ..math import vectors as vec
 from ..math.filters import RATE, blur, smoothstep
 from ..math.runs import runs
 from ..math.vectors import Array, to_complex
+from ..rig.body import FORWARD, UP
 from ..rig.gait_profile import GaitProfile
 from ..rig.sole import Sole
 from .foot_roll import FOOT_SMOOTHING
@@ -22,7 +23,6 @@ _EASE_BLUR, _EASE_GAIN = 0.04, 2.2  # s; factor
 
 _PASSING_LENGTH = 0.12  # m; ankles that are nearer than this lengthwise are passing, and twice this apart are clear
 _PASSING_SHARE = 0.45  # of a long shoe's length, likewise
-_WIDEST_DETOUR = 0.4  # m between the ankles; wider shoes than this brush each other
 _CROSSOVER_GAP = 0.05  # m; feet that come nearer than this in the clips cross over on purpose, and are left to it
 _DETOUR_WINDOW, _DETOUR_BLUR = 5, 0.07  # frames; s
 
@@ -30,7 +30,8 @@ _UNFELT = 0.005  # m; a foot is not lifted over less
 _STEP = 0.05  # m between the ground under neighbouring probes, or under one on neighbouring frames; more is an edge
 _EDGE_MARGIN = 0.02  # m by which a foot clears one, above it and beside it
 _LOOK_AHEAD = 0.6  # frames; keys fall between these frames, so the tip is probed ahead of itself and the heel behind
-_STAIR_PAUSE = 0.14  # of a swing on stairs, in which the foot only rises or only comes down
+_PROBES, _STAIR_PROBES = 2, 6
+_RISING, _COMING_DOWN = 0.14, 0.22  # the shares of a swing on stairs in which the foot does nothing else
 _LIFT_WEIGHT = 0.1  # of a lift, against its second difference
 
 
@@ -59,7 +60,7 @@ def detours(
     """
     forward, side = np.exp(1j * headings), np.sign(clips_gap)
     gap = (to_complex(ankles[0]) - to_complex(ankles[1])) / forward
-    wanted = np.maximum(np.minimum(np.abs(clips_gap), profile.ankle_gap), min(sole.width, _WIDEST_DETOUR))
+    wanted = np.abs(clips_gap).clip(min(sole.width, profile.ankle_gap), max(sole.width, profile.ankle_gap))
     passing = max(_PASSING_LENGTH, _PASSING_SHARE * (sole.tip - sole.heel))
     lacking = np.maximum(wanted - side * gap.imag, 0)
     lacking *= smoothstep(2 - np.abs(gap.real) / passing) * smoothstep(np.abs(clips_gap) / _CROSSOVER_GAP)
@@ -82,12 +83,10 @@ def stepping_over(
         if direction := round(float(climb[(start + stop) // 2])) * (np.ptp(ball[[start - 1, stop], 2]) > _STEP):
             ball[start - 1 : stop + 1, :2] = _stair_swing(ball[start - 1 : stop + 1, :2], direction)
 
-    # Four probes on each frame: the heel, the arch, the ball and the tip.
-    stations = np.array(
-        [(sole.heel, 0, -sole.depth), (sole.heel / 2, 0, -sole.depth), (0, 0, -sole.depth), (sole.tip, 0, -sole.depth)]
-    )
-    rotations = np.stack([foot, foot, foot, toes], axis=1)
-    probes = ball[:, None] + quat.rotate(rotations, stations) + [0, 0, lift]
+    # Probes lie along the foot from the heel to the ball, and at the tip. Edges need more of them.
+    stations = np.r_[np.linspace(sole.heel, 0, _STAIR_PROBES if climb.any() else _PROBES), sole.tip]
+    rotations = np.stack([*[foot] * (len(stations) - 1), toes], axis=1)
+    probes = ball[:, None] + quat.rotate(rotations, stations[:, None] * FORWARD - sole.depth * UP) + lift * UP
     lowest, highest = ground.extent(probes.reshape(-1, 3))
     if highest - lowest < _UNFELT:
         return ball
@@ -105,7 +104,8 @@ def stepping_over(
 def _stair_swing(track: Array, climb: int) -> Array:
     """Return a swing's x and y, timed so that the foot rises before it goes forward, or arrives before it drops."""
     chord = track[-1] - track[0]
-    time = (np.linspace(0, 1, len(track)) - _STAIR_PAUSE * (climb > 0)) / (1 - _STAIR_PAUSE)
+    first, last = (_RISING, 1) if climb > 0 else (0, 1 - _COMING_DOWN)
+    time = (np.linspace(0, 1, len(track)) - first) / (last - first)
     progress = (track - track[0]) @ chord / (chord @ chord + 1e-9)
     return track + (smoothstep(time) - progress)[:, None] * chord
 

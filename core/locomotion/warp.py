@@ -16,7 +16,7 @@ from ..math.vectors import Array, rotate_z
 from ..rig.body import BodyPlan
 from ..rig.sole import Sole
 from .blend import BlendedPlan
-from .stairs import Footfalls, tread_offsets
+from .stairs import Footfalls, fit_to_treads
 from .trajectory import Trajectory
 
 # The distances moved over which each kind of error is worked off, as standard deviations of a blur.
@@ -40,6 +40,7 @@ class RootTrack:
     steps: Array  # the clips' own root motion to each next frame
     smooth_steps: Array  # their x and y, blurred, with a row for each frame: the direction of movement
     stride_scale: Array
+    tread_places: Array  # (frames, feet): the distance at which a ball belongs, in the middle of a contact on stairs
     climb: Array  # 1 up stairs, -1 down and 0 elsewhere
     treads: Array  # their length there
     gradient: Array  # of the ground along the path, as (x, y)
@@ -50,7 +51,7 @@ class RootTrack:
 def warp_root(trajectory: Trajectory, blended: BlendedPlan, body: BodyPlan, sole: Sole) -> RootTrack:
     """`sole` is that of any foot, by which the steps are fitted to stairs."""
     path, steps, sway = trajectory.path, blended.root_motion, blended.motion.world(body.hips)[0]
-    positions, headings, distance = _warped(trajectory, blended, body, sole)
+    positions, headings, distance, tread_places = _warped(trajectory, blended, body, sole)
     unwarped = _unwarped(trajectory, steps)
     if not trajectory.request.matching.warps:
         positions, headings = np.c_[unwarped[:, :2], positions[:, 2]], unwarped[:, 2]
@@ -61,6 +62,7 @@ def warp_root(trajectory: Trajectory, blended: BlendedPlan, body: BodyPlan, sole
         steps=steps,
         smooth_steps=blur(np.r_[steps, steps[-1:]][:, :2], _DIRECTION_BLUR),
         stride_scale=trajectory.stride_scale,
+        tread_places=tread_places if trajectory.request.matching.warps else np.nan * tread_places,
         climb=np.interp(distance, path.distance, path.climb),
         treads=np.interp(distance, path.distance, path.treads),
         gradient=rotate_z(slopes[:, None] * [1, 0], path.heading(distance)),
@@ -76,18 +78,20 @@ def _unwarped(trajectory: Trajectory, steps: Array) -> Array:
     return start + accumulate(rotate_z(scaled, start[2] + accumulate(steps[:-1, 2])))
 
 
-def _warped(trajectory: Trajectory, blended: BlendedPlan, body: BodyPlan, sole: Sole) -> tuple[Array, Array, Array]:
-    """Return the root's positions, headings and distances along the path."""
+def _warped(trajectory: Trajectory, blended: BlendedPlan, body: BodyPlan, sole: Sole) -> tuple[Array, ...]:
+    """Return the root's positions, headings and distances along the path, and the `tread_places` of a `RootTrack`."""
     path, pins, steps, sway = trajectory.path, trajectory.pins, blended.root_motion, blended.motion.world(body.hips)[0]
     moves = steps[:, :2] * trajectory.stride_scale[1:, None]
     moved = accumulate(vec.length(moves) + _TURN_AS_DISTANCE * np.abs(steps[:, 2]) + _STANDING_AS_DISTANCE)
 
     bearing = blur(path.heading(trajectory.distance), _SWAY_BLUR) - trajectory.headings
     distance = _corrected(rotate_z(moves, -bearing[:-1])[:, 0], trajectory.distance, moved, _TIMING_REACH, pins)
+    tread_places = np.full(blended.on_ground.shape, np.nan)
     if path.staircases:
         footfalls = _footfalls(trajectory, blended, body, distance, bearing, moved)
         places = [stairs.ball_places(sole) for stairs in path.staircases]
-        distance += blur(tread_offsets(places, footfalls, moved, moved[pins]), _TREAD_BLUR)
+        offsets, tread_places[footfalls.frames, footfalls.legs] = fit_to_treads(places, footfalls, moved, moved[pins])
+        distance += blur(offsets, _TREAD_BLUR)
 
     wanted = trajectory.headings
     if trajectory.request.facing is None:  # being early or late on a bend changes the way to face
@@ -102,23 +106,21 @@ def _warped(trajectory: Trajectory, blended: BlendedPlan, body: BodyPlan, sole: 
     targets = on_path[:, :2] - rotate_z(mean_sway, headings)
     pin_offsets = rotate_z(mean_sway[pins] - sway[pins, :2], headings[pins])
     positions = _corrected(rotate_z(moves, headings[:-1]), targets, moved, _POSITION_REACH, pins, pin_offsets)
-    return np.c_[positions, on_path[:, 2]], headings, distance
+    return np.c_[positions, on_path[:, 2]], headings, distance, tread_places
 
 
 def _footfalls(
     trajectory: Trajectory, blended: BlendedPlan, body: BodyPlan, distance: Array, bearing: Array, moved: Array
 ) -> Footfalls:
-    frames, places = [], []
-    for leg, on_ground in zip(body.legs, blended.on_ground.T, strict=True):
+    found = []
+    for index, (leg, on_ground) in enumerate(zip(body.legs, blended.on_ground.T, strict=True)):
         ball, ankle = leg.ball_positions(blended.motion), blended.motion.world(leg.ankle)[0]
         along = distance + rotate_z(ball + (trajectory.stride_scale[:, None] - 1) * ankle, -bearing)[:, 0]
-        for start, stop in runs(on_ground).tolist():
-            frames.append((start + stop) // 2)
-            places.append(along[start:stop].mean())
-    order = np.argsort(frames, kind="stable")
-    at = np.array(frames, int)[order]
+        found += [((start + stop) // 2, index, along[start:stop].mean()) for start, stop in runs(on_ground).tolist()]
+    frames, legs, places = np.reshape(sorted(found), (-1, 3)).T
+    at = frames.astype(int)
     pace = blur(vec.length(derivative(trajectory.roots[:, :2])) / trajectory.clip_speed, _GAIT_BLUR)
-    return Footfalls(np.array(places)[order], moved[at], trajectory.treads_per_step[at], pace[at].clip(0, 1) ** 2)
+    return Footfalls(at, legs.astype(int), places, moved[at], trajectory.treads_per_step[at], pace[at].clip(0, 1) ** 2)
 
 
 def _corrected(

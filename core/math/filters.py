@@ -8,7 +8,7 @@ from .vectors import Array
 
 # Clips are searched and blended at this many frames a second, whatever the scene's rate.
 RATE = 30.0
-_PEAK_HOLD = 1.5  # blur widths for which a peak is held on either side, so that the blur keeps its height
+_PEAK_HOLD = 10 / 7  # blur widths for which a peak is held on either side, so that the blur keeps its height
 _SLOPE_DAMPING = 0.02  # of `trend`'s width; the slope goes to zero where the weight is concentrated within this
 
 
@@ -19,8 +19,10 @@ def blur(values: Array, seconds: float) -> Array:
 
 def smooth_envelope(values: Array, sigma: float) -> Array:
     """Return a smooth track that keeps nearly the whole height of each peak. `sigma` is in frames."""
-    peaks = maximum_filter1d(values, 2 * round(_PEAK_HOLD * sigma) + 1, axis=0)
-    return gaussian_filter1d(peaks, sigma, axis=0, mode="nearest")
+    # A hold of a fraction of a frame is a blend of two whole ones, so that every frame rate gives the same track.
+    whole, fraction = divmod(round(_PEAK_HOLD * sigma, 6), 1)
+    shorter, longer = (maximum_filter1d(values, 2 * int(hold) + 1, axis=0) for hold in (whole, whole + 1))
+    return gaussian_filter1d(shorter + fraction * (longer - shorter), sigma, axis=0, mode="nearest")
 
 
 def trend(values: Array, seconds: float, weights: Array | None = None) -> Array:

@@ -53,13 +53,14 @@ class RollRoom(NamedTuple):
     """What the ground allows of a foot's roll, on each frame."""
 
     back: Array  # rad by which the heel may be lowered
+    forward: Array  # the share of the usual angle by which it may be raised, besides going on tiptoe
     ball_moves: Array  # (frames, 3): for each radian by which the heel is raised, if it rolls over a point ahead
 
 
-_ABOUT_THE_BALL = RollRoom(np.array([np.inf]), np.zeros((1, 3)))
+_ABOUT_THE_BALL = RollRoom(np.array([np.inf]), np.ones(1), np.zeros((1, 3)))
 
 
-class _FootGoal(NamedTuple):
+class FootGoal(NamedTuple):
     """One leg's share of the arguments of `solve_legs`."""
 
     ball: Array
@@ -67,7 +68,7 @@ class _FootGoal(NamedTuple):
     hinge: Array
     load: Array
     tiptoe: Array
-    room: RollRoom
+    room: RollRoom = _ABOUT_THE_BALL
 
 
 def solve_legs(
@@ -78,28 +79,42 @@ def solve_legs(
     hinges: Sequence[Array],
     load: Array,
     tiptoe: Array | float = 0.0,
-    trailing: Array | float = 0.0,
-    rooms: Sequence[RollRoom] = (),
 ) -> Motion:
     """Return the motion with the balls of its feet on their targets, lowering the hips where they must.
 
     For each leg, `balls` has (frames, 3) world positions, `soles` the ankle's (frames, 4) world rotations, and
     `hinges` the knee's axis in the thigh's axes. The rest are (frames, legs): `load` is from 0 for a foot in the
-    air to 1 for a planted one, `tiptoe` the metres of reach that may come from raising the heel, and `trailing`
-    is 1 where the foot is behind the body.
+    air to 1 for a planted one, and `tiptoe` the metres of reach that may come from raising the heel.
     """
+    motion = with_hips_in_reach(motion, legs, balls, soles, load, tiptoe)
+    heel_lifts = np.broadcast_to(_LEAST_HEEL_LIFT + tiptoe, load.shape)
+    for leg, *goal in zip(legs, balls, soles, hinges, load.T, heel_lifts.T, strict=True):
+        motion = solve_leg(motion, leg, FootGoal(*goal))
+    return motion
+
+
+def with_hips_in_reach(
+    motion: Motion,
+    legs: Sequence[Leg],
+    balls: Sequence[Array],
+    soles: Sequence[Array],
+    load: Array,
+    tiptoe: Array | float,
+    trailing: Array | float = 0.0,
+) -> Motion:
+    """Lower the hips until each loaded foot can reach. `trailing` is 1 where a foot is behind, and may push off."""
     skeleton = motion.skeleton
     ankles = [ball - quat.rotate(sole, leg.ball(skeleton)) for leg, ball, sole in zip(legs, balls, soles, strict=True)]
     shortfall = np.stack([_shortfall(motion, leg, ankle) for leg, ankle in zip(legs, ankles, strict=True)], axis=1)
-    push_off = trailing * np.clip(shortfall - _UNNOTICED_DROP, 0, _MOST_PUSH_OFF)
-    heel_lift = np.maximum(_LEAST_HEEL_LIFT + tiptoe, push_off)
+    heel_lift = most_heel_lift(tiptoe, trailing, shortfall)
     drop = smooth_envelope(np.maximum(load * (shortfall - heel_lift), 0).max(axis=1), _DROP_BLUR * motion.rate)
     hips = skeleton.common_ancestor(*(leg.thigh for leg in legs))
-    motion = motion.posed(hips, motion.world(hips)[0] - drop[:, None] * UP)
-    rooms = rooms or [_ABOUT_THE_BALL] * len(legs)
-    for leg, *goal in zip(legs, balls, soles, hinges, load.T, heel_lift.T, rooms, strict=True):
-        motion = _solve_leg(motion, leg, _FootGoal(*goal))
-    return motion
+    return motion.posed(hips, motion.world(hips)[0] - drop[:, None] * UP)
+
+
+def most_heel_lift(tiptoe: Array | float, trailing: Array | float, shortfall: Array | float = np.inf) -> Array:
+    """Return the metres of reach that raising a heel may give, where a leg is so much too short."""
+    return np.maximum(_LEAST_HEEL_LIFT + tiptoe, trailing * np.clip(shortfall - _UNNOTICED_DROP, 0, _MOST_PUSH_OFF))
 
 
 def _joint_positions(motion: Motion, leg: Leg) -> tuple[Array, Array, Array]:
@@ -121,7 +136,7 @@ def _shortfall(motion: Motion, leg: Leg, target: Array) -> Array:
     return gap[:, 2] - np.sqrt(np.maximum(reach**2 - vec.length(gap[:, :2]) ** 2, (_LEAST_LEG_HEIGHT * reach) ** 2))
 
 
-def _solve_leg(motion: Motion, leg: Leg, goal: _FootGoal) -> Motion:
+def solve_leg(motion: Motion, leg: Leg, goal: FootGoal) -> Motion:
     """Return the motion with the ball of one foot on its target, and the foot near its target rotation.
 
     A nearly straight knee magnifies every millimetre, so it takes only the smooth part of the change, and the foot
@@ -149,7 +164,7 @@ def _solve_leg(motion: Motion, leg: Leg, goal: _FootGoal) -> Motion:
 
 
 def _foot_roll(
-    goal: _FootGoal, hip: Array, ball_to_ankle: Array, axis: Array, span: Array, rate: float
+    goal: FootGoal, hip: Array, ball_to_ankle: Array, axis: Array, span: Array, rate: float
 ) -> tuple[Array, Array]:
     """Return the angles about `axis` that bring a loaded foot's ankle `span` from the hip, and the ankle's track."""
     axial = axis * vec.dot(axis, ball_to_ankle)[:, None]
@@ -164,7 +179,7 @@ def _foot_roll(
 
     limit_scale = min(_FULL_ROLL_FOOT / float(vec.length(ball_to_ankle[0]) + 1e-9), 1) ** 2
     lowest = -np.minimum(_MOST_ROLL_BACK * limit_scale, goal.room.back)
-    highest = (_MOST_ROLL_FORWARD + _ROLL_PER_HEEL_LIFT * goal.tiptoe) * limit_scale
+    highest = (_MOST_ROLL_FORWARD * goal.room.forward + _ROLL_PER_HEEL_LIFT * goal.tiptoe) * limit_scale
     roll = leverage = np.zeros(len(hip))
     for _ in range(_ROLL_ITERATIONS):
         ankle, ankle_per_angle = rolled(roll)
@@ -178,7 +193,7 @@ def _foot_roll(
     return roll, rolled(roll)[0]
 
 
-def _slack(goal: _FootGoal, to_smooth: Array, to_reach: Array, rate: float) -> Array:
+def _slack(goal: FootGoal, to_smooth: Array, to_reach: Array, rate: float) -> Array:
     """Return what to add to the exact span, given how far the smooth span and the comfortable reach are from it."""
     # In the air, a foot may miss by a little, or by as much as it takes to stay within reach.
     in_air = (1 - goal.load) * np.clip(to_smooth, np.minimum(to_reach, 0) - _SWING_SLACK, _SWING_SLACK)

@@ -7,10 +7,10 @@ from .context import PassContext
 from .frames import to_scene_frames, trim_to_keyed_frames
 from .hips import place_hips
 from .lean import lean_body
-from .legs import plant_legs
+from .legs import lower_hips, plant_legs
 
 PosePass = Callable[[Motion, PassContext], Motion]
 
 # The first gets the blended clips, in place and at the trajectory's frames. A pass that moves the hips or the spine
-# belongs before `plant_legs`, which then keeps the feet on their footsteps.
-PASSES: tuple[PosePass, ...] = (place_hips, lean_body, to_scene_frames, plant_legs, trim_to_keyed_frames)
+# belongs before `lower_hips`; `plant_legs` then keeps the feet on their footsteps.
+PASSES: tuple[PosePass, ...] = (place_hips, lean_body, lower_hips, to_scene_frames, plant_legs, trim_to_keyed_frames)

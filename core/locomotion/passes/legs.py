@@ -1,6 +1,4 @@
-"""The pass that solves the legs to the footsteps."""
-
-from collections.abc import Sequence
+"""The passes that solve the legs to the footsteps."""
 
 import numpy as np
 
@@ -9,61 +7,68 @@ from ...math import vectors as vec
 from ...math.filters import smooth_envelope, smoothstep
 from ...math.vectors import Array, to_complex
 from ...rig.body import LEFTWARD, UP, Leg
-from ...rig.ik import RollRoom, knee_hinge, load_ramps, solve_legs
+from ...rig.ik import FootGoal, RollRoom, knee_hinge, load_ramps, most_heel_lift, solve_leg, with_hips_in_reach
 from ...rig.skeleton import Motion
 from ...rig.sole import FOOT, TOES
-from ..foot_roll import SOFT_SOLE, overhanging
 from ..footsteps import FootstepPlan, FootTrack, sole_heights
-from .context import PassContext, SceneFrames
+from .context import PassContext
 
 # The lower foot on a stair or a hill goes on tiptoe, so that the hips need not sink.
 _TIPTOE_PER_DROP, _MOST_TIPTOE = 0.6, 0.045  # m per metre that it is below the body; m
-_UNSEEN_DEPTH = 0.008  # m
+_UNSEEN_DEPTH = 0.005  # m
 _LIFT_BLUR = 0.025  # s
 _TRAILING = 0.15  # m behind the root, from where a foot may push off on its toes
 
 
+def lower_hips(motion: Motion, context: PassContext) -> Motion:
+    """This runs on the trajectory's frames, since the scene's may miss the moment of the longest reach."""
+    footsteps = context.footsteps
+    balls = [foot.ball for foot in footsteps.feet]
+    ankles = [_bone_rotation(foot, foot.rotation, FOOT) for foot in footsteps.feet]
+    load = load_ramps(footsteps.locked).clip(0, 1)
+    return with_hips_in_reach(motion, context.body.legs, balls, ankles, load, *_heel_raising(footsteps))
+
+
 def plant_legs(motion: Motion, context: PassContext) -> Motion:
-    legs, footsteps, frames = context.body.legs, context.footsteps, context.frames
-    balls, ankles, toes = zip(*(_targets(foot, frames) for foot in footsteps.feet), strict=True)
-    hinges = [knee_hinge(context.blended.motion, leg, LEFTWARD) for leg in legs]
-    load = np.clip(frames.smooth(load_ramps(footsteps.locked)), 0, 1)
+    footsteps, frames = context.footsteps, context.frames
+    loads = np.clip(frames.smooth(load_ramps(footsteps.locked)), 0, 1)
+    heel_lifts = frames.smooth(most_heel_lift(*_heel_raising(footsteps)))
+    for leg, foot, load, heel_lift in zip(context.body.legs, footsteps.feet, loads.T, heel_lifts.T, strict=True):
+        motion = _planted(motion, context, leg, foot, load, heel_lift)
+    return motion
+
+
+def _planted(motion: Motion, context: PassContext, leg: Leg, foot: FootTrack, load: Array, heel_lift: Array) -> Motion:
+    frames, hinge = context.frames, knee_hinge(context.blended.motion, leg, LEFTWARD)
+    tracks = frames.without_overshoot(np.c_[foot.ball, foot.rotation, foot.toes, foot.ground_height])
+    ball, rotation, toes, ground_height = np.hsplit(tracks, [3, 7, 11])
+    room = RollRoom(*map(frames.smooth, foot.roll_room))
+    goal = FootGoal(ball, _bone_rotation(foot, rotation, FOOT), hinge, load, heel_lift, room)
+
+    def solved(goal: FootGoal) -> Motion:
+        result = solve_leg(motion, leg, goal)
+        return result if leg.toe is None else result.posed(leg.toe, rotation=_bone_rotation(foot, toes, TOES))
+
+    # The footsteps were planned without the shin, which carries part of some shoes.
+    result = solved(goal)
+    over_floor = leg.ball_positions(result)[:, 2] - ground_height[:, 0] + context.trajectory.request.ball_height
+    offsets = foot.sole.offsets(*foot.sole.rotations(result, leg))
+    depth = -sole_heights(offsets, over_floor, frames.linear(foot.ground_normal)).min(axis=1)
+    if depth.max() < _UNSEEN_DEPTH:
+        return result
+    lift = smooth_envelope((depth - _UNSEEN_DEPTH).clip(0), _LIFT_BLUR * motion.rate)
+    return solved(goal._replace(ball=ball + lift[:, None] * UP))
+
+
+def _bone_rotation(foot: FootTrack, rotation: Array, part: int) -> Array:
+    return quat.multiply(vec.unit(rotation), quat.inverse(foot.sole.axes[part]))
+
+
+def _heel_raising(footsteps: FootstepPlan) -> tuple[Array, Array]:
+    """Return, as (frames, feet), the metres that each foot may go on tiptoe, and whether it may push off."""
+    can_rise = 1 + footsteps.root.climb.clip(max=0)[:, None]  # down stairs, the footsteps already land toes first
     drops = footsteps.body_positions[:, 2:] - footsteps.ground_heights
-    can_rise = 1 - np.stack([overhanging(foot.sole, footsteps.root) for foot in footsteps.feet], axis=1)
-    tiptoe = frames.smooth(can_rise * np.clip(_TIPTOE_PER_DROP * drops, 0, _MOST_TIPTOE))
-    trailing = frames.smooth(can_rise * _trailing(footsteps))
-    rooms = [RollRoom(*map(frames.smooth, foot.roll_room)) for foot in footsteps.feet]
-
-    def solved(balls: Sequence[Array]) -> Motion:
-        result = solve_legs(motion, legs, balls, ankles, hinges, load, tiptoe, trailing, rooms)
-        for leg, rotation in zip(legs, toes, strict=True):
-            result = result if leg.toe is None else result.posed(leg.toe, rotation=rotation)
-        return result
-
-    # The footsteps were planned without the shins, which carry part of some shoes.
-    result = solved(balls)
-    depths = np.stack([_depth(result, leg, foot, context) for leg, foot in zip(legs, footsteps.feet, strict=True)])
-    if depths.max() < _UNSEEN_DEPTH:
-        return result
-    lifts = smooth_envelope((depths.T - SOFT_SOLE).clip(0), _LIFT_BLUR * motion.rate)
-    return solved([ball + lift[:, None] * UP for ball, lift in zip(balls, lifts.T, strict=True)])
-
-
-def _targets(foot: FootTrack, frames: SceneFrames) -> tuple[Array, Array, Array]:
-    """Return the ball's positions, and the world rotations of the ankle and of the toe."""
-    ball, *rotations = np.hsplit(frames.without_overshoot(np.c_[foot.ball, foot.rotation, foot.toes]), [3, 7])
-    ankle, toe = (
-        quat.multiply(vec.unit(rotation), quat.inverse(axes))
-        for rotation, axes in zip(rotations, foot.sole.axes[[FOOT, TOES]], strict=True)
-    )
-    return ball, ankle, toe
-
-
-def _depth(motion: Motion, leg: Leg, foot: FootTrack, context: PassContext) -> Array:
-    """Return how far a sole is in the ground on each frame."""
-    floor = context.frames.without_overshoot(foot.ground_height) - context.trajectory.request.ball_height
-    offsets, normals = foot.sole.offsets(*foot.sole.rotations(motion, leg)), context.frames.linear(foot.ground_normal)
-    return -sole_heights(offsets, leg.ball_positions(motion)[:, 2] - floor, normals).min(axis=1)
+    return can_rise * np.clip(_TIPTOE_PER_DROP * drops, 0, _MOST_TIPTOE), can_rise * _trailing(footsteps)
 
 
 def _trailing(footsteps: FootstepPlan) -> Array:
