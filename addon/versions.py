@@ -6,6 +6,7 @@ import bpy
 
 _HAS_SLOTS = bpy.app.version >= (4, 4, 0)  # an action has a channelbag of F-curves for each of its slots
 HAS_OWN_FBX_IMPORTER = bpy.app.version >= (4, 5, 0)
+FBX_IMPORTER_DROPS_OBJECT_KEYS = bpy.app.version < (5, 2, 0)  # its own one, of a null that becomes the armature
 SAMPLES_NURBS_PER_KNOT_SPAN = bpy.app.version >= (5, 0, 0)  # and not per control point
 
 
@@ -53,6 +54,10 @@ def played_curves(player: Any) -> Any:
 
 def slot_count(action: bpy.types.Action) -> int:
     return max(len(action.slots), 1) if _HAS_SLOTS else 1
+
+
+def slot_names(action: bpy.types.Action) -> list[str]:
+    return [slot.name_display for slot in action.slots] if _HAS_SLOTS else []
 
 
 def slot_of(player: Any) -> Any:

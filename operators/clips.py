@@ -7,6 +7,7 @@ import bpy
 from bpy.props import CollectionProperty, EnumProperty, FloatProperty, StringProperty
 
 from ..addon import Job, Refusal, subjects
+from ..addon.walk import CLIP_SUFFIXES
 from .base import CharacterButton, LongButton
 
 _UNITS = [
@@ -20,7 +21,7 @@ _AXES = [("AUTO", "Detect", ""), *((sign + axis, sign + axis, "") for sign in ("
 
 
 class ImportClips(LongButton):
-    """Add BVH, FBX and glTF clips to the active armature, or make a character from them if there is none"""
+    """Add BVH, FBX, glTF and VRM clips to the active armature, or make a character from them if there is none"""
 
     bl_idname, bl_label = "arcstride.import_clips", "Import Clips"
     bl_options = {"UNDO"}
@@ -33,7 +34,7 @@ class ImportClips(LongButton):
         type=bpy.types.OperatorFileListElement,
         options={"HIDDEN", "SKIP_SAVE"},
     )
-    filter_glob: StringProperty(default="*.bvh;*.fbx;*.glb;*.gltf", options={"HIDDEN"})
+    filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in CLIP_SUFFIXES), options={"HIDDEN"})
     units: EnumProperty(
         name="Units",
         description="The files' unit of length, which sets a new character's size",
@@ -77,7 +78,7 @@ class ImportClips(LongButton):
 
 
 class ARCSTRIDE_FH_clips(bpy.types.FileHandler):
-    bl_label, bl_import_operator, bl_file_extensions = "Arcstride Clips", ImportClips.bl_idname, ".bvh;.fbx;.glb;.gltf"
+    bl_label, bl_import_operator, bl_file_extensions = "Arcstride Clips", ImportClips.bl_idname, ";".join(CLIP_SUFFIXES)
 
     @classmethod
     def poll_drop(cls, context: bpy.types.Context) -> bool:

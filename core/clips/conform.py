@@ -1,6 +1,6 @@
 """Finds a file's up axis and unit, and stands its motions upright at real size."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -39,13 +39,19 @@ class Upright:
     found: str  # its file's unit, up axis and frame rate, to show to the user
 
 
-def upright(motions: Sequence[Motion], overrides: Overrides = Overrides(), z_up: bool = False) -> list[Upright]:
+def upright(
+    motions: Sequence[Motion],
+    overrides: Overrides = Overrides(),
+    z_up: bool = False,
+    roles: Mapping[str, str] | None = None,
+) -> list[Upright]:
     """Return the motions of one file with z up and in metres. They share a skeleton, an up axis and a unit.
 
     They are judged together, because a sprint, a swim or a death by itself misleads as to which way is up and
     which limbs are legs. `z_up` says that an importer has already rotated the file by the axes that it declares.
+    `roles` are the bones that the file names for parts of the body.
     """
-    up, figure = _up_axis_and_figure(motions, overrides.up, z_up)
+    up, figure = _up_axis_and_figure(motions, overrides.up, z_up, roles)
     body = figure.body
     unit = overrides.unit or _likely_unit(body.leg_length)
     unit_name = _UNITS.get(unit, f"{unit * 100:.3g} cm units")
@@ -60,17 +66,19 @@ def upright(motions: Sequence[Motion], overrides: Overrides = Overrides(), z_up:
     return results
 
 
-def _up_axis_and_figure(motions: Sequence[Motion], given_up: str | None, z_up: bool) -> tuple[str, Figure]:
+def _up_axis_and_figure(
+    motions: Sequence[Motion], given_up: str | None, z_up: bool, roles: Mapping[str, str] | None
+) -> tuple[str, Figure]:
     """Return the first likely up axis about which the motions show an upright biped, and that biped."""
     skeleton, poses = motions[0].skeleton, sampled(motions, _SAMPLED_POSES)
-    if z_up and given_up in (None, "Z") and _rests_standing(skeleton):
+    if z_up and given_up in (None, "Z") and _rests_standing(skeleton, roles):
         attempts = [("Z", poses), ("Z", skeleton.rest)]
     else:
         attempts = [(up, poses) for up in ([given_up] if given_up else _likely_up_axes(poses))]
     refusals = []
     for up, evidence in attempts:
         try:
-            return up, _upright_biped(evidence.transformed(_to_z_up(up)))
+            return up, _upright_biped(evidence.transformed(_to_z_up(up)), roles)
         except Refusal as cause:
             refusals.append(cause)
             if isinstance(cause, ManyLegs) and len(refusals) == 1 and attempts[-1][0] != up:
@@ -88,9 +96,9 @@ def _likely_unit(leg_length: float) -> float:
     return next(plausible, ADULT_LEG / leg_length)
 
 
-def _rests_standing(skeleton: Skeleton) -> bool:
+def _rests_standing(skeleton: Skeleton, roles: Mapping[str, str] | None) -> bool:
     try:
-        figure = _upright_biped(skeleton.rest)
+        figure = _upright_biped(skeleton.rest, roles)
     except Refusal:
         return False
     return stands(figure.skeleton, figure.body)
@@ -107,7 +115,7 @@ def _likely_up_axes(poses: Motion) -> list[str]:
     return [likeliest, f"-{likeliest}", *sorted({"Y", "Z"} - {likeliest})]
 
 
-def _upright_biped(poses: Motion) -> Figure:
-    figure = find_figure(poses)
+def _upright_biped(poses: Motion, roles: Mapping[str, str] | None) -> Figure:
+    figure = find_figure(poses, roles)
     require_upright(poses, figure)
     return figure
