@@ -6,7 +6,7 @@ source rig, and is retargeted when the database is built, with the bone map as i
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -102,7 +102,8 @@ def _upright(
     """Return the motions upright, and the bone map that came with them if that makes a body."""
     if roles:
         with suppress(Refusal):
-            return upright(motions, overrides, z_up, roles), roles
+            # Those who give a map declare their axes too. About another axis a wrong map can make some body or other.
+            return upright(motions, replace(overrides, up=overrides.up or "Z"), z_up, roles), roles
     return upright(motions, overrides, z_up), {}
 
 

@@ -26,7 +26,7 @@ _ROTATION_MODES = ("QUATERNION", "XYZ", "AXIS_ANGLE")
 _NO_ROTATION = {"QUATERNION": (1, 0, 0, 0), "AXIS_ANGLE": (0, 0, 1, 0)}  # Euler angles are all zero
 
 
-class _Channels:
+class Channels:
     """An action's playing curves by data path, sampled on demand."""
 
     def __init__(self, action_keys: ActionKeys, frames: Array) -> None:
@@ -78,6 +78,15 @@ def rig_state(rig: bpy.types.Object) -> tuple:
     return flags, () if rigify_bones.is_rigify(rig) else constraints.state(rig)
 
 
+def frames_of(action: bpy.types.Action, fps: float, rate: float) -> Array:
+    """Return the frames at which an action that plays at `fps` is sampled `rate` times a second."""
+    first, last = action.frame_range
+    seconds = (last - first) / fps
+    if seconds > LONGEST_CLIP:
+        raise Refusal(f"'{action.name}' is longer than the limit of {LONGEST_CLIP / 3600:g} hours")
+    return first + np.arange(int(seconds * rate + _END_TOLERANCE) + 1) * fps / rate
+
+
 def read_motion(
     rig: bpy.types.Object,
     skeleton: Skeleton,
@@ -92,14 +101,10 @@ def read_motion(
     `skeleton` is in armature space, and may have any hierarchy of the rig's bones. `frames` are the action's frames to
     sample, by default from its first to its last. Pass `action_keys` if its keys have already been read.
     """
-    first, last = action.frame_range
-    seconds = (last - first) / fps
-    if seconds > LONGEST_CLIP:
-        raise Refusal(f"'{action.name}' is longer than the limit of {LONGEST_CLIP / 3600:g} hours")
-    count = int(seconds * rate + _END_TOLERANCE) + 1
-    sampled: Array = first + np.arange(count) * fps / rate if frames is None else frames
+    all_frames = frames_of(action, fps, rate)
+    sampled = all_frames if frames is None else frames
     action_keys = action_keys or ActionKeys(action, rig)
-    channels = _Channels(action_keys, sampled)
+    channels = Channels(action_keys, sampled)
     armature = rigs.read_bones(rig)
     links = constraints.links(rig)
     muted = [] if rigify_bones.is_rigify(rig) else _bypassed(rig, links, action_keys)
@@ -112,7 +117,7 @@ def read_motion(
     return _with_object_motion(rig, motion.transformed(vec.unit(stance.tilt), stance.scale), channels)
 
 
-def _keyed(rig: bpy.types.Object, armature: Inheritance, channels: _Channels) -> Motion:
+def _keyed(rig: bpy.types.Object, armature: Inheritance, channels: Channels) -> Motion:
     """Return the motion straight from the curves. A scale that they hold constant gives way to the rig's build."""
     skeleton, scales = armature.skeleton, {}
     offsets, rotations = list(skeleton.rest.offsets), list(skeleton.rest.rotations)
@@ -162,7 +167,7 @@ def _bypassed(rig: bpy.types.Object, links: list[Link], action_keys: ActionKeys)
     return bypassed
 
 
-def _with_object_motion(rig: bpy.types.Object, motion: Motion, channels: _Channels) -> Motion:
+def _with_object_motion(rig: bpy.types.Object, motion: Motion, channels: Channels) -> Motion:
     """Return the motion with any root motion that is keyed on the armature object moved onto its root bones."""
     keyed_rotation = channels.rotations("", rig.rotation_mode)
     if keyed_rotation is None and "location" not in channels:
