@@ -24,10 +24,10 @@ def register() -> None:
         raise RuntimeError("Another copy of Arcstride is already registered; disable that one first")
 
     from . import operators, panels
-    from .addon import handlers, live, settings
+    from .addon import exports, handlers, live, settings
 
     with ExitStack() as registered:
-        for part in (settings, handlers, live, operators, panels):
+        for part in (settings, handlers, exports, live, operators, panels):
             part.register()
             registered.callback(part.unregister)
         _registration = registered.pop_all()
@@ -44,6 +44,15 @@ def unregister() -> None:
     if _registration:
         registered, _registration = _registration, None
         registered.close()
+
+
+def __getattr__(name: str) -> type:
+    """Give Blender's glTF exporter the class that it looks for by this name in every add-on."""
+    if name != "glTF2ExportUserExtension" or not _registration:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from .addon.exports import GltfExtension
+
+    return GltfExtension
 
 
 def _release_blender() -> None:

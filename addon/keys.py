@@ -18,6 +18,7 @@ from ..core.math import quaternions as quat
 from ..core.math import vectors as vec
 from ..core.math.vectors import Array
 from . import key_tables, versions
+from .exports import CLIP_MARK
 from .key_tables import BEZIER, LINEAR, KeyTable
 
 OBJECT_GROUP = "Object Transforms"  # Blender's own name for an object's channels
@@ -128,6 +129,8 @@ def fingerprint(action: bpy.types.Action, owner: bpy.types.ID | None = None, sum
 def _checksum(action: bpy.types.Action, curves: Iterable[bpy.types.FCurve], summary: _Summary) -> int:
     total = zlib.crc32(repr(action.frame_range[:]).encode())
     for curve in curves:
+        if curve.data_path == CLIP_MARK:
+            continue
         label = f"{curve.data_path}{curve.array_index}{curve.mute}"
         total = zlib.crc32(label.encode(), total)
         total = zlib.crc32(summary(curve), total)

@@ -91,6 +91,27 @@ def leave_edit_modes(context: bpy.types.Context) -> None:
         bpy.ops.object.mode_set(mode="OBJECT")
 
 
+@contextmanager
+def editing(context: bpy.types.Context, item: bpy.types.Object) -> Iterator[None]:
+    """Put an object alone in Edit Mode, and afterwards restore the selection and the mode."""
+    objects = context.view_layer.objects
+    active, selected = objects.active, list(objects.selected)
+    mode: Any = active.mode if active else "OBJECT"
+    leave_edit_modes(context)
+    activate(context, item)
+    bpy.ops.object.mode_set(mode="EDIT")
+    try:
+        yield
+    finally:
+        bpy.ops.object.mode_set(mode="OBJECT")
+        item.select_set(False)
+        for other in selected:
+            other.select_set(True)
+        objects.active = active
+        if mode != "OBJECT":
+            bpy.ops.object.mode_set(mode=mode)
+
+
 def window_of(context: bpy.types.Context) -> bpy.types.Window:
     """Return the context's window, or the first, as the window manager lists it.
 

@@ -52,6 +52,15 @@ def require_editable(item: bpy.types.Object) -> None:
     formats.require_known(item, *stored)
 
 
+def lacks_root(rig: bpy.types.Object) -> bool:
+    """Return whether the hips may be the rig's topmost bone. That is certain only once it has a database."""
+    cached = caches.store.databases.get(rig.session_uid)
+    if not (cached and cached.database.clips):
+        return any(bone.use_deform for bone in rig.data.bones if not bone.parent)
+    skeleton, hips = cached.database.clips[0].motion.skeleton, cached.database.body.hips
+    return skeleton.parents[hips] < 0
+
+
 def is_previewed(rig: bpy.types.Object) -> bool:
     """Return whether the overlay shows a live preview of the walk, rather than its last bake."""
     return rig.session_uid in caches.store.previews

@@ -1,5 +1,6 @@
 """Everything that differs between Blender 4.2 and 5.x."""
 
+from collections.abc import Callable
 from typing import Any, cast
 
 import bpy
@@ -116,3 +117,11 @@ def is_shared(action: bpy.types.Action, owner: Any) -> bool:
     """Return whether the curves that animate the owner animate anything else too."""
     slot = owner.animation_data.action_slot if _HAS_SLOTS else None
     return len(slot.users()) > 1 if slot else action.users - action.use_fake_user > 1
+
+
+def filter_gltf_actions(gathered: Any, keeps: Callable[[bpy.types.Action], bool]) -> None:
+    """Drop actions from what the glTF exporter passes to its `gather_actions_hook`."""
+    if hasattr(gathered, "blender_actions"):  # before Blender 4.4
+        gathered.blender_actions = list(filter(keeps, gathered.blender_actions))
+    else:
+        gathered.actions = {key: uses for key, uses in gathered.actions.items() if keeps(uses[0].action)}

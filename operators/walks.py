@@ -124,6 +124,17 @@ class AddPolishLayer(CharacterButton):
         layers.add_polish_layer(self.rig(context))
 
 
+class AddRootBone(CharacterButton):
+    """Add a bone above all others to carry the travel; the character's actions and skin look as they did"""
+
+    bl_idname, bl_label = "arcstride.add_root_bone", "Add Root Bone"
+
+    def run(self, context: bpy.types.Context) -> str:
+        from ..addon.walk import root_bone
+
+        return f"Added the bone '{root_bone.add(context, self.rig(context))}'"
+
+
 class MatchCrowd(LongButton, CharacterButton):
     """Walk all selected characters on their paths; or, with one selected, a copy on each spline of its path"""
 
@@ -147,5 +158,6 @@ CLASSES = (
     AnotherTake,
     EnterFromPose,
     AddPolishLayer,
+    AddRootBone,
     MatchCrowd,
 )

@@ -104,7 +104,10 @@ class ARCSTRIDE_PT_output(WalkSection):
     def draw_settings(self, context: bpy.types.Context, layout: Any, character: Any) -> None:
         fields(layout, character, "entry", "exit")
         layout.operator("arcstride.enter_from_pose", icon="POSE_HLT")
-        fields(layout, character, "travel", "use_strip")
+        fields(layout, character, "travel")
+        if character.travel == "ROOT" and subjects.lacks_root(character.id_data):
+            layout.operator("arcstride.add_root_bone", icon="BONE_DATA")
+        fields(layout, character, "use_strip")
         layout.operator("arcstride.add_polish_layer", icon="NLA")
 
 

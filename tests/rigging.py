@@ -99,3 +99,10 @@ def add_skin(rig):
     body.parent, body.modifiers.new("Armature", "ARMATURE").object = rig, rig
     select(rig)
     return rig
+
+
+def without_root(rig):
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones.remove(rig.data.edit_bones["root"])
+    bpy.ops.object.mode_set(mode="OBJECT")
+    return rig

@@ -6,10 +6,11 @@ import bpy
 import checkout
 import numpy as np
 import pytest
+import stacks
 from mathutils import Quaternion
-from rigging import add_bone, add_ik, constrain, control, copy_bone
+from rigging import add_bone, add_ik, add_skin, constrain, control, copy_bone, generated, without_root
 from scipy.spatial.transform import Rotation
-from stage import animate, curve, go, link, refused, select
+from stage import animate, curve, go, link, mesh, refused, select
 from walking import BEND, MANNEQUIN, TOES, joints, mannequin, match, only, remarks, review, slide, straight
 
 actions, sampling = checkout.module("addon.walk.actions"), checkout.module("addon.walk.sampling")
@@ -318,3 +319,101 @@ def test_markers_follow_the_hands_and_feet_but_other_helpers_do_not():
     marker, foot = np.swapaxes(evaluated(rig, ["d", "foot.L"], [30, 40]), 0, 1)
     assert marker == pytest.approx(foot, abs=1e-4)
     assert np.abs(np.diff(evaluated(rig, [twist, "foot.R"], [30, 40]), axis=1)).max() > 0.1
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("renamed", ["in the metarig", "after generating"])
+def test_rigify_walks_the_same_under_any_names(renamed):
+    chance, names = np.random.default_rng(0), {}
+
+    def noise(name):
+        return names.setdefault(name, "".join(chance.choice(list("abcdefgh"), 8)))
+
+    source, watched = walker(), [f"DEF-{part}" for part in ("spine", "shin.L", "toe.R", "hand.L", "spine.006")]
+    match(plain := add_skin(generated()), SHORT, library=source)
+    if renamed == "in the metarig":
+        rig = add_skin(generated(rename=noise))
+        same = [f"DEF-{names[name.removeprefix('DEF-')]}" for name in watched]
+    else:
+        rig = add_skin(generated())
+        for bone in list(rig.data.bones):
+            bone.name = noise(bone.name)
+        same = [names[name] for name in watched]
+    match(rig, SHORT, library=source)
+    frames = range(1, 100, 11)
+    assert joints(rig, same, frames) == pytest.approx(joints(plain, watched, frames), abs=1e-3)
+    assert joints(rig, same, [150])[0, 0, :2] == pytest.approx(SHORT[-1, :2], abs=0.08)
+
+
+def with_flat_fingers(rig):
+    hand = rig.data.bones["hand.L"]
+    tail, step = np.array(hand.tail_local), np.array(hand.tail_local - hand.head_local) * 0.3
+    for digit in range(4):
+        parent, start = "hand.L", tail + np.array([0, 0.02 * digit - 0.03, 0])
+        for joint in range(3):
+            parent = add_bone(rig, f"f{digit}{joint}", start + joint * step, start + (joint + 1) * step, parent)
+    return rig
+
+
+@pytest.mark.parametrize("where", ["action", "strip", "combining strip", "walk"])
+def test_the_artist_s_finger_keys_win_over_the_walk_s_even_if_straight(where):
+    source, rig = walker(), with_flat_fingers(walker())
+    rig.arcstride_character.library = source
+    bent, straight_one, other = (rig.pose.bones[name] for name in ("f01", "f11", "f21"))
+    if where == "walk":
+        match(rig, straight(2))
+    fist = Quaternion((1, 0, 0), 1.2)
+    animate(bent, "rotation_quaternion", {1: fist, 40: fist})
+    animate(straight_one, "rotation_quaternion", {1: Quaternion(), 40: Quaternion()})
+    if "strip" in where:
+        stacks.push_down(rig)
+        rig.animation_data.nla_tracks[0].strips[0].blend_type = "REPLACE" if where == "strip" else "COMBINE"
+    for length in (1.5, 2.5):
+        match(rig, straight(length))
+        go(20)
+        assert bent.rotation_quaternion[:] == pytest.approx(fist[:], abs=1e-5)
+        assert straight_one.rotation_quaternion.angle == pytest.approx(0, abs=1e-3)
+        assert other.rotation_quaternion.angle > 0.1, "the rest are relaxed"
+
+
+def vertices(frames):
+    found = []
+    for frame in frames:
+        go(frame)
+        graph = bpy.context.evaluated_depsgraph_get()
+        meshes = (item.evaluated_get(graph) for item in bpy.data.objects if item.type == "MESH")
+        found.append([(item.matrix_world @ each.co)[:] for item in meshes for each in list(item.data.vertices)[::40]])
+    return np.array(found)
+
+
+def test_a_root_bone_is_offered_and_changes_nothing_that_is_seen():
+    rig, subjects = without_root(walker()), checkout.module("addon.subjects")
+    rig.data.bones["hips"].use_local_location = rig.data.bones["hips"].use_inherit_rotation = False
+    rig.arcstride_character.clips.clear()
+    hat = mesh("Hat", [(0, 0, 0.1)], [])
+    hat.parent, hat.parent_type, hat.parent_bone = rig, "BONE", "head"
+    match(rig, SHORT)
+    before, rig.arcstride_character.travel = vertices([1, 30, 60]), "ROOT"
+    refused(bpy.ops.arcstride.match_path, "Add Root Bone")
+    assert subjects.lacks_root(rig)
+    bpy.ops.object.mode_set(mode="POSE")
+    bpy.ops.ed.undo_push()
+    bpy.ops.arcstride.add_root_bone("EXEC_DEFAULT", True)
+    assert (rig.mode, subjects.lacks_root(rig)) == ("POSE", False)
+    assert vertices([1, 30, 60]) == pytest.approx(before, abs=1e-4)
+    refused(bpy.ops.arcstride.add_root_bone, "has a root bone already, 'root'")
+
+    match(rig)
+    assert vertices([1, 30, 60]) == pytest.approx(before, abs=2e-3)
+    assert joints(rig, ["root"], [200])[0, 0] == pytest.approx(SHORT[-1], abs=0.03)
+    bpy.ops.ed.undo()
+    assert "root" not in bpy.data.objects["Mannequin"].data.bones
+
+
+def test_linked_bones_get_no_root(tmp_path):
+    bpy.data.libraries.write(str(tmp_path / "bones.blend"), {without_root(mannequin()).data})
+    checkout.empty_file()
+    with bpy.data.libraries.load(str(tmp_path / "bones.blend"), link=True) as (_, wanted):
+        wanted.armatures = ["Mannequin"]
+    select(link("Local", wanted.armatures[0]))
+    refused(bpy.ops.arcstride.add_root_bone, "linked from another file")

@@ -7,6 +7,7 @@ import bpy
 import checkout
 import numpy as np
 import pytest
+from rigging import without_root
 from snapshots import differences, snapshot
 from stage import animate, box, curve, go, launcher, link, plane, select
 from walking import bvh_text, mannequin, match, straight
@@ -79,6 +80,11 @@ def an_action(folder):
     return {"action": bpy.context.object.animation_data.action.name}
 
 
+def a_rootless_character(folder):
+    a_character(folder)
+    without_root(bpy.context.object)
+
+
 def a_row(folder):
     a_character(folder)
     return {"to": "waypoints"}
@@ -112,6 +118,7 @@ CASES = {
     "block_clip": a_walk,
     "enter_from_pose": a_character,
     "add_polish_layer": a_walk,
+    "add_root_bone": a_rootless_character,
     "match_crowd": two_characters,
     "demo": a_prop,
 }

@@ -10,7 +10,7 @@ from ...core.locomotion.remarks import remarks_on
 from ...core.locomotion.review import Review
 from ...core.locomotion.stored_plan import StoredPlan
 from ...core.locomotion.walk import Walk
-from .. import caches, ownership, playback, rollback, timeline
+from .. import caches, exports, ownership, playback, rollback, timeline
 from ..formats import FORMAT
 from . import anchors, layers, output, targets
 from .anchors import Anchor
@@ -108,3 +108,4 @@ def play(context: bpy.types.Context, bakes: list[Baked]) -> None:
         anchors.store(character, baked.anchors)
         caches.store.reviews[baked.rig.session_uid] = Review(baked.walk)
         caches.store.previews.discard(baked.rig.session_uid)
+    rollback.on_success(exports.mark_clips)

@@ -37,7 +37,7 @@ def armature_motion(rig: bpy.types.Object, animation: Animation) -> Motion:
     if carrier == "ROOT" or bodies.found_body(rig).has_skinned_root:
         root = motion.skeleton.chain(hips)[0]
         if root == hips:
-            raise Refusal(f"'{rig.name}' has no bone above its hips to carry the travel")
+            raise Refusal(f"'{rig.name}' has no bone above its hips to carry the travel; click Add Root Bone first")
         rest_position, rest_rotation = motion.skeleton.rest.world(root)
         root_positions = animation.root_positions + rounding + rotate_z(rest_position, angles)
         motion = motion.posed(root, root_positions, quat.multiply(quat.about(2, angles), rest_rotation))
