@@ -5,7 +5,7 @@ import checkout
 import numpy as np
 import pytest
 from stored_shot import FILES
-from walking import clip, joints, mannequin, match, straight
+from walking import bvh_text, captured, clip, joints, mannequin, match, straight
 
 versions = checkout.module("addon.versions")
 
@@ -61,3 +61,12 @@ def test_the_clips_in_an_earlier_version_s_file_are_left_out_too(tmp_path, store
     names = reimported(tmp_path / f"shot{suffix}")
     assert any("Walk" in name for name in names)
     assert not any("procedural" in name for name in names)
+
+
+def test_a_clip_that_is_imported_after_the_walk_is_left_out(tmp_path):
+    match(rig := mannequin(), straight(2))
+    (tmp_path / "late.bvh").write_text(bvh_text(rig, range(20, 50)))
+    captured(tmp_path)
+    assert "late" in bpy.data.actions
+    (name,) = reimported(tmp_path / "shot.glb")
+    assert "Mannequin Walk" in name

@@ -19,7 +19,7 @@ from ...core.errors import Refusal
 from ...core.rig.retarget import retarget_same_rig
 from ...core.rig.retarget.by_name import is_same_rig
 from ...core.rig.skeleton import Motion
-from .. import Job, finish, rollback, scene
+from .. import Job, exports, finish, rollback, scene
 from ..formats import FORMAT
 from ..subjects import clip_owner
 from . import actions, bodies, clip_files, object_motion, rigs, sampling
@@ -141,6 +141,7 @@ def _add_clips(
             written.append((action, None if source == owner else source, clip.found))
     for action, source, found in written:
         list_clip(context, owner, action, source, found)
+    exports.mark_clips()
     return len(written)
 
 

@@ -27,6 +27,7 @@ _MOST_UNEVEN_SCALE = 1.002  # the largest ratio between an object's scales that 
 # A stance is rounded so that the float32 noise of turning a character does not make its database stale.
 _TILT_DECIMALS = 5
 _SCALE_DIGITS = 6
+_CACHED_SKELETONS = 8
 
 
 class Stance(NamedTuple):
@@ -142,12 +143,18 @@ def read_bones(rig: bpy.types.Object) -> Inheritance:
 
 
 def _skeleton(hierarchy: dict[str, str | None], matrices: Array, lengths: Array) -> Skeleton:
-    indices = {name: index for index, name in enumerate(hierarchy)}
-    parents = [indices[parent] if parent else -1 for parent in hierarchy.values()]
-    matrices = np.concatenate([matrices, [np.eye(4)]])  # the last is the roots' parent, -1
-    local = np.linalg.inv(matrices[parents]) @ matrices[:-1]
-    tips = lengths[:, None] * np.array([0, 1, 0])
-    return Skeleton(tuple(hierarchy), tuple(parents), local[:, :3, 3], quat.from_matrix(local[:, :3, :3]), tips)
+    return _skeleton_of(tuple(hierarchy.items()), matrices.astype(float).tobytes(), lengths.tobytes())
+
+
+@lru_cache(_CACHED_SKELETONS)
+def _skeleton_of(hierarchy: tuple[tuple[str, str | None], ...], matrices: bytes, lengths: bytes) -> Skeleton:
+    """Every clip of an import asks for the same skeleton."""
+    indices = {name: index for index, (name, _) in enumerate(hierarchy)}
+    parents = [indices[parent] if parent else -1 for _, parent in hierarchy]
+    world = np.concatenate([np.frombuffer(matrices).reshape(-1, 4, 4), [np.eye(4)]])  # the last is the roots' parent
+    local = np.linalg.inv(world[parents]) @ world[:-1]
+    tips = np.frombuffer(lengths)[:, None] * np.array([0, 1, 0])
+    return Skeleton(tuple(indices), tuple(parents), local[:, :3, 3], quat.from_matrix(local[:, :3, :3]), tips)
 
 
 def plain_skeleton(rig: bpy.types.Object, armature: Inheritance) -> Skeleton:
