@@ -94,6 +94,7 @@ class BuildDatabase(LongButton, CharacterButton):
         from ..addon.walk import databases
 
         database = yield from databases.refreshing(self.rig(context), databases.ReadCache())
+        self.warn(*database.remarks)
         return f"{len(database.segment):,} poses to search"
 
 

@@ -288,6 +288,8 @@ def test_a_walk_among_unsound_numbers_is_refused_by_name():
     refused(bpy.ops.arcstride.match_path, "'Bird' is not a finite")
     character.facing = "PATH"
     checkout.module("addon.versions").action_curves(character.clips[1].action)[0].keyframe_points[0].co.y = NAN
+    for clip in character.clips:
+        clip.enabled = clip == character.clips[1]
     refused(bpy.ops.arcstride.match_path, "has a key that is not a finite")
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from ...core.clips.segments import SHORTEST_SEGMENT
 from ...core.errors import Refusal
 from ...core.matching import database, fallback
-from ...core.matching.database import Database
+from ...core.matching.database import Database, LeftOut
 from ...core.matching.schema import DEFAULT_SCHEMA, Channel
 from ...core.math import quaternions as quat
 from ...core.math import vectors as vec
@@ -30,6 +30,8 @@ from ..settings import fields
 from ..subjects import clip_owner
 from . import bodies, database_settings, paths, rigs, sampling
 from .database_settings import ClipSettings
+
+_FARTHEST_BONE = 1e5  # times the size of its skeleton; a key that takes it further is damaged
 
 # Keys that were read for a fingerprint and are still to be sampled, by action and source rig.
 _ReadKeys = dict[tuple[bpy.types.Action, bpy.types.Object], ActionKeys]
@@ -182,11 +184,12 @@ def _inputs(rig: bpy.types.Object, action_fingerprints: dict[int, int]) -> Datab
 def _building(
     rig: bpy.types.Object, inputs: DatabaseInputs, previous: CachedDatabase | None, read_keys: _ReadKeys
 ) -> Job[CachedDatabase]:
-    motions = yield from _sampling(rig, inputs, previous.motions if previous else {}, read_keys)
-    clips = [
-        settings.with_motion(*motions[fingerprint])
-        for fingerprint, settings in zip(inputs.fingerprints, inputs.settings, strict=True)
-    ]
+    motions, causes = yield from _sampling(rig, inputs, previous.motions if previous else {}, read_keys)
+    listed = list(zip(inputs.fingerprints, inputs.settings, strict=True))
+    left_out = [LeftOut(each.key, each.name, causes[key]) for key, each in listed if key in causes]
+    if left_out and not motions:
+        raise Refusal(left_out[0].cause)
+    clips = [settings.with_motion(*motions[key]) for key, settings in listed if key in motions]
     if all(clip.motion.frames < SHORTEST_SEGMENT for clip in clips):
         yield 0.0, "Fitting the starter clips"
         clips += fallback.retargeted(bodies.placed_rest_pose(rig).skeleton, bodies.body_of(rig))
@@ -196,25 +199,33 @@ def _building(
         built = database.build(clips, inputs.schema, previous and previous.database, bodies.mapping(rig), body)
     except Refusal as cause:
         raise Refusal(f"no database was built for '{rig.name}': {cause}") from cause
-    return CachedDatabase(inputs, motions, built)
+    return CachedDatabase(inputs, motions, replace(built, left_out=left_out))
 
 
 def _sampling(
     rig: bpy.types.Object, inputs: DatabaseInputs, known: dict[ClipFingerprint, Retargeted], read_keys: _ReadKeys
-) -> Job[dict[ClipFingerprint, Retargeted]]:
-    """Return each clip's motion on the character, sampling those that are not `known`. Empties `read_keys`."""
+) -> Job[tuple[dict[ClipFingerprint, Retargeted], dict[ClipFingerprint, str]]]:
+    """Return each usable clip's motion on the character, and why each of the others is unusable.
+
+    Those that are not `known` are sampled. This empties `read_keys`.
+    """
     motions = {fingerprint: known[fingerprint] for fingerprint in inputs.fingerprints if fingerprint in known}
-    readers = {}
+    readers, causes = {}, {}
     for index, (fingerprint, clip) in enumerate(zip(inputs.fingerprints, clips_in_use(rig), strict=True)):
         source_rig = _source_rig(rig, clip)
         action_keys = read_keys.pop((clip.action, source_rig), None)
         if fingerprint in motions:
             continue
         yield index / len(inputs.fingerprints), f"Indexing {clip.action.name}"
-        if source_rig not in readers:
-            readers[source_rig] = _clip_reader(source_rig, rig, fingerprint.needs_conversion)
-        motions[fingerprint] = readers[source_rig](clip, action_keys)
-    return motions
+        if fingerprint.needs_conversion and source_rig.data != rig.data:
+            bodies.body_of(rig)  # a character that cannot take clips is at fault itself
+        try:
+            if source_rig not in readers:
+                readers[source_rig] = _clip_reader(source_rig, rig, fingerprint.needs_conversion)
+            motions[fingerprint] = readers[source_rig](clip, action_keys)
+        except Refusal as cause:
+            causes[fingerprint] = str(cause)
+    return motions, causes
 
 
 def _clip_reader(
@@ -223,6 +234,7 @@ def _clip_reader(
     """Return a function that samples a clip of the source rig as a motion of `rig`, at `RATE`."""
     skeleton = bodies.rest_pose(source_rig).skeleton
     convert = _converter(source_rig, rig) if needs_conversion else None
+    farthest = _FARTHEST_BONE * skeleton.reach.max() * rigs.stance(source_rig).scale
 
     def read(clip: Any, action_keys: ActionKeys | None) -> Retargeted:
         first, last = clip.action.frame_range
@@ -230,6 +242,8 @@ def _clip_reader(
         # The last sample falls on the last key, so that a cycle closes whatever its own frame rate.
         frames = np.linspace(first, last, round(seconds * RATE) + 1)
         motion = sampling.read_motion(source_rig, skeleton, clip.action, clip.fps, RATE, frames, action_keys)
+        if max(np.abs(track).max() for track in motion.offsets) > farthest:
+            raise Refusal(f"'{clip.action.name}' takes a bone impossibly far from the others")
         return convert(motion) if convert else Retargeted.unchanged(motion)
 
     return read

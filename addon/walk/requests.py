@@ -59,7 +59,7 @@ def read(
     check(rig)
     character, fps, scale = rig.arcstride_character, scene.frame_rate(context.scene), database.scale
     own_joins = joins.read(rig, database, fps)
-    is_curve, remarks = character.path.type == "CURVE", []
+    is_curve, remarks = character.path.type == "CURVE", database.remarks
     if is_curve:
         splines = (shared or databases.ReadCache()).splines(context, character.path)
         rows, left_out = paths.followed_line(rig, splines, gap=scale)

@@ -12,6 +12,7 @@ from ..matching.provenance import clip_origins
 from ..math import vectors as vec
 from ..math.filters import RATE
 from ..math.vectors import Array
+from ..rig.body import centre
 from .remarks import remarks_on
 from .trajectory import Trajectory
 from .walk import Walk
@@ -45,7 +46,7 @@ class Review:
     @cached_property
     def path_error(self) -> float:
         """The hips' mean distance from the path."""
-        return self._mean_distance_to_path(self.walk.motion.world(self.walk.body.hips)[0])
+        return self._mean_distance_to_path(centre(self.walk.motion, self.walk.body))
 
     @cached_property
     def unwarped_error(self) -> float:

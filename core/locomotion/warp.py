@@ -13,7 +13,7 @@ from ..math.filters import accumulate, blur, derivative
 from ..math.resampling import blurred_through_ends, interpolated
 from ..math.runs import runs
 from ..math.vectors import Array, rotate_z
-from ..rig.body import BodyPlan
+from ..rig.body import BodyPlan, centre
 from ..rig.sole import Sole
 from .blend import BlendedPlan
 from .stairs import Footfalls, fit_to_treads
@@ -50,7 +50,7 @@ class RootTrack:
 
 def warp_root(trajectory: Trajectory, blended: BlendedPlan, body: BodyPlan, sole: Sole) -> RootTrack:
     """`sole` is that of any foot, by which the steps are fitted to stairs."""
-    path, steps, sway = trajectory.path, blended.root_motion, blended.motion.world(body.hips)[0]
+    path, steps, sway = trajectory.path, blended.root_motion, centre(blended.motion, body)
     positions, headings, distance, tread_places = _warped(trajectory, blended, body, sole)
     unwarped = _unwarped(trajectory, steps)
     if not trajectory.request.matching.warps:
@@ -80,7 +80,7 @@ def _unwarped(trajectory: Trajectory, steps: Array) -> Array:
 
 def _warped(trajectory: Trajectory, blended: BlendedPlan, body: BodyPlan, sole: Sole) -> tuple[Array, ...]:
     """Return the root's positions, headings and distances along the path, and the `tread_places` of a `RootTrack`."""
-    path, pins, steps, sway = trajectory.path, trajectory.pins, blended.root_motion, blended.motion.world(body.hips)[0]
+    path, pins, steps, sway = trajectory.path, trajectory.pins, blended.root_motion, centre(blended.motion, body)
     moves = steps[:, :2] * trajectory.stride_scale[1:, None]
     moved = accumulate(vec.length(moves) + _TURN_AS_DISTANCE * np.abs(steps[:, 2]) + _STANDING_AS_DISTANCE)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
-from typing import TypeVar, TypeVarTuple
+from typing import NamedTuple, TypeVar, TypeVarTuple
 
 import numpy as np
 
@@ -48,6 +48,14 @@ class SynthesizedClip:
     seconds: float  # into its clip at which the stride begins
 
 
+class LeftOut(NamedTuple):
+    """A clip that could not be used."""
+
+    key: int
+    name: str
+    cause: str
+
+
 @dataclass(frozen=True, eq=False)
 class Database(Rows):
     """The row arrays, with the clips and the body that they describe."""
@@ -63,6 +71,7 @@ class Database(Rows):
     mean_pose: Array  # of the user's clips; it has been subtracted from the pose features
     synthesized: Sequence[SynthesizedClip] = ()  # these are the last of the clips
     base: "Database | None" = None  # the same database without them
+    left_out: Sequence[LeftOut] = ()
     derived: Memo = field(default_factory=dict, init=False, repr=False)  # see `cached_per_database`
 
     @property
@@ -136,7 +145,20 @@ class Database(Rows):
     def findings(self, key: int) -> list[str]:
         """Return what indexing found out about a clip, as phrases for the panel."""
         keys = [clip.key for clip in self.clips]
-        return findings_of(self.indexed[keys.index(key)]) if key in keys else []
+        if key in keys:
+            return findings_of(self.indexed[keys.index(key)])
+        return [f"left out, because {each.cause}" for each in self.left_out if each.key == key]
+
+    @property
+    def remarks(self) -> list[str]:
+        """A sentence for each cause for which clips were left out."""
+        by_cause: dict[str, list[str]] = {}
+        for each in self.left_out:
+            by_cause.setdefault(each.cause, []).append(each.name)
+        return [
+            f"The clip '{first}' is left out{f' with {len(others)} more' if others else ''}, because {cause}"
+            for cause, (first, *others) in by_cause.items()
+        ]
 
 
 def cached_per_database(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..math import quaternions as quat
 from ..math import vectors as vec
 from ..math.vectors import Array
 from .gait_profile import HUMAN, GaitProfile
@@ -16,6 +17,7 @@ ADULT_LEG = 0.87  # m
 # A limb's side is the sign of its y in a body that faces +x.
 LEFT, RIGHT = 1, -1
 FORWARD, LEFTWARD, UP = np.eye(3)  # for a body at heading zero
+_OFF_CENTRE = 0.05  # leg lengths before or behind the hip joints; most rigs' hips are nearer
 
 
 @dataclass(frozen=True)
@@ -135,6 +137,17 @@ def _twin_indices(limbs: Sequence[Leg | Arm]) -> list[int]:
     for left, right in _pairs(limbs):
         twins[left], twins[right] = right, left
     return twins
+
+
+def centre(motion: Motion, body: BodyPlan) -> Array:
+    """Return the track of the point that follows the path: the hips, unless their bone is well off the hip joints."""
+    rest = motion.skeleton.rest
+    (position,), (rotation,) = rest.world(body.hips)
+    joints = rest.positions([bone for leg in body.legs for bone in (leg.thigh, leg.knee, leg.ankle)])[0]
+    offset = (joints[::3].mean(axis=0) - position) * [1, 1, 0]
+    if vec.length(offset) < _OFF_CENTRE * vec.length(np.diff(joints[:3], axis=0)).sum():
+        return motion.world(body.hips)[0]
+    return motion.point(body.hips, quat.rotate(quat.inverse(rotation), offset))
 
 
 def heading(motion: Motion, legs: Sequence[Leg]) -> Array:
