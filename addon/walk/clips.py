@@ -16,6 +16,7 @@ import numpy as np
 from ...core.clips.conform import Overrides, Upright, upright
 from ...core.clips.rest_pose import rest_pose_from
 from ...core.errors import Refusal
+from ...core.rig.anatomy import Figure
 from ...core.rig.retarget import retarget_same_rig
 from ...core.rig.retarget.by_name import is_same_rig
 from ...core.rig.skeleton import Motion
@@ -69,7 +70,7 @@ def import_files(
         yield _READING_SHARE * index / len(paths), f"Reading {path.name}"
         with outcome.noting(path.name):
             found = clip_files.read(context, path)
-            loaded += _usable_clips(found, overrides, outcome)
+            loaded += _usable_clips(found, overrides, outcome, loaded[-1][1].figure if loaded else None)
             outcome.remarks += [f"'{path.name}' was imported, but {remark}" for remark in found.remarks]
     if loaded:
         outcome.added = yield from _add_clips(context, rig, loaded, outcome.noting)
@@ -79,7 +80,9 @@ def import_files(
     return outcome
 
 
-def _usable_clips(found: clip_files.FileMotions, overrides: Overrides, outcome: Outcome) -> list[_Loaded]:
+def _usable_clips(
+    found: clip_files.FileMotions, overrides: Overrides, outcome: Outcome, like: Figure | None
+) -> list[_Loaded]:
     """Return a file's motions, made upright. Takes that cannot be used are noted in `outcome` and left out."""
     causes = {name: each for name, each in found.motions.items() if isinstance(each, Refusal)}
     motions = {name: each for name, each in found.motions.items() if isinstance(each, Motion)}
@@ -87,7 +90,7 @@ def _usable_clips(found: clip_files.FileMotions, overrides: Overrides, outcome: 
     moving = {name: motion for name, motion in motions.items() if name not in causes}
     usable = []
     if moving:
-        clips, roles = _upright(list(moving.values()), overrides, found.z_up, found.roles)
+        clips, roles = _upright(list(moving.values()), overrides, found.z_up, found.roles, like)
         usable = [_Loaded(name, clip, roles) for name, clip in zip(moving, clips, strict=True)]
         causes |= {name: Refusal(_WILD_JOINT) for name, clip, _ in usable if not _has_sane_offsets(clip)}
     if len(causes) == len(found.motions):
@@ -97,14 +100,14 @@ def _usable_clips(found: clip_files.FileMotions, overrides: Overrides, outcome: 
 
 
 def _upright(
-    motions: list[Motion], overrides: Overrides, z_up: bool, roles: dict[str, str]
+    motions: list[Motion], overrides: Overrides, z_up: bool, roles: dict[str, str], like: Figure | None = None
 ) -> tuple[list[Upright], dict[str, str]]:
     """Return the motions upright, and the bone map that came with them if that makes a body."""
     if roles:
         with suppress(Refusal):
             # Those who give a map declare their axes too. About another axis a wrong map can make some body or other.
             return upright(motions, replace(overrides, up=overrides.up or "Z"), z_up, roles), roles
-    return upright(motions, overrides, z_up), {}
+    return upright(motions, overrides, z_up, like=like), {}
 
 
 def _has_sane_offsets(clip: Upright) -> bool:

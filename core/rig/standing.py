@@ -15,8 +15,9 @@ _STANCE_WEIGHT = 0.25  # of the offset between a pair of feet in a slouch, where
 _LEAST_LEG_DROP = 0.88  # of a leg's length, from its hip joint straight down to its ankle
 _LEAST_TRUNK_COSINE = 0.8  # of the trunk's angle from vertical, which is a stoop's
 _MOST_STAGGER = 0.25  # leg lengths by which one ankle is ahead of the other, or above it
+_MOST_LEAN = 0.17  # the sine of the angle by which the legs and the trunk may both lean one way
 
-_SQUARE_COSINE = 0.96  # a body whose length is this near to an axis was laid along that axis
+_SQUARE_COSINE = 0.988  # a body whose length is this near to an axis was laid along that axis
 _FLAT_FOOT_PITCHES = np.radians([-60, 5])  # of the line from the ankle to the ball
 _LEAST_CROUCHED_PITCH = np.radians(-15)  # a foot that straightening would leave flatter than this was flat already
 _TOE_HEIGHT = 0.02  # leg lengths
@@ -39,6 +40,17 @@ def trunk_of(motion: Motion, body: BodyPlan) -> Array:
     return vec.unit(motion.world(body.head)[0] - motion.positions([leg.thigh for leg in body.legs[:2]]).mean(axis=1))
 
 
+def legs_of(pose: Motion, body: BodyPlan) -> Array:
+    """Return the direction from the ankles to the hip joints in a single pose."""
+    return vec.unit(np.sum([pose.world(leg.thigh)[0][0] - pose.world(leg.ankle)[0][0] for leg in body.legs], axis=0))
+
+
+def leans(pose: Motion, body: BodyPlan) -> bool:
+    """Return whether the legs and the trunk of a single pose both lean one way, as they do if all of it is tilted."""
+    trunk, legs = trunk_of(pose, body)[0, :2], legs_of(pose, body)[:2]
+    return bool(min(vec.length(trunk), vec.length(legs)) > _MOST_LEAN and trunk @ legs > 0)
+
+
 def stands(skeleton: Skeleton, body: BodyPlan) -> bool:
     """Return whether a skeleton's rest pose stands upright."""
     return _legs_stand(skeleton.rest, body) and bool(trunk_of(skeleton.rest, body)[0, 2] > _LEAST_TRUNK_COSINE)
@@ -56,22 +68,22 @@ def righting(pose: Motion, body: BodyPlan) -> Array:
     """Return the rotation that brings a pose's trunk upright and its hip joints level."""
     ankles = pose.positions([leg.ankle for leg in body.legs])[0].mean(axis=0)
     left, right = pose.positions([leg.thigh for leg in body.legs[:2]])[0]
-    legs, trunk = vec.unit((left + right) / 2 - ankles), trunk_of(pose, body)[0]
+    legs, trunk = legs_of(pose, body), trunk_of(pose, body)[0]
     is_straight = body.head == body.hips or legs @ trunk > _LEAST_TRUNK_COSINE
     up = vec.unit(pose.world(body.head)[0][0] - ankles) if is_straight else trunk
     across = vec.unit(left - right)
     up = vec.unit(up - across * (up @ across))
-    if np.abs(up).max() > _SQUARE_COSINE and np.abs(up[np.abs(across).argmax()]) < 1 - _SQUARE_COSINE:
+    if np.abs(up).max() > _SQUARE_COSINE:
         up = np.where(np.abs(up) > _SQUARE_COSINE, np.sign(up), 0.0)
     return quat.between(up, UP)
 
 
 def stood_up(skeleton: Skeleton, body: BodyPlan) -> Skeleton:
     """Return a skeleton that rests standing, with its feet on z = 0. One that stands already is returned as it is."""
-    if stands(skeleton, body):
-        return skeleton
     pose = skeleton.rest
-    if trunk_of(pose, body)[0, 2] <= _LEAST_TRUNK_COSINE:
+    if stands(skeleton, body) and not leans(pose, body):
+        return skeleton
+    if leans(pose, body) or trunk_of(pose, body)[0, 2] <= _LEAST_TRUNK_COSINE:
         pose = pose.posed(body.hips, rotation=quat.multiply(righting(pose, body), pose.world(body.hips)[1]))
     if not _legs_stand(pose, body):
         pose = _with_straight_legs(pose, body)

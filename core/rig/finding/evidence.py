@@ -26,7 +26,7 @@ _WIDEST_GAP = 0.4  # of the distance between the two bones' heads
 _GUESSED_LENGTH_GAP = 0.15  # likewise; what counts for taking a bone to be longer or shorter than its tail
 _LENGTH_RATIO = 2.5  # the most by which it may then differ from its parent's length
 _SHORTER = 0.8  # that distance, at most, as a share of the distance to its own parent
-_BEYOND_CHILDREN = 1.1  # times as far as any of its children
+_BEYOND_CHILDREN = 1.1  # times as far as any bone that hangs from it
 _NEARNESS = 4.0  # misfit for each body height between them, so that the last bone of a straight limb wins
 _MOST_DRIFT = 0.15  # of the distance between their heads, by which it may move in the other's axes
 
@@ -148,6 +148,8 @@ class Evidence:
 
         skeleton = self.skeleton
         straight_on = quat.rotate(quat.inverse(skeleton.rotations[hosts]), skeleton.offsets[hosts])
+        is_first = np.append(self._carriers, True)[np.array(skeleton.parents)[hosts]]  # so that its link is no limb's
+        straight_on[is_first] = self._tails[hosts][is_first]
         guesses = np.stack([self.ends[hosts], self._tails[hosts], straight_on])[:, None]
         # A guess at a bone's end points the right way more surely than it has the right length.
         along, lengths = vec.unit(guesses), (vec.length(self.ends[hosts]), self._spans_above[hosts])
@@ -156,10 +158,10 @@ class Evidence:
         )
         off_line = vec.length(mean - nearest[..., None] * along) + _GUESSED_LENGTH_GAP * spans
         gaps = np.minimum(vec.length(mean - guesses), off_line).min(axis=0)
-        # A bone whose own children reach as far is continued already.
-        reaches = np.zeros(len(skeleton.names) + 1)
-        np.maximum.at(reaches, np.array(skeleton.parents)[self.fleshy], vec.length(skeleton.offsets[self.fleshy]))
-        gaps[spans < _BEYOND_CHILDREN * reaches[hosts]] = np.inf
+        # A bone whose own branches reach as far is continued already.
+        in_branch = descendants(skeleton.parents)[hosts] & self.fleshy
+        reaches = np.where(in_branch, vec.length(self.positions[0, hosts, None] - self.positions[0]), 0).max(axis=1)
+        gaps[spans < _BEYOND_CHILDREN * reaches] = np.inf
         on_floor = self._carriers[parents] & (self.heights[0, parents] < _LOW_ROOT * self.stature)
         own_links = np.where((parents < 0) | on_floor | self._is_mechanism[parents], np.inf, links[0] + 1e-12)
         by_shape = np.where(spans < _SHORTER * own_links[:, None], gaps / (_WIDEST_GAP * spans), np.inf)

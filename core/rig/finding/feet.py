@@ -24,9 +24,7 @@ _USUAL_BALL = np.array([0.15, 0.0, -0.07])
 
 
 def with_ball(skeleton: Skeleton, leg: Leg, facing: float, leg_length: float, points: Array) -> Leg:
-    """Return a leg with a usable ball. `points` are the skin of its shin and foot at rest, if it has any."""
-    if leg.toe is not None:
-        return leg
+    """Return a toeless leg with a usable ball. `points` are the skin of its shin and foot at rest, if it has any."""
     (position,), (rotation,) = skeleton.rest.world(leg.ankle)
     if len(points) >= _FEWEST_POINTS:
         ball = _ball_in(rotate_z(points - position, -facing) / leg_length)

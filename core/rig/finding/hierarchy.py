@@ -4,7 +4,7 @@ The hips carry the legs and the spine, the chest carries the arms and the head, 
 the one before it. Twist and half bones become side branches. A rig that is like this already is left as it is.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -15,20 +15,10 @@ from ...math.vectors import Array
 from ..reparenting import reparented
 from ..skeleton import Skeleton
 from .evidence import Evidence, descendants, lineage
+from .parts import Parts
 
 _IN_BODY = 0.12  # of the body's height; with no skin to tell, a loose bone this near to the body is part of it
 _STAND_IN_LENGTH = 0.25  # of its parent's
-
-
-@dataclass(frozen=True)
-class Parts:
-    """A body's bones. Each limb has its bones in the order of its roles, with None for those that it lacks."""
-
-    hips: int
-    chest: int
-    head: int
-    legs: list[list]
-    arms: list[list]
 
 
 def anatomical_parents(evidence: Evidence, parts: Parts) -> list[int]:

@@ -14,6 +14,8 @@ from . import limbs
 from .evidence import HIGH, LOW, Evidence, is_rigid
 from .limbs import Limbs, Pair, Segments
 
+NOT_UPRIGHT = "its body is never upright on two legs, as a person's is"
+
 _HIGHEST_ANKLE = 0.35  # of the body's height
 _SHORTEST_LEG = 0.1  # likewise
 _LOWEST_HIPS = 0.25  # likewise; a limb that hangs from nothing higher is only the end of a leg, or a control
@@ -55,7 +57,7 @@ def find_legs(evidence: Evidence, table: Segments, given: Mapping[str, int]) -> 
     if not pair or pair.cost > _MOST_COST:
         raise Refusal("its skeleton has no pair of legs to stand on")
     if not any(role.startswith(LEG_ROLES) for role in given) and _has_other_legs(evidence, by_shape, pair, hovers):
-        raise ManyLegs("its body is never upright on two legs, as a person's is")
+        raise ManyLegs(NOT_UPRIGHT)
     return pair
 
 

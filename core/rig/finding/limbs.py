@@ -24,7 +24,7 @@ _STRAIGHT = 0.015  # of the segment's length; this far off, it is surely a joint
 _BEND_COST, _BEND_COST_PER_LENGTH = 0.3, 1.5
 _PASSING_COST = 0.01
 _UNEVEN_COST = 0.4  # for each segment length by which it is from an even division
-_GRAFT_COST = 0.1
+_GRAFT_COST = 0.15
 _BARE_COST = 0.6  # for a segment that carries no skin; half of it for the hand or the foot
 _SKINNED_JOINT_BONUS = 0.03  # decides between bones in one place
 _NAME_BONUS = 0.2
@@ -117,7 +117,12 @@ def segments(evidence: Evidence) -> Segments:
     counts = np.arange(1, _MOST_LINKS + 1)
     uneven = np.abs(lengths[:, :, None] / (lengths[:, None] + 1e-30) - counts[:, None] / counts)
     costs += _UNEVEN_COST * np.triu(uneven, 1).max(axis=1)
-    costs += _GRAFT_COST * np.cumsum(evidence.is_grafted[np.c_[np.arange(len(starts)), starts[:, :-1]]], axis=1)
+    # With no skin to tell, a loose bone at the end of a limb may well be a control.
+    costs += (
+        _GRAFT_COST
+        * (2 - evidence.has_skin)
+        * np.cumsum(evidence.is_grafted[np.c_[np.arange(len(starts)), starts[:, :-1]]], axis=1)
+    )
     if evidence.has_skin:
         counts = (evidence.below & evidence.skinned).sum(axis=1)
         costs += _BARE_COST * (counts[starts] == counts[:, None]) - _SKINNED_JOINT_BONUS * evidence.skinned[starts]

@@ -11,7 +11,7 @@ from ...math.vectors import Array
 
 # Each is searched for in a name's lower-case words, with a space on either side of every word.
 _PATTERNS = {
-    "control": r" (ik|mch|ctl) |control|ctrl|pole|target",
+    "control": r" (ik|mch|ctl)[^a-z]|control|ctrl|pole|target",
     "helper": r"twist|roll|share|bend|correct|tweak|helper| (end|nub) |捩|先",
     "accessory": r"hair|tail|skirt|dress|cape|cloak|coat|scarf|sleeve| wing|weapon|髪|裾|袖|翼|羽|スカート",
     "digit": r"finger|thumb|index|middle|pinky| ring |指",

@@ -42,7 +42,8 @@ def on_midline(evidence: Evidence, shape: Array, roots: list[int], collars: list
     return is_central & ~evidence.below[roots + collars].any(axis=0) & ~evidence.named["control"]
 
 
-def highest(shape: Array, among: Array) -> int | None:
+def highest(evidence: Evidence, shape: Array, among: Array) -> int | None:
+    among = among & evidence.fleshy & (shape[:, 2] > 0)
     return int(np.where(among, shape[:, 2], -np.inf).argmax()) if among.any() else None
 
 
