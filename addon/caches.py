@@ -13,9 +13,7 @@ from typing import TYPE_CHECKING
 # This module loads with the add-on, and the modules that define the cached types need numpy.
 if TYPE_CHECKING:
     from ..core.locomotion.review import Review
-    from ..core.matching.database import Database
     from ..core.rig.skeleton import Motion
-    from ..core.rig.sole import Sole
     from .colliders.collider_set import ColliderSet
     from .colliders.meshes import Geometry
     from .colliders.recording import Recording
@@ -24,6 +22,7 @@ if TYPE_CHECKING:
     from .tracks import SampledValues
     from .walk.bodies import FoundBody
     from .walk.databases import CachedDatabase
+    from .walk.undersides import Underside
 
 
 @dataclass
@@ -36,8 +35,8 @@ class Caches:
     bodies: dict[int, FoundBody] = field(default_factory=dict)
     # By character uid: the walk that the overlay shows. The next match or preview replaces it.
     reviews: dict[int, Review] = field(default_factory=dict)
-    # By character uid: its soles, and the database that they go with. Each button measures them again.
-    soles: dict[int, tuple[Database, tuple[Sole, ...]]] = field(default_factory=dict)
+    # By character uid: its soles and strands, for the live preview. Each button measures them again.
+    undersides: dict[int, Underside] = field(default_factory=dict)
     # The uids of the characters whose review is of a live preview rather than of a bake.
     previews: set[int] = field(default_factory=set)
     # Poses sampled from an action on a control rig, by what they were sampled from. Only the newest are kept.
@@ -155,7 +154,7 @@ def forget_scene() -> None:
     """Drop all that was read from the scene. Databases stay, because they check their own sources."""
     for cache in (
         store.reviews,
-        store.soles,
+        store.undersides,
         store.previews,
         store.predictions,
         store.projectile_shapes,

@@ -23,13 +23,13 @@ from ...core.math.vectors import Array
 from ...core.rig.reparenting import reparented
 from ...core.rig.retarget import Retargeted, Retargeter
 from ...core.rig.skeleton import Motion
-from ...core.rig.sole import Sole
 from .. import Job, caches, finish
 from ..keys import ActionKeys
 from ..settings import fields
 from ..subjects import clip_owner
 from . import bodies, database_settings, paths, rigs, sampling
 from .database_settings import ClipSettings
+from .undersides import Underside
 
 _FARTHEST_BONE = 1e5  # times the size of its skeleton; a key that takes it further is damaged
 
@@ -73,7 +73,7 @@ class ReadCache:
     """What need be read only once, in a job on many characters during which nothing is edited."""
 
     fingerprints: dict[int, int] = field(default_factory=dict)  # of actions, by session uid
-    soles: dict[tuple[int, int], tuple[Sole, ...]] = field(default_factory=dict)  # by armature and database
+    undersides: dict[int, Underside] = field(default_factory=dict)  # by the uid of an armature
     _splines: dict[int, list[Array]] = field(default_factory=dict)
 
     def splines(self, context: bpy.types.Context, path: bpy.types.Object) -> list[Array]:

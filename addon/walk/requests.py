@@ -22,7 +22,7 @@ from ...core.rig.sole import ball_height
 from .. import keys, scene, stack, tracks
 from ..colliders import collider_set
 from ..settings import fields
-from . import databases, grounds, joins, paths, soles
+from . import databases, grounds, joins, paths, undersides
 from .anchors import Anchor, DrawnPath
 
 _BESIDE_THE_PATH = 0.05  # m; an entry that stands farther than this from the path's start walks over to it
@@ -75,13 +75,14 @@ def read(
     waypoint_places, block_ends = places[: len(character.waypoints)], places[len(character.waypoints) :]
     waypoints = zip(character.waypoints, waypoint_places, strict=True)
     blocks = zip(character.blocks, block_ends[::2], block_ends[1::2], strict=True)
-    listed, own_soles = databases.clips_in_use(rig), soles.of(rig, database, shared)
+    listed, underside = databases.clips_in_use(rig), undersides.of(rig, database, shared.undersides if shared else None)
     request = WalkRequest(
-        points=points / scale + [0, 0, ball_height(own_soles)],
+        points=points / scale + [0, 0, ball_height(underside.soles)],
         speed=character.speed * character.pace_factor / scale,
         fps=fps,
         first_frame=character.first_frame,
-        soles=own_soles,
+        soles=underside.soles,
+        strands=underside.strands,
         smoothing=character.smoothing,
         loop=character.loop and is_curve,
         speed_factors=radii if character.pace == "RADIUS" else None,

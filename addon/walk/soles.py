@@ -9,9 +9,7 @@ from ...core.math import vectors as vec
 from ...core.math.vectors import Array
 from ...core.rig.body import Leg
 from ...core.rig.sole import FOOT, SHIN, TOES, Sole, assumed_sole, measured_sole, underside
-from .. import caches
 from . import rigs
-from .databases import ReadCache
 from .inheritance import rigid_axes
 from .skins import RestMeshes
 
@@ -22,21 +20,9 @@ _ELSEWHERE = 3  # the part for bones that are none of the three
 _LEAST_WEIGHT = 0.6  # on the shin, the foot and its toes, for a vertex to be part of the shoe
 
 
-def of(rig: bpy.types.Object, database: Database, shared: ReadCache | None) -> tuple[Sole, ...]:
-    """Return a character's soles. A button measures them once for each armature; a live preview takes the last."""
-    kept, key = caches.store.soles, (rig.data.session_uid, id(database))
-    if shared is None and rig.session_uid in kept and kept[rig.session_uid][0] is database:
-        return kept[rig.session_uid][1]
-    measured = shared.soles if shared else {}
-    if key not in measured:
-        measured[key] = _read(rig, database)
-    kept[rig.session_uid] = database, measured[key]
-    return measured[key]
-
-
-def _read(rig: bpy.types.Object, database: Database) -> tuple[Sole, ...]:
+def read(rig: bpy.types.Object, database: Database, meshes: RestMeshes) -> tuple[Sole, ...]:
     """Return a sole for each leg. A foot that carries no vertices has its twin's, as under a Mirror modifier."""
-    body, skeleton, meshes = database.body, database.indexed[0].motion.skeleton, RestMeshes(rig)
+    body, skeleton = database.body, database.indexed[0].motion.skeleton
     at_rest = [assumed_sole(skeleton, body, leg, 0) for leg in body.legs]
     measured = [_measured(rig, database, meshes, leg, sole) for leg, sole in zip(body.legs, at_rest, strict=True)]
     soles = []

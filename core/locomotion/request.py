@@ -13,6 +13,7 @@ from ..math.resampling import interpolated
 from ..math.vectors import Array
 from ..rig.skeleton import Motion
 from ..rig.sole import Sole, ball_height
+from ..rig.strands import Strand
 
 
 class Samples(NamedTuple):
@@ -91,6 +92,7 @@ class WalkRequest:
     fps: float = 30.0
     first_frame: int = 1
     soles: tuple[Sole, ...] = ()  # one for each leg; with none, the balls of ordinary feet are on the path
+    strands: tuple[Strand, ...] = ()
 
     smoothing: float = 0.1  # m; the standard deviation of the path's blur
     loop: bool = False

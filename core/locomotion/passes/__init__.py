@@ -8,9 +8,18 @@ from .frames import to_scene_frames, trim_to_keyed_frames
 from .hips import place_hips
 from .lean import lean_body
 from .legs import lower_hips, plant_legs
+from .strands import lift_strands
 
 PosePass = Callable[[Motion, PassContext], Motion]
 
 # The first gets the blended clips, in place and at the trajectory's frames. A pass that moves the hips or the spine
 # belongs before `lower_hips`; `plant_legs` then keeps the feet on their footsteps.
-PASSES: tuple[PosePass, ...] = (place_hips, lean_body, lower_hips, to_scene_frames, plant_legs, trim_to_keyed_frames)
+PASSES: tuple[PosePass, ...] = (
+    place_hips,
+    lean_body,
+    lower_hips,
+    lift_strands,
+    to_scene_frames,
+    plant_legs,
+    trim_to_keyed_frames,
+)
