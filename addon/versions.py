@@ -124,4 +124,6 @@ def filter_gltf_actions(gathered: Any, keeps: Callable[[bpy.types.Action], bool]
     if hasattr(gathered, "blender_actions"):  # before Blender 4.4
         gathered.blender_actions = list(filter(keeps, gathered.blender_actions))
     else:
-        gathered.actions = {key: uses for key, uses in gathered.actions.items() if keeps(uses[0].action)}
+        for key, uses in list(gathered.actions.items()):
+            if not keeps((uses[0] if isinstance(uses, list) else uses).action):
+                del gathered.actions[key]

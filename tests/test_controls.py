@@ -417,3 +417,25 @@ def test_linked_bones_get_no_root(tmp_path):
         wanted.armatures = ["Mannequin"]
     select(link("Local", wanted.armatures[0]))
     refused(bpy.ops.arcstride.add_root_bone, "linked from another file")
+
+
+@pytest.mark.parametrize("as_object", [False, True])
+def test_a_walk_enters_from_a_pose_that_was_made_with_ik(as_object):
+    rig = walker()
+    target, _ = on_both("shin", "foot", as_object=as_object, pole=-1.57)(rig)
+    rig.pose.bones["hips"].location.y = -0.2
+    (target if as_object else rig.pose.bones[target]).location.z += 0.1
+    posed = joints(rig, frames=[1])
+    bpy.ops.arcstride.enter_from_pose()
+    for _ in range(2):
+        match(rig, SHORT)
+        assert joints(rig, frames=[1]) == pytest.approx(posed, abs=0.01)
+
+
+def test_ik_empties_repeat_with_a_loop():
+    on_both("shin", as_object=True)(rig := walker())
+    turn = np.linspace(0, 2 * np.pi, 60)
+    match(rig, np.c_[np.cos(turn), np.sin(turn), 0 * turn], loop=True)
+    first, last = rig.animation_data.action.frame_range
+    assert joints(rig, frames=[last + 30]) == pytest.approx(joints(rig, frames=[first + 30]), abs=1e-4)
+    assert joints(rig, frames=[last + 30])[0] == pytest.approx(planned(rig)[30], abs=2e-3)
