@@ -439,3 +439,11 @@ def test_ik_empties_repeat_with_a_loop():
     first, last = rig.animation_data.action.frame_range
     assert joints(rig, frames=[last + 30]) == pytest.approx(joints(rig, frames=[first + 30]), abs=1e-4)
     assert joints(rig, frames=[last + 30])[0] == pytest.approx(planned(rig)[30], abs=2e-3)
+
+
+def test_travel_on_the_object_is_refused_if_it_would_leave_the_skin_behind():
+    rig = walker()
+    rig.children[0].parent = None
+    match(rig, straight(2))
+    rig.arcstride_character.travel = "OBJECT"
+    refused(bpy.ops.arcstride.match_path, "'Mannequin Body' is not a child of 'Mannequin'")

@@ -14,7 +14,7 @@ from ...core.rig.body import heading
 from ...core.rig.skeleton import Motion
 from .. import keys, spaces, tracks
 from ..colliders.meshes import transformed
-from . import bodies, rigs
+from . import bodies, rigs, skins
 
 _STILL = 1e-4  # an object's channel that changes by less is only rounding
 _STILL_GROWS_BY = 100.0  # that tolerance doubles at this value, for single precision
@@ -26,6 +26,8 @@ def armature_motion(rig: bpy.types.Object, animation: Animation) -> Motion:
     carrier, motion, hips = rig.arcstride_character.travel, animation.motion, animation.body.hips
     (positions, rotations), angles = motion.world(hips), _angles(animation)
     if carrier == "OBJECT":
+        if loose := skins.loose_parts(rig):
+            raise Refusal(f"'{loose[0].name}' is not a child of '{rig.name}', so it cannot travel on that object")
         relative = rotate_z(positions - animation.root_positions, -angles)
         return motion.posed(hips, relative, quat.multiply(quat.about(2, -angles), rotations))
 

@@ -88,6 +88,15 @@ def fingerprint(rig: bpy.types.Object) -> int:
     return hash(tuple((part.parent_bone, len(part.data.vertices), *part.vertex_groups.keys()) for part in _parts(rig)))
 
 
+def loose_parts(rig: bpy.types.Object) -> list[bpy.types.Object]:
+    """Return the meshes that are skinned to the rig, but that would stay behind if its object moved."""
+
+    def follows(item: bpy.types.Object | None) -> bool:
+        return bool(item) and (item == rig or bool(item.constraints) or follows(item.parent))
+
+    return [part for part in _parts(rig) if not follows(part)]
+
+
 def _parts(rig: bpy.types.Object) -> list[bpy.types.Object]:
     """Return the meshes that are skinned to the rig or parented to its bones. Those hidden from renders are spares."""
     meshes = (item for item in bpy.data.objects if item.type == "MESH" and not item.hide_render)
