@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .flight.projectile_shapes import ProjectileShape
     from .tracks import SampledValues
     from .walk.bodies import FoundBody
+    from .walk.body_view import BodyView
     from .walk.databases import CachedDatabase
     from .walk.undersides import Underside
 
@@ -33,6 +34,8 @@ class Caches:
     databases: dict[int, CachedDatabase] = field(default_factory=dict)
     # By a hash of the bones, the mapping and the meshes that they were found from. Only the newest are kept.
     bodies: dict[int, FoundBody] = field(default_factory=dict)
+    # By character uid and mapping: what the panel shows of its body. Stale after any edit.
+    body_views: dict[tuple, BodyView] = field(default_factory=dict)
     # By character uid: the walk that the overlay shows. The next match or preview replaces it.
     reviews: dict[int, Review] = field(default_factory=dict)
     # By character uid: its soles and strands, for the live preview. Each button measures them again.
@@ -153,6 +156,7 @@ def _forget_owned_by(cache: dict, uids: set[int]) -> None:
 def forget_scene() -> None:
     """Drop all that was read from the scene. Databases stay, because they check their own sources."""
     for cache in (
+        store.body_views,
         store.reviews,
         store.undersides,
         store.previews,

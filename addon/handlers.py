@@ -10,6 +10,7 @@ from .scene import is_launcher
 
 @bpy.app.handlers.persistent
 def _on_update(_: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+    caches.store.body_views.clear()
     if not caches.update_state.muted:
         _invalidate(list(depsgraph.updates))
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import bpy
 
-from . import discs, gizmo, matching, overlay, review, throws, walks
+from . import bones, discs, gizmo, matching, overlay, pictures, review, throws, walks
 
 _PRESETS = str(Path(__file__).parent.parent)
 _CLASSES: tuple[type, ...] = (
@@ -28,6 +28,8 @@ def register() -> None:
 def unregister() -> None:
     overlay.unregister()
     review.forget_pictures()
+    bones.forget_pictures()
+    pictures.forget()
     bpy.utils.unregister_preset_path(_PRESETS)
     for panel in reversed(_CLASSES):
         bpy.utils.unregister_class(panel)

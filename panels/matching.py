@@ -5,9 +5,9 @@ from typing import Any
 import bpy
 
 from ..addon import caches, subjects
-from ..addon.settings.clips import ROLES
 from ..operators.base import sentence
-from .base import WalkSection, fields, paragraph, preset_row, rows
+from .base import WalkSection, fields, paragraph, rows
+from .bones import ARCSTRIDE_MT_mapping_presets, ARCSTRIDE_PT_bones
 
 
 class ARCSTRIDE_PT_clip(WalkSection):
@@ -23,25 +23,6 @@ class ARCSTRIDE_PT_clip(WalkSection):
             paragraph(context, layout, sentence(", ".join(filter(None, notes))))
             fields(layout, clip, "fps", "turn", "floor", "loop", "mirror", "tags", "bias", "excluded", "no_entry")
             layout.prop_search(clip, "database", owner, "databases")
-
-
-class ARCSTRIDE_MT_mapping_presets(bpy.types.Menu):
-    bl_label = "Presets"
-    preset_subdir, preset_operator = "arcstride/mapping", "script.execute_preset"
-    draw = bpy.types.Menu.draw_preset  # pyright: ignore[reportAssignmentType]
-
-
-class ARCSTRIDE_PT_bones(WalkSection):
-    bl_label = "Bones and Library"
-
-    def draw_settings(self, context: bpy.types.Context, layout: Any, character: Any) -> None:
-        layout.prop(character, "library")
-        preset_row(layout, ARCSTRIDE_MT_mapping_presets, "arcstride.add_mapping_preset", character)
-        layout.operator("arcstride.find_bones", icon="VIEWZOOM")
-        column = layout.column(align=True)
-        for role in ROLES:
-            label = role.replace("_left", " L").replace("_right", " R").replace("_", " ").title()
-            column.prop_search(character.bones, role, character.id_data.data, "bones", text=label)
 
 
 class ARCSTRIDE_PT_matching(WalkSection):

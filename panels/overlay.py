@@ -1,4 +1,5 @@
-"""Draws on the viewport: the active throw's contacts, apex and ghosts, and the active walk's clips and footprints.
+"""Draws on the viewport: the active throw's contacts, apex and ghosts, the active walk's clips and footprints, and
+the body that is found in the active rig.
 
 This module loads with the add-on, so the modules that need numpy are imported on the first draw.
 """
@@ -14,9 +15,11 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 from gpu_extras.batch import batch_for_shader
 
 from ..addon import caches, scene, subjects
+from ..addon.settings.clips import role_label
 
 if TYPE_CHECKING:
     from ..addon.flight.overlay_geometry import OverlayGeometry
+    from ..addon.walk.body_view import BodyView
 
 # Each style is a colour, and a width in pixels before the interface's scale.
 _FLIGHT = (1.0, 0.55, 0.1, 1.0), 2.5
@@ -29,12 +32,14 @@ _LEFT_FOOTPRINT = (0.3, 0.8, 1.0, 1.0), 1.5
 _RIGHT_FOOTPRINT = (1.0, 0.55, 0.1, 1.0), 1.5
 _STICK_FIGURE = (0.75, 0.85, 1.0, 0.9), 4.0
 _PATH_WIDTH = 5.0
+_LIMB_WIDTH, _FINGER_WIDTH = 4.0, 1.5
 _GHOST_COLOUR = (0.75, 0.85, 1.0, 0.3)
 
 _LABEL_COLOUR = (1.0, 1.0, 1.0, 0.95)
 _LABEL_SIZE = 11  # points
 _LABEL_OFFSET = 6, 8  # pixels to the right of and above what is labelled
 _LABEL_SPACING = 36  # pixels; a label that is nearer to an earlier one is left out
+_ROLE_OFFSET = 8  # pixels from a joint to its role
 _FONT = 0  # Blender's default
 
 _handlers: list[Any] = []
@@ -62,6 +67,17 @@ def _shown_character() -> bpy.types.Object | None:
     rig = subjects.character(bpy.context)
     is_shown = rig and rig.arcstride_character.colour_by != "NONE" and rig.session_uid in caches.store.reviews
     return rig if is_shown else None
+
+
+def _shown_body() -> tuple[bpy.types.Object, BodyView] | None:
+    """Return the active character and its body, if that is to be shown. In Edit Mode its pose is out of date."""
+    rig = subjects.character(bpy.context) if bpy.context.space_data.overlay.show_overlays else None
+    if not (rig and rig.arcstride_character.show_body and rig.mode != "EDIT"):
+        return None
+    from ..addon.walk import body_view
+
+    view = body_view.of(rig)
+    return (rig, view) if view.body else None
 
 
 def _draw_segments(points: Any, colour: Any, width: float) -> None:
@@ -119,6 +135,49 @@ def _draw_walk() -> None:
     gpu.state.blend_set("NONE")
 
 
+def _draw_body() -> None:
+    if not (shown := _shown_body()):
+        return
+    from ..addon.walk import body_view
+
+    rig, view = shown
+    gpu.state.blend_set("ALPHA")
+    for links, width in ((view.fingers, _FINGER_WIDTH), (view.limbs, _LIMB_WIDTH)):
+        points = body_view.in_world(rig, view, [point for link in links for point in (link.start, link.end)])
+        _draw_segments(points, [link.colour for link in links for _ in range(2)], width)
+    gpu.state.blend_set("NONE")
+
+
+def _draw_body_labels() -> None:
+    """Label each joint on the side away from the hips. Where labels would overlap, those in doubt come first."""
+    if not (shown := _shown_body()):
+        return
+    from ..addon.walk import body_view
+
+    context, (rig, view) = bpy.context, shown
+    joints = sorted(view.joints, key=lambda joint: joint.role not in view.unsure)
+    positions = body_view.in_world(rig, view, [joint.point for joint in joints])
+    pixels = [location_3d_to_region_2d(context.region, context.region_data, position) for position in positions]
+    seen = [(joint, pixel) for joint, pixel in zip(joints, pixels, strict=True) if pixel]
+    middle = next((pixel.x for joint, pixel in seen if joint.role == "hips"), 0)
+    scale = context.preferences.system.ui_scale
+    height, offset = _LABEL_SIZE * scale, _ROLE_OFFSET * scale
+    blf.size(_FONT, height)
+    blf.enable(_FONT, blf.SHADOW)
+    blf.shadow(_FONT, 6, 0, 0, 0, 1)  # an outline, since the text lies over the mesh
+    taken: list[tuple[float, float, float]] = []
+    for joint, (x, y) in seen:
+        text = role_label(joint.role) + "?" * (joint.role in view.unsure)
+        width = blf.dimensions(_FONT, text)[0]
+        left = x + offset if x > middle - 1 else x - offset - width
+        if all(abs(y - row) > height or left > end or left + width < start for start, end, row in taken):
+            taken.append((left, left + width, y))
+            blf.color(_FONT, *joint.colour)
+            blf.position(_FONT, left, y - height / 2, 0)
+            blf.draw(_FONT, text)
+    blf.disable(_FONT, blf.SHADOW)
+
+
 def _labels() -> list[tuple[Any, str]]:
     """Return the position in the world and the text of each label."""
     if (launcher := _shown_launcher()) and (geometry := _flight_geometry(launcher)):
@@ -150,8 +209,9 @@ def _draw_labels() -> None:
 def register() -> None:
     if bpy.app.background:
         return
-    for draw, stage in ((_draw_throw, "POST_VIEW"), (_draw_walk, "POST_VIEW"), (_draw_labels, "POST_PIXEL")):
-        _handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage))
+    stages = {"POST_VIEW": (_draw_throw, _draw_walk, _draw_body), "POST_PIXEL": (_draw_labels, _draw_body_labels)}
+    for stage, draws in stages.items():
+        _handlers.extend(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage) for draw in draws)
 
 
 def unregister() -> None:

@@ -4,15 +4,14 @@ from functools import lru_cache
 from typing import Any
 
 import bpy
-import bpy.utils.previews
 
 from ..addon import caches, scene, subjects
+from . import pictures
 from .base import WalkSection, distance, fields, paragraph, readout, rows
 
 _PLOT_PIXELS = 128
 _PLOT_SCALE = 9  # icons across
 _COST_NAME_SHARE = 0.78  # of a row's width; the cost has the rest
-_pictures: list[Any] = []
 
 
 class ARCSTRIDE_PT_review(WalkSection):
@@ -93,21 +92,13 @@ def _plot(database: Any, review: Any) -> tuple[int, float]:
     """Return the icon of the coverage plot, and the speed at its top."""
     from ..addon.walk import overlay_geometry  # needs numpy
 
-    if not _pictures:
-        _pictures.append(bpy.utils.previews.new())
-    _pictures[0].clear()
     pixels, top_speed = overlay_geometry.coverage_pixels(database, review.walk if review else None, _PLOT_PIXELS)
-    picture = _pictures[0].new("coverage")
-    picture.image_size = _PLOT_PIXELS, _PLOT_PIXELS
-    picture.image_pixels_float = pixels.ravel()
-    return picture.icon_id, top_speed
+    return pictures.icon_of("coverage", pixels), top_speed
 
 
 def forget_pictures() -> None:
     _plot.cache_clear()
     _cost_tables.cache_clear()
-    while _pictures:
-        bpy.utils.previews.remove(_pictures.pop())
 
 
 CLASSES = (ARCSTRIDE_PT_review, ARCSTRIDE_PT_coverage)

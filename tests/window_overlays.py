@@ -120,7 +120,31 @@ def a_walk():
     lies_on(figure, np.concatenate(limbs), covering=0.6)
 
 
+def a_body():
+    clear()
+    rig = walking.mannequin()
+    checkout.module("addon.versions").assign_action(rig, bpy.data.actions["Run (procedural)"])
+    rig.rotation_euler.z, rig.scale = 0.7, (1.5, 1.5, 1.5)
+    stage.go(5)
+    look_at(rig.matrix_world @ rig.pose.bones["hips"].head, 4)
+    drawn, _ = yield from drawn_by("_draw_body", "_draw_body_labels")
+    assert not len(drawn), "it is off until it is asked for"
+
+    rig.arcstride_character.show_body = True
+    drawn, colours = yield from drawn_by("_draw_body")
+    for side, is_its_colour in (("L", lambda r, g, b: b > r + 120), ("R", lambda r, g, b: r > b + 150)):
+        arm = ["chest", *(f"{part}.{side}" for part in ("upper_arm", "forearm", "hand"))]
+        leg = ["hips", *(f"{part}.{side}" for part in ("thigh", "shin", "foot", "toe"))]
+        limbs = [along(walking.joints(rig, names, [5])[0]) for names in (arm, leg)]
+        lies_on(of_colour(drawn, colours, is_its_colour), np.concatenate(limbs), covering=0.8)
+    labels, _ = yield from drawn_by("_draw_body_labels")
+    gaps = KDTree(labels).query(projected(walking.joints(rig, ["head", "hand.L", "hand.R"], [5])))[0]
+    assert gaps.max() < 20, "the joints have their labels"
+    yield from shot("overlay_body")
+
+
 def overlays():
     bpy.context.preferences.system.viewport_aa = "OFF"  # it goes on refining edges between screenshots
     yield from a_throw()
     yield from a_walk()
+    yield from a_body()

@@ -184,6 +184,7 @@ class Character(bpy.types.PropertyGroup):
     )
     use_strip: switch("NLA Strip", "Put the walk on its own NLA track, so that layers above it survive matching again")
     live: switch("Live Preview", "Show what Match Path would give as the path and the settings change", True)
+    show_body: switch("Show on Rig", "Draw the spine, limbs and fingers that are found, with their roles")
     colour_by: choice(
         "Colour By",
         "What the colours along the path show",

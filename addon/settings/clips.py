@@ -1,6 +1,7 @@
 """A character's clips, the databases that group them, the chooser, and the schema."""
 
 from math import pi
+from typing import Any
 
 import bpy
 
@@ -98,7 +99,17 @@ class Channel(bpy.types.PropertyGroup):
     bone: text("Bone", "The bone to compare")
 
 
+def role_label(role: str) -> str:
+    return role.replace("_left", " L").replace("_right", " R").replace("_", " ").title()
+
+
+def _bone_names(bones: bpy.types.PropertyGroup, _: object, __: str) -> list[str]:
+    rig: Any = bones.id_data
+    return rig.data.bones.keys() if rig.type == "ARMATURE" else []
+
+
 class BoneMap(bpy.types.PropertyGroup):
     __annotations__ = {
-        role: text(role.replace("_", " ").title(), "The bone for this part; if empty, it is found") for role in ROLES
+        role: text(role.replace("_", " ").title(), "The bone for this part; if empty, it is found", search=_bone_names)
+        for role in ROLES
     }

@@ -58,9 +58,10 @@ def _hand_map(source: RestStance, source_hand: Hand, target: RestStance, hand: H
         return aligned_source(source_bone, source.in_bone(source_bone, axes), target.in_bone(bone, hand.palm))
 
     wrist = aligned(source_hand.arm.hand, hand.arm.hand, quat.IDENTITY)
+    carrier = aligned(source_hand.carrier, hand.carrier, quat.IDENTITY)
     joints = []
     for source_digit, digit, phalanges in _matched_digits(source_hand, hand):
-        above, above_source = hand.arm.hand, wrist
+        above, above_source = hand.carrier, carrier
         turns = _turns(digit, source_digit.directions[phalanges])
         for bone, phalanx, turn in zip(digit.bones, phalanges, turns, strict=True):
             followed = aligned(source_digit.bones[phalanx], bone, turn)

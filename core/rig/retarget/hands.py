@@ -17,6 +17,7 @@ MOST_PHALANGES = 3  # any further bone only marks the fingertip
 # A prop's bone with an end marker has just the shape of a short finger.
 _PROP_NAME = re.compile(r"weapon|prop|slot|socket|attach|sword|shield|(?<![a-z])ik(?![a-z])", re.IGNORECASE)
 _COINCIDENT = 0.01  # forearm lengths; a bone that is shorter only passes its parent's rotation on
+_AT_THE_WRIST = 0.35  # forearm lengths from it
 _REACH_RANGE = 0.4, 1.8  # of the median chain's reach from the wrist; a chain outside this is no digit
 _FEWEST_PLAIN_DIGITS = 3  # one or two single bones on a hand are props or helpers
 _MITTEN_COSINE = 0.8  # a hand's only chain is a finger if it goes on from the forearm at least this straight
@@ -37,6 +38,7 @@ class Digit:
 @dataclass(frozen=True, eq=False)
 class Hand:
     arm: Arm
+    carrier: int  # the bone that the digits hang from: the hand, or the forearm of a rig that has no hand bone
     # The palm's rotation in the rest stance. Its x runs to the knuckles and its y to the thumb's side. A left palm
     # faces +z, and a right one -z.
     palm: Array
@@ -63,9 +65,9 @@ def _hand(stance: RestStance, arm: Arm) -> Hand:
     # Here and below, joints are measured from the wrist.
     skeleton, joints = stance.skeleton, stance.joints - stance.joints[arm.hand]
     forearm, usual_side = quat.rotate(stance.forearm_axes(arm), np.array([FORWARD, UP]))
-    chains = _digit_chains(skeleton, joints, arm)
+    carrier, chains = _carrier_and_chains(skeleton, joints, arm)
     if not chains:
-        return Hand(arm, _axes(forearm, usual_side), [], None, [])
+        return Hand(arm, carrier, _axes(forearm, usual_side), [], None, [])
 
     thumb = _thumb(joints, chains)
     fingers = _from_knuckles(joints, [chain for chain in chains if chain is not thumb])
@@ -77,6 +79,7 @@ def _hand(stance: RestStance, arm: Arm) -> Hand:
     bones = {bone for chain in chains for bone in skeleton.chain(chain[-1])} - set(skeleton.chain(arm.hand))
     return Hand(
         arm,
+        carrier,
         palm,
         fingers=[_digit(in_palm, finger, _TIP_COUPLING) for finger in fingers],
         thumb=_digit(in_palm, thumb, 0.0) if thumb else None,
@@ -91,11 +94,20 @@ def _axes(along: Array, aside: Array) -> Array:
     return quat.multiply(to_x, quat.about(0, np.arctan2(z, y)))
 
 
-def _digit_chains(skeleton: Skeleton, joints: Array, arm: Arm) -> list[list[int]]:
-    """Return the unbranched chains below a hand that are alike enough to be its digits."""
+def _carrier_and_chains(skeleton: Skeleton, joints: Array, arm: Arm) -> tuple[int, list[list[int]]]:
     forearm = -joints[arm.elbow]
+    if not skeleton.children[arm.hand]:
+        beside = [bone for bone in skeleton.children[arm.elbow] if bone != arm.hand]
+        at_wrist = [bone for bone in beside if vec.length(joints[bone]) < _AT_THE_WRIST * vec.length(forearm)]
+        if len(chains := _digit_chains(skeleton, joints, at_wrist, forearm)) >= _FEWEST_PLAIN_DIGITS:
+            return arm.elbow, chains
+    return arm.hand, _digit_chains(skeleton, joints, skeleton.children[arm.hand], forearm)
+
+
+def _digit_chains(skeleton: Skeleton, joints: Array, tops: list[int], forearm: Array) -> list[list[int]]:
+    """Return the unbranched chains from these bones down that are alike enough to be a hand's digits."""
     shortest = _COINCIDENT * vec.length(forearm)
-    chains = [chain for bone in skeleton.children[arm.hand] for chain in _branches(skeleton, joints, bone, shortest)]
+    chains = [chain for bone in tops for chain in _branches(skeleton, joints, bone, shortest)]
     chains = _without_connectors(joints, chains, shortest)
     chains = [chain for chain in chains if not _PROP_NAME.search(skeleton.names[chain[0]].rpartition(":")[2])]
     jointed = [chain for chain in chains if len(chain) > 1]
