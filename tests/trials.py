@@ -36,8 +36,10 @@ class Case:
             waypoint(rig, place=chance.uniform(0.3, 0.7), wait=chance.uniform(1, 3))
         return zoo.walk(rig, who.limbs, path, speed)
 
-    def shortfalls(self, figures):
-        return skin.shortfalls(figures, running=self.running)
+    def shortfalls(self, figures, own=None):
+        """Where the character's `own` figures are over a limit, they are the limit."""
+        excused = tuple(name for name, limit in (own or {}).items() if figures[name] <= limit)
+        return skin.shortfalls(figures, running=self.running, excused=excused)
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,28 @@ class StairCase:
     def shortfalls(self, figures):
         missteps = [f"{figures['missteps']} missteps"] * bool(figures["missteps"] and not self.running)
         return skin.shortfalls(figures, running=self.running, excused=skin.EXCUSED_ON_STAIRS) + missteps
+
+
+def own_walk_figures(who):
+    """Return the yardstick's figures for the first walk, or else run, in a character's own file, untouched."""
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.context.scene.render.fps = 30
+    if who.file.suffix == ".glb":
+        bpy.ops.import_scene.gltf(filepath=str(who.file), loglevel=50)
+    cycles = [action for action in bpy.data.actions if np.ptp(action.frame_range) > 10]
+    walk = next((each for word in ("walk", "run") for each in cycles if word in each.name.casefold()), None)
+    if not walk:
+        return None
+    rig = next(item for item in bpy.data.objects if item.type == "ARMATURE" and who.limbs.feet[0] in item.data.bones)
+    for item in bpy.data.objects:
+        item.animation_data_clear()
+    data = rig.animation_data_create()
+    data.action = walk
+    if hasattr(walk, "slots"):
+        data.action_slot = max(walk.slots, key=lambda slot: slot.name_display == rig.name)
+    figures = skin.measure(skin.sample(rig, who.limbs), zoo.wander(0))
+    # The others mean nothing for a cycle that plays in place.
+    return {name: figures[name] for name in ("sink_cm", "hover_cm", "lunge_cm", "crouch", "jolt_m_s2", "tear_cm")}
 
 
 def cast(who, files):

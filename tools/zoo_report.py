@@ -1,6 +1,7 @@
 """Tries real characters on real clip libraries, prints the table, and renders contact sheets into build/zoo."""
 
 import importlib
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,19 +14,21 @@ from contact_sheets import Still
 skin, zoo = map(importlib.import_module, ("skin", "zoo"))
 SHEETS = checkout.ROOT / "build" / "zoo"
 _SHOWN = ("slide_cm_s", "hover_cm", "lunge_cm", "crouch", "jolt_m_s2", "sink_cm")
+_OWN = "own"  # the clips in a character's own file
 _VIEW = 0.35  # rad round from the side, so that both legs show
 _AROUND = np.arange(-3, 4)  # stills either side of a moment
 
 
 def table(people: Sequence[str], seeds: range) -> None:
-    """Each seed is walked with a wait and without, and run likewise where the library has a run."""
+    """Each pair walks paths of its own, and runs them if the library has a run. Every other one has a wait."""
     print("| Character | Library | Walks within the limits | Runs | Worst walking " + " | ".join(_SHOWN) + " |")
     print("|---" * (4 + len(_SHOWN)) + "|", flush=True)
     for name in people or zoo.PEOPLE:
         sheets: dict[str, list] = {"starts-and-stops": [], "worst-frames": []}
-        for library in zoo.LIBRARIES:
+        own = trials.own_walk_figures(zoo.PEOPLE[name])
+        for library in [*zoo.LIBRARIES, *([_OWN] if own else [])]:
             try:
-                cells = _pair(name, library, seeds, sheets)
+                cells = _pair(name, library, seeds, sheets, own if library == _OWN else None)
             except RuntimeError as refusal:
                 cells = [str(refusal).strip().splitlines()[-1]]
             print(f"| {name} | {library} | {' | '.join(cells)} |", flush=True)
@@ -35,18 +38,23 @@ def table(people: Sequence[str], seeds: range) -> None:
                 contact_sheets.save(rows, SHEETS / f"{name}-{title}.png")
 
 
-def _pair(name: str, library: str, seeds: range, sheets: dict[str, list]) -> list[str]:
+def _pair(name: str, library: str, seeds: range, sheets: dict[str, list], own: dict | None) -> list[str]:
     who, cells, results = zoo.PEOPLE[name], [], {}
-    rig = trials.cast(who, zoo.LIBRARIES[library])
+    offset = zlib.crc32(f"{name} {library}".encode()) % 10_000
+    seeds = range(seeds.start + offset, seeds.stop + offset)
+    rig = trials.cast(who, [who.file] if own else zoo.LIBRARIES[library])
     for running in (False, True):
-        cases = [trials.Case(seed, waits, running) for seed in seeds for waits in (False, True)]
+        cases = [trials.Case(seed, bool((seed + running) % 2), running) for seed in seeds]
         tried = {case: case.walked(rig, who) for case in cases if not running or library in trials.WITH_A_RUN}
-        misses = [f"seed {case.seed}: {miss}" for case, figures in tried.items() for miss in case.shortfalls(figures)]
-        passed = sum(not case.shortfalls(figures) for case, figures in tried.items())
+        misses = [
+            f"seed {case.seed}: {miss}" for case, figures in tried.items() for miss in case.shortfalls(figures, own)
+        ]
+        passed = sum(not case.shortfalls(figures, own) for case, figures in tried.items())
         cells.append("; ".join([f"{passed} of {len(tried)}", *misses[:2]]) if tried else "")
         results |= tried
     worst = max(results, key=lambda case: _nearness_to_limits(results[case], case.running))
-    worst.walked(rig, who)
+    if worst != list(results)[-1]:
+        worst.walked(rig, who)
     for rows, stills in zip(sheets.values(), _stills(rig, who.limbs, library), strict=True):
         rows.append(stills)
     walks = [figures for case, figures in results.items() if not case.running]

@@ -25,6 +25,7 @@ class FootContacts:
     ball: Array  # relative to the root
     ankle: Array
     on_ground: Array  # if only brushing it
+    is_alone: Array  # where no other foot has been down for a whole frame
     locked: Array
     steps: Array  # of the ball, in the root's axes
     moves: Array  # the same over the ground, at the trajectory's stride
@@ -47,7 +48,9 @@ def _contacts_of(blended: BlendedPlan, root: RootTrack, body: BodyPlan, index: i
     has_left = np.r_[False, leaving]
     has_stood = np.convolve(on_ground, np.ones(_SEEN_STANDING + 1))[: len(on_ground)] > _SEEN_STANDING
     on_ground = on_ground & ~(has_left & has_stood & running)
-    return FootContacts(ball, ankle, on_ground, locked & ~has_left, steps, moves, held & ~leaving)
+    others = np.delete(blended.on_ground, index, axis=1).any(axis=1)
+    is_alone = ~(others & np.r_[True, others[:-1]])
+    return FootContacts(ball, ankle, on_ground, is_alone, locked & ~has_left, steps, moves, held & ~leaving)
 
 
 def _always_supported(feet: list[FootContacts], walking: Array) -> list[FootContacts]:

@@ -37,7 +37,7 @@ _EASE = 0.05  # s over which these corrections come and go
 _CLIMBING_PUSH_OFF = 0.7  # of the clips' pitch
 _TOES_FIRST, _LOWERING_HEEL = 0.35, 0.09  # rad; s
 _SLIGHT_OVERHANG = 0.005  # m
-_LEAVING = 3  # frames at the end of a contact in which the other foot is down too
+_LEAVING = 3  # frames at the end of a contact in which it may roll off, if the other foot is down
 _REACHING_DOWN = 0.2  # s before a landing
 
 _GRIP_HEIGHT = 0.025  # m; toes are laid flat as the ball of a planted foot comes down through this
@@ -81,10 +81,9 @@ def turned(
     size = np.clip(vec.length(sole.ankle) / _USUAL_FOOT, 1, _MOST_EXTRA_SMOOTHING)
     angles = FootAngles.of(vec.unit(blur(quat.continuous(own_foot), FOOT_SMOOTHING * size)))
     angles = replace(angles, pitch=angles.pitch * _pitch_share(sole))
-    angles = _on_stairs(_laid_flat(angles, foot.on_ground, root.running), sole, foot.on_ground, root)
-    angles = replace(angles, yaw=angles.yaw + heading)
+    angles = _on_stairs(_laid_flat(angles, foot.on_ground, root.running), sole, foot, root)
+    angles = replace(angles, yaw=_steadied(angles.yaw + heading, foot.on_ground))
     if not sole.bends:
-        angles = replace(angles, yaw=_steadied(angles.yaw, foot.on_ground))
         return angles, angles.rotations(), np.zeros(len(heading))
     bend = quat.multiply(quat.inverse(own_foot), own_toes)
     on_heel = sole.heel * np.sin(angles.pitch.clip(max=0))
@@ -141,8 +140,8 @@ def _laid_flat(angles: FootAngles, on_ground: Array, running: Array) -> FootAngl
     return FootAngles(angles.yaw, angles.roll - planted * angles.roll.clip(-_MOST_ROLL, _MOST_ROLL), pitch)
 
 
-def _on_stairs(angles: FootAngles, sole: Sole, on_ground: Array, root: RootTrack) -> FootAngles:
-    up, down = root.climb.clip(0), (-root.climb).clip(0)
+def _on_stairs(angles: FootAngles, sole: Sole, foot: FootContacts, root: RootTrack) -> FootAngles:
+    on_ground, up, down = foot.on_ground, root.climb.clip(0), (-root.climb).clip(0)
     pitch = angles.pitch.clip(max=0) * (1 - up - down) + angles.pitch.clip(0) * (1 - up * (1 - _CLIMBING_PUSH_OFF))
     if not down.any():
         return replace(angles, pitch=pitch)
@@ -153,7 +152,7 @@ def _on_stairs(angles: FootAngles, sole: Sole, on_ground: Array, root: RootTrack
     landing = np.exp(-(np.minimum(since / _LOWERING_HEEL, until / _REACHING_DOWN) ** 2))
     pitch += down * landing * (_TOES_FIRST - pitch).clip(0)
     # A foot whose front is over the edge has only its heel to stand on.
-    bearing = on_ground & np.r_[on_ground[_LEAVING:], np.ones(_LEAVING, bool)]
+    bearing = on_ground & (foot.is_alone | np.r_[on_ground[_LEAVING:], np.ones(_LEAVING, bool)])
     return replace(angles, pitch=pitch * (1 - _overhanging(sole, root) * _eased(bearing, _LOWERING_HEEL)))
 
 

@@ -42,4 +42,7 @@ def strand_of(skeleton: Skeleton, body: BodyPlan, chain: list[int], points: list
         placed = position + quat.rotate(rotation, own)
         lowest = min(lowest, placed[:, 2].min(initial=np.inf))
         kept.append(own[np.unique((placed @ _OUTWARD.T).argmax(axis=0))] if len(own) else np.zeros((1, 3)))
-    return Strand(chain, kept) if lowest - body.legs[0].ball_positions(rest)[0, 2] < _NEAR_THE_GROUND else None
+    if lowest - body.legs[0].ball_positions(rest)[0, 2] > _NEAR_THE_GROUND:
+        return None
+    count = max(index for index, own in enumerate(points, 1) if len(own))  # any after that only mark the end
+    return Strand(chain[:count], kept[:count])

@@ -13,9 +13,9 @@ from ..ground import heights
 from .context import PassContext
 
 _CLEARANCE = 0.04  # m
-# How far each bone may swing away from the body, from the tip up, so that the strand curls and has no corner.
-_MOST_SWINGS = 1.6, 0.6, 0.35, 0.15  # rad
-_TRIALS = 6  # angles for each
+# From the tip up, each bone swings away from the body between two shares of a whole curl, and by at most an angle.
+_CURL = ((0.0, 0.4), 1.1), ((0.25, 0.8), 0.9), ((0.5, 1.0), 0.5), ((0.7, 1.0), 0.25)  # rad
+_TRIED_CURLS = np.linspace(0, 1, 11)
 _SWAY_BLUR, _LIFT_BLUR = 0.2, 0.15  # s
 _BEHIND = 0.05  # m; a strand that hangs within about this of the body's axis swings backward
 
@@ -23,9 +23,9 @@ _BEHIND = 0.05  # m; a strand that hangs within about this of the body's axis sw
 def lift_strands(motion: Motion, context: PassContext) -> Motion:
     for strand in context.trajectory.request.strands:
         motion = _hanging(motion, context, strand)
-        outward = _outward(motion, context, strand)
-        for count, most in reversed(list(enumerate(_MOST_SWINGS[: len(strand.bones)], 1))):
-            motion = _lifted(motion, context, Strand(strand.bones[-count:], strand.points[-count:]), outward, most)
+        axes = np.cross(_outward(motion, context, strand), UP)
+        if (curl := _least_curl(motion, context, strand, axes)).any():
+            motion = _curled(motion, strand, axes, smooth_envelope(curl, _LIFT_BLUR * RATE))
     return motion
 
 
@@ -47,22 +47,29 @@ def _outward(motion: Motion, context: PassContext, strand: Strand) -> Array:
     return rotate_z(vec.unit(direction), context.footsteps.root.headings)
 
 
-def _lifted(motion: Motion, context: PassContext, strand: Strand, outward: Array, most: float) -> Motion:
-    """Swing the end of a strand outward by the least angle that keeps it over the ground, and over both feet's."""
-    position, rotation = motion.world(strand.bones[0])
-    points = [motion.point(bone, point) for bone, own in zip(strand.bones, strand.points, strict=True) for point in own]
-    offsets, axes = np.stack(points, axis=1) - position[:, None], np.cross(outward, UP)
-    under_feet = context.footsteps.ground_heights.max(axis=1)
-    needed, unclear = np.full(motion.frames, most), np.arange(motion.frames)
-    for angle in np.linspace(0, most, _TRIALS):
-        swung = quat.rotate(quat.from_rotation_vector(axes[unclear, None] * angle), offsets[unclear])
-        tips = position[unclear] + swung[np.arange(len(swung)), swung[..., 2].argmin(axis=1)]
-        under_tips = heights(context.trajectory.path.ground, np.c_[tips[:, :2], under_feet[unclear]])
-        is_clear = tips[:, 2] > np.maximum(under_tips, under_feet[unclear]) + _CLEARANCE
-        needed[unclear[is_clear]], unclear = angle, unclear[~is_clear]
+def _least_curl(motion: Motion, context: PassContext, strand: Strand, axes: Array) -> Array:
+    """Return the share of a whole curl that keeps a strand over the ground, and over that of both feet."""
+    root, ground = context.footsteps.root, context.trajectory.path.ground
+    clearance = _CLEARANCE - context.trajectory.request.ball_height  # which raises every height of the ground
+    curl, unclear = np.ones(motion.frames), np.arange(motion.frames)
+    for share in _TRIED_CURLS:
+        curled = _curled(motion.pick(unclear), strand, axes[unclear], np.array([share]))
+        carried = zip(strand.bones, strand.points, strict=True)
+        points = np.stack([curled.point(bone, point) for bone, own in carried for point in own], axis=1)
+        # Where the ground rises behind, the lowest point need not be the nearest to it.
+        uphill = vec.dot(points[..., :2] - root.positions[unclear, None, :2], root.gradient[unclear, None]).clip(0)
+        nearest = np.arange(len(unclear)), (points[..., 2] - uphill).argmin(axis=1)
+        under_feet = context.footsteps.ground_heights[unclear].max(axis=1)
+        under = heights(ground, np.c_[points[nearest][:, :2], under_feet + uphill[nearest]])
+        is_clear = points[nearest][:, 2] > np.maximum(under, under_feet) + clearance
+        curl[unclear[is_clear]], unclear = share, unclear[~is_clear]
         if not len(unclear):
             break
-    if not needed.any():
-        return motion
-    swing = quat.from_rotation_vector(axes * smooth_envelope(needed, _LIFT_BLUR * RATE)[:, None])
-    return motion.posed(strand.bones[0], rotation=quat.multiply(swing, rotation))
+    return curl
+
+
+def _curled(motion: Motion, strand: Strand, axes: Array, curl: Array) -> Motion:
+    for bone, (shares, most) in reversed(list(zip(strand.bones[::-1], _CURL, strict=False))):
+        swing = quat.from_rotation_vector(axes * np.interp(curl, shares, (0, most))[:, None])
+        motion = motion.posed(bone, rotation=quat.multiply(swing, motion.world(bone)[1]))
+    return motion
