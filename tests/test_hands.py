@@ -4,8 +4,8 @@ import bpy
 import checkout
 import numpy as np
 import pytest
-from stage import select
-from walking import clips_played, joints, mannequin, match, straight
+from stage import animate, select
+from walking import clips_played, joints, mannequin, match, straight, waypoint
 
 INDEX = {
     "mannequiny": ["hand.{}", "index_01.{}", "index_02.{}", "index_03.{}"],
@@ -98,3 +98,34 @@ def test_a_twist_bone_takes_its_share_unless_a_constraint_turns_it():
     assert twist_of(rig, "hand.L", "forearm.L") == pytest.approx(1, abs=0.01)
     assert twist_of(rig, "extra.L", "forearm.L") == pytest.approx(0.6, abs=0.01)
     assert not [each for each in versions.action_curves(rig.animation_data.action) if "extra.R" in each.data_path]
+
+
+def hand_gap(rig, coat_radius):
+    """Return the least distance of a wrist from a coat round the hips, over the walk."""
+    poses = joints(rig, ["hips", "hand.L", "hand.R"])
+    return np.linalg.norm((poses[:, 1:] - poses[:, :1])[..., :2], axis=2).min() - coat_radius
+
+
+def test_retargeted_arms_keep_out_of_a_wide_coat_and_own_clips_are_left_alone():
+    rig, radius = mannequin(), 0.3
+    bpy.ops.mesh.primitive_cylinder_add(radius=radius, depth=0.4, location=(0, 0, 0.9), end_fill_type="NOTHING")
+    coat = bpy.context.object
+    bpy.ops.object.modifier_apply(modifier=coat.modifiers.new("Rows", "SUBSURF").name)
+    coat.vertex_groups.new(name="hips").add(range(len(coat.data.vertices)), 1, "REPLACE")
+    coat.modifiers.new("Armature", "ARMATURE").object = rig
+    match(rig, straight(3))
+    assert hand_gap(rig, radius) < -0.03
+    rig.arcstride_character.clips.clear()
+    match(rig)
+    assert 0.01 < hand_gap(rig, radius) < 0.08
+
+
+def test_hands_stay_relaxed_through_a_waypoints_action_that_has_no_finger_keys(shared):
+    import zoo
+
+    rig = zoo.load(zoo.PEOPLE["library"])
+    animate(rig.pose.bones["DEF-forearm.L"], "rotation_quaternion", {1: (1, 0, 0, 0), 30: (0.8, 0.6, 0, 0)})
+    waypoint(rig, place=0.5, action=rig.animation_data.action)
+    rig.animation_data.action = None
+    match(rig, straight(3))
+    assert bends(rig, index_fingers("library")[0]) == pytest.approx(27, abs=5)

@@ -83,6 +83,7 @@ def read(
         first_frame=character.first_frame,
         soles=underside.soles,
         strands=underside.strands,
+        flanks=underside.flanks,
         smoothing=character.smoothing,
         loop=character.loop and is_curve,
         speed_factors=radii if character.pace == "RADIUS" else None,

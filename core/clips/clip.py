@@ -22,6 +22,10 @@ class Clip:
     plain: Motion | None = None  # of a retargeted clip: the motion before its hands were posed
 
     @property
+    def is_retargeted(self) -> bool:
+        return self.plain is not None and self.plain is not self.motion
+
+    @property
     def indexing(self) -> tuple:
         """What its indexed form depends on. A clip for which this is unchanged need not be indexed again."""
         return id(self.motion), self.mirror, self.loop, self.turn, self.level

@@ -11,6 +11,7 @@ import numpy as np
 from ..matching.costs import Matching
 from ..math.resampling import interpolated
 from ..math.vectors import Array
+from ..rig.retarget.flanks import Flank
 from ..rig.skeleton import Motion
 from ..rig.sole import Sole, ball_height
 from ..rig.strands import Strand
@@ -93,6 +94,7 @@ class WalkRequest:
     first_frame: int = 1
     soles: tuple[Sole, ...] = ()  # one for each leg; with none, the balls of ordinary feet are on the path
     strands: tuple[Strand, ...] = ()
+    flanks: tuple[Flank, ...] = ()
 
     smoothing: float = 0.1  # m; the standard deviation of the path's blur
     loop: bool = False

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ...rig.skeleton import Motion
+from .arms import clear_arms
 from .context import PassContext
 from .frames import to_scene_frames, trim_to_keyed_frames
 from .hips import place_hips
@@ -18,6 +19,7 @@ PASSES: tuple[PosePass, ...] = (
     place_hips,
     lean_body,
     lower_hips,
+    clear_arms,
     lift_strands,
     to_scene_frames,
     plant_legs,

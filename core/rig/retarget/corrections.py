@@ -28,7 +28,7 @@ _HEADING_STIFFNESS = 0.002  # m²; over a foot's squared move in a frame, how st
 def _clear_hips(result: Motion, motion: Motion, source: RestStance, target: RestStance) -> Motion:
     """Spread the arms of a body whose hips are wider, for its shoulders, than the source's."""
     for source_arm, arm in matched_limbs(source.body.arms, target.body.arms):
-        angle = _clearance_angle(target, arm) - _clearance_angle(source, source_arm)
+        angle = clearance_angle(target, arm) - clearance_angle(source, source_arm)
         if angle > 0:
             chest = _rotation_from_rest(result, target, target.body.chest)
             spread = quat.multiply(chest, quat.multiply(quat.about(0, arm.side * angle), quat.inverse(chest)))
@@ -36,7 +36,7 @@ def _clear_hips(result: Motion, motion: Motion, source: RestStance, target: Rest
     return result
 
 
-def _clearance_angle(stance: RestStance, arm: Arm) -> float:
+def clearance_angle(stance: RestStance, arm: Arm) -> float:
     """Return the angle by which a hanging arm must stand out to clear the hips."""
     body, joints = stance.body, stance.joints
     left, right = (body.legs[index].thigh for index in body.leg_pairs[0])
