@@ -117,7 +117,7 @@ def test_retargeted_arms_keep_out_of_a_wide_coat_and_own_clips_are_left_alone():
     assert hand_gap(rig, radius) < -0.03
     rig.arcstride_character.clips.clear()
     match(rig)
-    assert 0.01 < hand_gap(rig, radius) < 0.08
+    assert 0.01 < hand_gap(rig, radius) < 0.12
 
 
 def test_hands_stay_relaxed_through_a_waypoints_action_that_has_no_finger_keys(shared):

@@ -8,6 +8,7 @@ from ...core.locomotion.joins import JOIN_TIME
 from ...core.locomotion.request import Gesture, Joins
 from ...core.matching.database import Database
 from ...core.math.vectors import Array
+from ...core.rig.retarget.fingers import RelaxedHands
 from ...core.rig.skeleton import Motion
 from . import actions, bodies, rigs, sampling
 
@@ -31,7 +32,7 @@ def read(rig: bpy.types.Object, database: Database, fps: float) -> Joins:
         lowest = min(leg.ball_positions(motion)[0, 2] for leg in database.body.legs)
         return motion.transformed(shift=np.array([0, 0, -lowest]))
 
-    gestures = []
+    gestures, relaxed = [], RelaxedHands(database.clips[0].motion.skeleton, database.body)
     for index, waypoint in enumerate(character.waypoints):
         if not waypoint.action:
             continue
@@ -40,7 +41,7 @@ def read(rig: bpy.types.Object, database: Database, fps: float) -> Joins:
                 f"a waypoint plays its action from the bone '{waypoint.mask}', which '{rig.name}' does not have"
             )
         mask = skeleton.names.index(waypoint.mask) if waypoint.mask else None
-        gestures.append(Gesture(index, on_the_floor(waypoint.action), mask))
+        gestures.append(Gesture(index, relaxed(on_the_floor(waypoint.action)), mask))
 
     entry, entry_frames = None, waiting
     if character.entry and has_ends:
