@@ -215,6 +215,7 @@ def test_a_rigged_mannequin_walks_as_planned_and_again_the_same(rigging):
     assert joints(rig, frames=[1, 40, 70]) == pytest.approx(poses[[0, 39, 69]], abs=1e-3)
 
 
+@pytest.mark.numerics
 def test_a_scaled_root_makes_a_larger_character_and_keeps_its_scale():
     rig = walker()
     usual = walks_as_planned(rig)
@@ -225,6 +226,7 @@ def test_a_scaled_root_makes_a_larger_character_and_keeps_its_scale():
         assert poses[0, :, 2] == pytest.approx(1.1 * usual[0, :, 2], abs=0.005)
 
 
+@pytest.mark.numerics
 def test_feet_stay_planted_under_uneven_scale_on_connected_bones():
     rig = walker()
     bpy.ops.object.mode_set(mode="EDIT")
@@ -239,6 +241,7 @@ def test_feet_stay_planted_under_uneven_scale_on_connected_bones():
     assert joints(rig, feet) == pytest.approx(planned(rig, feet), abs=0.004)
 
 
+@pytest.mark.numerics
 def test_a_knee_that_is_held_to_a_hinge_still_plants_its_foot_and_a_stiff_one_is_refused():
     rig = walker()
     hinge = {"use_limit_y": True, "use_limit_z": True, "min_z": 0.05, "max_z": 0.05, "owner_space": "LOCAL"}
@@ -251,6 +254,7 @@ def test_a_knee_that_is_held_to_a_hinge_still_plants_its_foot_and_a_stiff_one_is
     refused(bpy.ops.arcstride.match_path, "the constraint 'Limit Rotation' on its bone 'shin.L'")
 
 
+@pytest.mark.numerics
 def test_the_animator_s_foot_control_is_keyed_and_not_the_bones_under_it():
     reversed_feet(rig := walker())
     match(rig, SHORT)
@@ -279,6 +283,7 @@ def test_ik_empties_follow_walk_after_walk_and_a_shifted_strip():
     assert joints(rig, frames=range(1, 80, 7)) == pytest.approx(first[:79:7], abs=1e-4)
 
 
+@pytest.mark.numerics
 def test_a_crowd_s_copies_get_ik_empties_of_their_own():
     on_both("shin", as_object=True)(rig := walker())
     path = rig.arcstride_character.path = curve(straight(2))
@@ -291,6 +296,7 @@ def test_a_crowd_s_copies_get_ik_empties_of_their_own():
     assert bpy.data.armatures[0].users == 2
 
 
+@pytest.mark.numerics
 def test_what_the_artist_has_the_head_watch_and_a_hand_hold_is_left_alone():
     rig, lamp = walker(), link("Lamp", location=(1, 3, 2))
     constrain(rig, "head", "DAMPED_TRACK", lamp)
@@ -304,6 +310,7 @@ def test_what_the_artist_has_the_head_watch_and_a_hand_hold_is_left_alone():
     assert head.vector.angle(lamp.location - head.head) < 1e-3
 
 
+@pytest.mark.numerics
 def test_markers_follow_the_hands_and_feet_but_other_helpers_do_not():
     rig = walker()
     base = control(rig, "a", (0, 0, 0))
@@ -355,6 +362,7 @@ def with_flat_fingers(rig):
     return rig
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("where", ["action", "strip", "combining strip", "walk"])
 def test_the_artist_s_finger_keys_win_over_the_walk_s_even_if_straight(where):
     source, rig = walker(), with_flat_fingers(walker())
@@ -432,6 +440,7 @@ def test_a_walk_enters_from_a_pose_that_was_made_with_ik(as_object):
         assert joints(rig, frames=[1]) == pytest.approx(posed, abs=0.01)
 
 
+@pytest.mark.numerics
 def test_ik_empties_repeat_with_a_loop():
     on_both("shin", as_object=True)(rig := walker())
     turn = np.linspace(0, 2 * np.pi, 60)
@@ -441,9 +450,21 @@ def test_ik_empties_repeat_with_a_loop():
     assert joints(rig, frames=[last + 30])[0] == pytest.approx(planned(rig)[30], abs=2e-3)
 
 
+@pytest.mark.numerics
 def test_travel_on_the_object_is_refused_if_it_would_leave_the_skin_behind():
     rig = walker()
     rig.children[0].parent = None
     match(rig, straight(2))
     rig.arcstride_character.travel = "OBJECT"
     refused(bpy.ops.arcstride.match_path, "'Mannequin Body' is not a child of 'Mannequin'")
+
+
+@pytest.mark.numerics
+def test_a_copy_with_a_scaled_root_walks_its_library_s_clips_at_its_own_size():
+    source = walker()
+    rig = link("Giant", source.data)
+    bpy.context.view_layer.update()
+    rig.pose.bones["root"].scale = (1.3,) * 3
+    poses = walks_as_planned(rig, library=source, speed=1.5)
+    thigh = np.linalg.norm(poses[:, 1] - poses[:, 3], axis=1)
+    assert thigh == pytest.approx(1.3 * source.data.bones["thigh.L"].length, abs=1e-3)

@@ -251,7 +251,7 @@ def _clip_reader(
 
 def _converter(source_rig: bpy.types.Object, rig: bpy.types.Object) -> Callable[[Motion], Retargeted]:
     """Return a function that turns a motion of the source rig into one of `rig`."""
-    if rig.data == source_rig.data:
+    if rig.data == source_rig.data and rigs.shape_state(rig) == rigs.shape_state(source_rig):
         source, target = rigs.stance(source_rig), rigs.stance(rig)
         rotation, size = vec.unit(quat.multiply(target.tilt, quat.inverse(source.tilt))), target.scale / source.scale
         own = bodies.placed_rest_pose(rig).skeleton
