@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..math import vectors as vec
-from ..math.filters import RATE
+from ..math.filters import RATE, blur
 from ..math.runs import runs
 from ..math.vectors import Array, rotate_z
 from ..rig.body import BodyPlan
@@ -15,6 +15,7 @@ from .warp import RootTrack
 _TOE_OFF_SPEED = 0.6  # m/s; a foot that moves this fast in a contact's last frame is already leaving
 _SEEN_STANDING = 5  # frames of contact after which a runner's leaving foot counts as in the air
 _LONGEST_HANDOVER = 7  # frames with no foot held; any longer is a hop
+_CLIMB_BLUR, _CLIMB_GAIN = 0.1, 2.0  # s; a gain that makes it whole on a contact's first frame
 _UNSEEN_SLIDE = 0.15  # m/s, for a frame or two
 
 
@@ -27,6 +28,8 @@ class FootContacts:
     on_ground: Array  # if only brushing it
     is_alone: Array  # where no other foot has been down for a whole frame
     locked: Array
+    climb: Array  # as the root's, but whole throughout each contact with a tread
+    tread_places: Array  # its column of the root's
     steps: Array  # of the ball, in the root's axes
     moves: Array  # the same over the ground, at the trajectory's stride
     held: Array  # the moves on which it may only roll
@@ -50,7 +53,20 @@ def _contacts_of(blended: BlendedPlan, root: RootTrack, body: BodyPlan, index: i
     on_ground = on_ground & ~(has_left & has_stood & running)
     others = np.delete(blended.on_ground, index, axis=1).any(axis=1)
     is_alone = ~(others & np.r_[True, others[:-1]])
-    return FootContacts(ball, ankle, on_ground, is_alone, locked & ~has_left, steps, moves, held & ~leaving)
+    climb, places = _climb(root, index, on_ground), root.tread_places[:, index]
+    return FootContacts(
+        ball, ankle, on_ground, is_alone, locked & ~has_left, climb, places, steps, moves, held & ~leaving
+    )
+
+
+def _climb(root: RootTrack, index: int, on_ground: Array) -> Array:
+    if not root.climb.any():
+        return root.climb
+    on_treads = np.zeros(len(on_ground))
+    for start, stop in runs(on_ground).tolist():
+        if np.isfinite(root.tread_places[start:stop, index]).any():
+            on_treads[start:stop] = np.sign(root.climb[start:stop].sum())
+    return (root.climb + _CLIMB_GAIN * blur(on_treads, _CLIMB_BLUR)).clip(-1, 1)
 
 
 def _always_supported(feet: list[FootContacts], walking: Array) -> list[FootContacts]:

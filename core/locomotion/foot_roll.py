@@ -23,7 +23,8 @@ FOOT_SMOOTHING = 0.024  # s; takes the edge off a foot's flick
 _USUAL_FOOT, _MOST_EXTRA_SMOOTHING = 0.16, 2.2  # m from the ankle to the ball; factor
 
 # A long shoe pitches less, or it would lift the ankle to the knee.
-_USUAL_LEVER, _HEEL_LEVER = 0.22, 0.7  # m from the ankle to the point that it rolls over; of the distance to the heel
+_USUAL_LEVER = 0.22  # m from the ankle to the point that the foot rolls over
+_USUAL_HEEL = 1.4  # how far the heel is from the ball, over the ankle's distance
 _LEAST_PITCH_SHARE = 0.3
 
 # Laying a planted foot flat. A capture's foot is often tilted by a few degrees throughout.
@@ -80,7 +81,7 @@ def turned(
     _, own_foot, own_toes = sole.rotations(motion, leg)
     size = np.clip(vec.length(sole.ankle) / _USUAL_FOOT, 1, _MOST_EXTRA_SMOOTHING)
     angles = FootAngles.of(vec.unit(blur(quat.continuous(own_foot), FOOT_SMOOTHING * size)))
-    angles = replace(angles, pitch=angles.pitch * _pitch_share(sole))
+    angles = replace(angles, pitch=angles.pitch * np.where(angles.pitch > 0, *_pitch_shares(sole)))
     angles = _on_stairs(_laid_flat(angles, foot.on_ground, root.running), sole, foot, root)
     angles = replace(angles, yaw=_steadied(angles.yaw + heading, foot.on_ground))
     if not sole.bends:
@@ -109,21 +110,17 @@ def roll_room(
     # A foot that stands on its heel would be flat before long, and from there it rolls over the ball.
     moves = np.c_[rolling_moves(sole, before, after, grip), rise] * (rise > 0)[:, None] / _TRIAL_ROLL
     back = angles.pitch.clip(0) + (clearance + _SOFT_SOLE) / -sole.heel
-    # On stairs the knees are well bent, and need no help from the feet to move smoothly.
-    return RollRoom(back * (1 - np.abs(climb)), 1 - np.abs(climb), blur(moves, _EASE))
+    # On stairs the knees are well bent, and need little help from the feet to move smoothly.
+    return RollRoom(
+        back * (1 - np.abs(climb)), np.interp(climb, (-1, 0, 1), (0, 1, _CLIMBING_PUSH_OFF)), blur(moves, _EASE)
+    )
 
 
-def _pitch_share(sole: Sole) -> float:
-    """Return how much of the clips' pitch a shoe takes. Retargeting knows its length only as far as the ball."""
+def _pitch_shares(sole: Sole) -> Array:
+    """Return how much of the clips' pitch a shoe takes, toes down and toes up. Retargeting knew only of its ball."""
     to_ball = float(-sole.ankle[0])
-    lever = max(to_ball + (0 if sole.bends else sole.tip), _HEEL_LEVER * -sole.heel)
-    return float(np.clip(max(to_ball, _USUAL_LEVER) / max(lever, _USUAL_LEVER), _LEAST_PITCH_SHARE, 1))
-
-
-def _overhanging(sole: Sole, root: RootTrack) -> Array:
-    """Return a weight that is one on the way down treads too short to hold the point that a foot rolls over."""
-    needed = HEEL_MARGIN - sole.heel + (0 if sole.bends else sole.tip)
-    return (-root.climb).clip(0) * smoothstep((needed - root.treads) / _SLIGHT_OVERHANG)
+    levers = np.array([to_ball + (0 if sole.bends else sole.tip), -sole.heel / _USUAL_HEEL])
+    return (max(to_ball, _USUAL_LEVER) / levers.clip(_USUAL_LEVER)).clip(_LEAST_PITCH_SHARE, 1)
 
 
 def _laid_flat(angles: FootAngles, on_ground: Array, running: Array) -> FootAngles:
@@ -141,7 +138,7 @@ def _laid_flat(angles: FootAngles, on_ground: Array, running: Array) -> FootAngl
 
 
 def _on_stairs(angles: FootAngles, sole: Sole, foot: FootContacts, root: RootTrack) -> FootAngles:
-    on_ground, up, down = foot.on_ground, root.climb.clip(0), (-root.climb).clip(0)
+    on_ground, up, down = foot.on_ground, foot.climb.clip(0), (-foot.climb).clip(0)
     pitch = angles.pitch.clip(max=0) * (1 - up - down) + angles.pitch.clip(0) * (1 - up * (1 - _CLIMBING_PUSH_OFF))
     if not down.any():
         return replace(angles, pitch=pitch)
@@ -153,7 +150,10 @@ def _on_stairs(angles: FootAngles, sole: Sole, foot: FootContacts, root: RootTra
     pitch += down * landing * (_TOES_FIRST - pitch).clip(0)
     # A foot whose front is over the edge has only its heel to stand on.
     bearing = on_ground & (foot.is_alone | np.r_[on_ground[_LEAVING:], np.ones(_LEAVING, bool)])
-    return replace(angles, pitch=pitch * (1 - _overhanging(sole, root) * _eased(bearing, _LOWERING_HEEL)))
+    overhang = HEEL_MARGIN - sole.heel + (0 if sole.bends else sole.tip) - root.treads
+    return replace(
+        angles, pitch=pitch * (1 - down * smoothstep(overhang / _SLIGHT_OVERHANG) * _eased(bearing, _LOWERING_HEEL))
+    )
 
 
 def _steadied(yaw: Array, on_ground: Array) -> Array:

@@ -97,10 +97,10 @@ def plan_footsteps(
     contacts, lean = foot_contacts(blended, root, body, ~trajectory.running), plan_lean(trajectory, blended, root, body)
     gaps, widening = _gaps(contacts, soles, body)
     feet = []
-    for index, (leg, sole, foot) in enumerate(zip(body.legs, soles, contacts, strict=True)):
-        foot = replace(foot, ball=foot.ball + leg.side * widening[:, index, None] * LEFTWARD)
+    for leg, sole, foot, wider in zip(body.legs, soles, contacts, widening.T, strict=True):
+        foot = replace(foot, ball=foot.ball + leg.side * wider[:, None] * LEFTWARD)
         level = _on_level_ground(blended.motion, leg, sole, foot, root, lean, body.gait)
-        feet.append(_on_real_ground(level, sole, foot.on_ground, root.tread_places[:, index], root, trajectory))
+        feet.append(_on_real_ground(level, sole, foot, root, trajectory))
     on_ground = np.stack([foot.on_ground for foot in contacts], axis=1)
     for left, right in body.leg_pairs:
         ankles = [feet[index].ball - feet[index].to_ball for index in (left, right)]
@@ -164,25 +164,25 @@ def _on_level_ground(
     targets = root.positions[:, :2] + rotate_z(_stride_scaled(foot, root), root.headings)
     position = follow(moves + near_contact * rolling, stiffness, targets + lean.foot_shift(np.zeros(1)), pull)
 
-    arc = 1 - (1 - _STAIR_ARC) * np.abs(root.climb)
+    arc = 1 - (1 - _STAIR_ARC) * np.abs(foot.climb)
     target_heights = np.where(foot.on_ground, least_height, arc * foot.ball[:, 2])
     rises = arc[1:] * foot.steps[:, 2] * ~foot.held
     height = follow(rises, _HEIGHT_STIFFNESS.by(foot.held), target_heights, _HEIGHT_PULL.by(foot.on_ground))
     position, height = swing.lifted(position, height, least_height, foot.on_ground, root.running, profile)
     position += lean.foot_shift(height - least_height) - lean.foot_shift(np.zeros(1))
     to_ball = quat.rotate(rotation, -sole.ankle)
-    room = foot_roll.roll_room(sole, angles, toes, offsets, grip, height - least_height, root.climb)
+    room = foot_roll.roll_room(sole, angles, toes, offsets, grip, height - least_height, foot.climb)
     return _LevelFoot(position, height, to_ball, angles, toes, room, stiffness)
 
 
 def _on_real_ground(
-    level: _LevelFoot, sole: Sole, on_ground: Array, tread_places: Array, root: RootTrack, trajectory: Trajectory
+    level: _LevelFoot, sole: Sole, foot: FootContacts, root: RootTrack, trajectory: Trajectory
 ) -> FootTrack:
     """Move a foot onto its footholds, blending from one to the next through each swing."""
     ground, ball_height = trajectory.path.ground, trajectory.request.ball_height
-    holds, footprints = _footholds(trajectory.path, sole, root, level, on_ground, tread_places)
+    holds, footprints = _footholds(trajectory.path, sole, root, level, foot.on_ground, foot.tread_places)
     blending = np.minimum(level.stiffness, _FOOTHOLD_STIFFNESS)
-    holds = follow(np.zeros((len(blending), holds.shape[1])), blending, holds, _FOOTHOLD_PULL.by(on_ground))
+    holds = follow(np.zeros((len(blending), holds.shape[1])), blending, holds, _FOOTHOLD_PULL.by(foot.on_ground))
     tilt = quat.from_rotation_vector(np.c_[holds[:, TILT], np.zeros(len(holds))])
     rotation, toes = (quat.continuous(quat.multiply(tilt, each)) for each in (level.angles.rotations(), level.toes))
     normal, ground_height = quat.rotate(tilt, UP), holds[:, HEIGHT]
@@ -191,7 +191,7 @@ def _on_real_ground(
     on_floor = np.c_[level.position + holds[:, SHIFT], ground_height - ball_height]
     ball = on_floor + UP * ((level.height + sole.depth) / normal[:, 2])[:, None]
     if ground is not None:
-        ball = swing.stepping_over(ground, sole, ball, rotation, toes, ~on_ground, root.climb, ball_height)
+        ball = swing.stepping_over(ground, sole, ball, rotation, toes, ~foot.on_ground, foot.climb, ball_height)
     return FootTrack(sole, ball, level.to_ball, rotation, toes, level.roll_room, ground_height, normal, footprints)
 
 

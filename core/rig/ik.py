@@ -53,7 +53,7 @@ class RollRoom(NamedTuple):
     """What the ground allows of a foot's roll, on each frame."""
 
     back: Array  # rad by which the heel may be lowered
-    forward: Array  # the share of the usual angle by which it may be raised, besides going on tiptoe
+    forward: Array  # the share of the usual angle by which it may be raised
     ball_moves: Array  # (frames, 3): for each radian by which the heel is raised, if it rolls over a point ahead
 
 
@@ -179,7 +179,7 @@ def _foot_roll(
 
     limit_scale = min(_FULL_ROLL_FOOT / float(vec.length(ball_to_ankle[0]) + 1e-9), 1) ** 2
     lowest = -np.minimum(_MOST_ROLL_BACK * limit_scale, goal.room.back)
-    highest = (_MOST_ROLL_FORWARD * goal.room.forward + _ROLL_PER_HEEL_LIFT * goal.tiptoe) * limit_scale
+    highest = (_MOST_ROLL_FORWARD + _ROLL_PER_HEEL_LIFT * goal.tiptoe) * limit_scale * goal.room.forward
     roll = leverage = np.zeros(len(hip))
     for _ in range(_ROLL_ITERATIONS):
         ankle, ankle_per_angle = rolled(roll)

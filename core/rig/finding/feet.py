@@ -43,4 +43,6 @@ def _ball_in(points: Array) -> Array:
     floor = points[:, 2].min()
     sole = points[points[:, 2] < floor + _SOLE_DEPTH]
     ahead = sole[:, 0].min() + _BALL_SHARE * np.ptp(sole[:, 0])
+    # A shoe that is mostly heel still rolls over its front, and the trailing leg needs that reach.
+    ahead = max(ahead, min(sole[:, 0].max(), _USUAL_BALL[0]))
     return np.array([max(ahead, _SHORTEST_FOOT), 0, min(floor + _BALL_HEIGHT, 0)])
