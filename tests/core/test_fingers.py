@@ -191,7 +191,7 @@ def test_flat_hands_relax_and_face_the_thighs_where_the_source_has_no_fingers(sh
 
 
 def test_hands_that_rest_curled_or_that_a_clip_poses_are_not_relaxed():
-    for motion, body, *_ in (Hands(curl=0.35).figure(), clenching(Hands())):
+    for motion, body, *_ in (Hands(curl=0.4).figure(), clenching(Hands())):
         result = RelaxedHands(motion.skeleton, body)(motion)
         assert np.array_equal(result.positions(), motion.positions())
 

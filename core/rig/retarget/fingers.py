@@ -24,7 +24,7 @@ from .rest_stance import RestStance
 _RELAXED_CURL = np.radians([[18, 45, 60], [30, 66, 84]])
 _RELAXED_SPREAD = 0.35  # the share of their spread at rest that the fingers keep
 _RELAXED_THUMB = np.array([[0.78, 0.44, 0.44], [0.9, 0.24, 0.36], [0.92, 0.06, 0.4]])  # in a left palm's axes
-_CURLED = np.radians(40)  # fingertips that rest at this angle from the palm were modelled at ease, and are left so
+_CURLED = np.radians(55)  # fingertips that rest at this angle from the palm were modelled at ease, and are left so
 
 
 class _Joint(NamedTuple):

@@ -14,7 +14,7 @@ from .corrections import clearance_angle
 from .rest_stance import RestStance
 
 _LEVELS = 10
-_REACH = 0.3, 1.3  # arm lengths below the shoulder between which it is measured; the armpit is above
+_LOWEST, _HIGHEST = 1.3, 0.3  # arm lengths below the shoulder: from the fingertips to the armpit
 _BAND = 0.1  # arm lengths above and below a level whose vertices count for it
 _FEWEST_POINTS = 4
 _OUTLINE = 98  # the percentile of the vertices that is taken as the surface; buckles and tassels lie beyond
@@ -79,7 +79,7 @@ def flanks_of(skeleton: Skeleton, body: BodyPlan, offsets: Array, carriers: Arra
 def _flank(stance: RestStance, arm: Arm, trunk: Array, forearm: Array) -> Flank | None:
     shoulder, elbow, wrist = stance.joints[[arm.upper, arm.elbow, arm.hand]] - stance.joints[stance.body.hips]
     length, levels = vec.length(elbow - shoulder) + vec.length(wrist - elbow), []
-    for height in shoulder[2] - length * np.linspace(*_REACH[::-1], _LEVELS):
+    for height in shoulder[2] - length * np.linspace(_LOWEST, _HIGHEST, _LEVELS):
         x, y, _ = trunk[np.abs(trunk[:, 2] - height) < _BAND * length].T
         beside = arm.side * y[np.abs(x - shoulder[0]) < _BESIDE_ARM * length]
         if len(beside) >= _FEWEST_POINTS:
@@ -97,6 +97,6 @@ def _flank(stance: RestStance, arm: Arm, trunk: Array, forearm: Array) -> Flank 
         # Cloth has few vertices, and a level that falls between two rows of them sees only the body beneath.
         half_depths=grey_closing(half_depths, 3),
         widths=grey_closing(widths, 3),
-        arm_radius=min(radius, _THICKEST_ARM * length),
+        arm_radius=float(min(radius, _THICKEST_ARM * length)),
         slack=max(clearance_angle(stance, arm) - _USUAL_CLEARANCE, 0),
     )
