@@ -1,6 +1,7 @@
 """How a foot and its toes are turned, so that the sole rolls from heel to toe. The ground is taken to be level."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,8 +9,8 @@ from ..math import quaternions as quat
 from ..math import vectors as vec
 from ..math.filters import RATE, blur, smoothstep
 from ..math.runs import runs
-from ..math.vectors import Array, to_complex
-from ..rig.body import LEFTWARD, Leg
+from ..math.vectors import Array
+from ..rig.body import Leg
 from ..rig.gait_profile import GaitProfile
 from ..rig.ik import RollRoom
 from ..rig.skeleton import Motion
@@ -60,15 +61,13 @@ class FootAngles:
 
     @staticmethod
     def of(rotations: Array) -> "FootAngles":
-        left = quat.rotate(rotations, LEFTWARD)
-        yaw, roll = np.unwrap(np.angle(to_complex(left) / 1j)), np.arcsin(left[:, 2].clip(-1, 1))
-        pitched = quat.multiply(quat.inverse(FootAngles(yaw, roll, 0 * yaw).rotations()), rotations)
-        return FootAngles(yaw, roll, 2 * np.arctan(pitched[:, 2] / pitched[:, 0]))
+        (_, left_x, _), (_, left_y, _), (forward_z, left_z, up_z) = quat.to_matrix(rotations).transpose(1, 2, 0)
+        yaw = np.unwrap(np.arctan2(-left_x, left_y))
+        return FootAngles(yaw, np.arcsin(left_z.clip(-1, 1)), np.arctan2(-forward_z, up_z))
 
+    @cached_property
     def rotations(self) -> Array:
-        return quat.multiply(
-            quat.about(2, self.yaw), quat.multiply(quat.about(0, self.roll), quat.about(1, self.pitch))
-        )
+        return quat.from_euler(np.stack([self.roll, self.pitch, self.yaw], axis=1), "YXZ")
 
 
 def turned(
@@ -85,12 +84,12 @@ def turned(
     angles = _on_stairs(_laid_flat(angles, foot.on_ground, root.running), sole, foot, root)
     angles = replace(angles, yaw=_steadied(angles.yaw + heading, foot.on_ground))
     if not sole.bends:
-        return angles, angles.rotations(), np.zeros(len(heading))
+        return angles, angles.rotations, np.zeros(len(heading))
     bend = quat.multiply(quat.inverse(own_foot), own_toes)
     on_heel = sole.heel * np.sin(angles.pitch.clip(max=0))
     height = np.where(foot.on_ground, on_heel, np.maximum(foot.ball[:, 2], on_heel))
     clearance = np.interp(root.running, (0, 1), profile.swing_clearance)
-    return angles, *_laid_toes(quat.multiply(angles.rotations(), bend), sole, height, clearance, foot.on_ground)
+    return angles, *_laid_toes(quat.multiply(angles.rotations, bend), sole, height, clearance, foot.on_ground)
 
 
 def rolling_moves(sole: Sole, before: Array, after: Array, grip: Array) -> Array:
@@ -104,7 +103,7 @@ def roll_room(
     sole: Sole, angles: FootAngles, toes: Array, before: Array, grip: Array, clearance: Array, climb: Array
 ) -> RollRoom:
     """Return how the leg solver may roll a foot with the offsets `before`, which is `clearance` over the ground."""
-    raised = replace(angles, pitch=angles.pitch + _TRIAL_ROLL).rotations()
+    raised = replace(angles, pitch=angles.pitch + _TRIAL_ROLL).rotations
     after = sole.offsets(raised, raised, toes if sole.bends else raised)
     rise = before[:, 2].min(axis=1) - after[:, 2].min(axis=1)
     # A foot that stands on its heel would be flat before long, and from there it rolls over the ball.
@@ -179,7 +178,7 @@ def _laid_toes(toes: Array, sole: Sole, height: Array, clearance: Array, on_grou
     grip = on_ground * (1 - smoothstep(height / _GRIP_HEIGHT))
     grip = np.maximum(grip, blur(grip, _TOE_SMOOTHING))
     yaw = angles.yaw + grip * (_steadied(angles.yaw, on_ground) - angles.yaw)
-    return FootAngles(yaw, angles.roll * (1 - grip), (angles.pitch - bend) * (1 - grip)).rotations(), grip
+    return FootAngles(yaw, angles.roll * (1 - grip), (angles.pitch - bend) * (1 - grip)).rotations, grip
 
 
 def _through_contacts(values: Array, spans: Array, frames: int) -> Array:

@@ -155,7 +155,7 @@ def _on_level_ground(
     clips_heading = accumulate(root.steps[:, 2])
     heading = clips_heading + follow(np.zeros(len(moves)), stiffness, root.headings - clips_heading, pull)
     angles, toes, grip = foot_roll.turned(motion, leg, sole, foot, heading, root, profile)
-    rotation = angles.rotations()
+    rotation = angles.rotations
     offsets = sole.offsets(rotation, rotation, toes)  # the shin's own rotation is not known until the leg is solved
     least_height = -offsets[:, 2].min(axis=1) - sole.depth
 
@@ -184,7 +184,7 @@ def _on_real_ground(
     blending = np.minimum(level.stiffness, _FOOTHOLD_STIFFNESS)
     holds = follow(np.zeros((len(blending), holds.shape[1])), blending, holds, _FOOTHOLD_PULL.by(foot.on_ground))
     tilt = quat.from_rotation_vector(np.c_[holds[:, TILT], np.zeros(len(holds))])
-    rotation, toes = (quat.continuous(quat.multiply(tilt, each)) for each in (level.angles.rotations(), level.toes))
+    rotation, toes = (quat.continuous(quat.multiply(tilt, each)) for each in (level.angles.rotations, level.toes))
     normal, ground_height = quat.rotate(tilt, UP), holds[:, HEIGHT]
 
     # The ground's heights are raised by `ball_height`. On a slope, the foot stands square to it.

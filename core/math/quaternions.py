@@ -108,8 +108,11 @@ def from_matrix(matrices: Array) -> Array:
 
 
 def to_matrix(rotations: Array) -> Array:
-    flat = Rotation.from_quat(np.roll(rotations, -1, axis=-1).reshape(-1, 4)).as_matrix()
-    return flat.reshape(*rotations.shape[:-1], 3, 3)
+    """This is several times as fast as scipy's, which matters for the points of a sole on every frame."""
+    w, x, y, z = np.ascontiguousarray(np.moveaxis(rotations, -1, 0)) * np.sqrt(2 / dot(rotations, rotations))
+    xx, yy, zz, xy, xz, yz, wx, wy, wz = x * x, y * y, z * z, x * y, x * z, y * z, w * x, w * y, w * z
+    rows = (1 - yy - zz, xy - wz, xz + wy), (xy + wz, 1 - xx - zz, yz - wx), (xz - wy, yz + wx, 1 - xx - yy)
+    return np.moveaxis(np.array(rows), (0, 1), (-2, -1))
 
 
 def continuous(rotations: Array) -> Array:
