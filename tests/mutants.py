@@ -2,13 +2,13 @@
 
     mutant = mutants.mutant(seed)
 
-`tools/walk_mutants.py` walks any number of them. Nothing here uses the add-on, so `Mutant.bones` is independent truth.
+`tools/walk_mutants.py` walks any number of them. `Mutant.bones` is read from the files, not found by the add-on.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import bpy
 import numpy as np
@@ -74,6 +74,20 @@ class Mutant:
     def at(self, name: str) -> np.ndarray:
         """Return where a bone rests in the world."""
         return np.array(self.rig.matrix_world @ self.rig.data.bones[name].head_local)
+
+    def misread_roles(self) -> list[str]:
+        """Return the roles for which Find Bones gives no bone in the right place. The mapping is left empty."""
+        mapping = self.rig.arcstride_character.bones
+        zoo.activate(self.rig)
+        bpy.ops.arcstride.find_bones()
+        found = {role: getattr(mapping, role) for role in self.bones}
+        self.rig.arcstride_character.property_unset("bones")
+        near = self.leg_length / 1000
+        return [
+            role
+            for role, name in found.items()
+            if not name or np.linalg.norm(self.at(name) - self.at(self.bones[role])) > near
+        ]
 
     def segments(self) -> list[tuple[str, str, str]]:
         """Return the role, the bone and the next joint of each thigh, shin, upper arm and forearm that has one."""
@@ -375,6 +389,57 @@ def add_wings(body: Mutant, chance: np.random.Generator) -> str:
     return "wings"
 
 
+def add_helpers(body: Mutant, chance: np.random.Generator) -> str:
+    """Add IK targets and poles that carry no skin, and a staff that is parented to a hand or a forearm."""
+    (forward, _), leg, rig = body.axes, body.leg_length, body.rig
+    targets = [(body.at(name), name) for role in ("foot", "hand") for name in body.pair(role)]
+    targets += [(body.at(name) + leg * forward / 2, name) for name in body.pair("shin")]
+    holder = body.bones.get("hand_right", body.bones["forearm_right"])
+    grip = body.at(holder)
+    with _editing(rig) as bones:
+        root = bones[body.bones["head"]].parent_recursive[-1] if chance.random() < 0.5 else None
+        for place, name in targets:
+            bone = bones.new(f"IK {name}")
+            bone.head, bone.tail = _moved(np.linalg.inv(rig.matrix_world), np.array([place, place - leg * forward / 5]))
+            bone.parent = root
+    bpy.ops.mesh.primitive_cylinder_add(vertices=6, radius=leg / 50, depth=leg / 2, location=grip + leg / 5 * UP)
+    staff, matrix = bpy.context.object, bpy.context.object.matrix_world.copy()
+    staff.parent, staff.parent_type, staff.parent_bone = rig, "BONE", holder
+    bpy.context.view_layer.update()
+    staff.matrix_world = matrix
+    bpy.context.view_layer.update()
+    return "IK helpers and a staff"
+
+
+def remove_bones(body: Mutant, chance: np.random.Generator) -> str:
+    """Remove the toes, the fingers, the hands or the neck. Their skin goes to the bones that they hung from."""
+    bones, part = body.rig.data.bones, ("toes", "fingers", "hands", "neck")[chance.integers(4)]
+    if part == "neck":
+        chest = _fork(body, "upper_arm")
+        removed = list(takewhile(lambda bone: bone.name != chest, bones[body.bones["head"]].parent_recursive))
+    else:
+        ends = [bones[name] for name in body.pair("foot" if part == "toes" else "hand")]
+        removed = [bone for end in ends for bone in end.children_recursive] + ends * (part == "hands")
+    heirs = {bone.name: next(each.name for each in bone.parent_recursive if each not in removed) for bone in removed}
+    for item in skin.meshes(body.rig):
+        rows, groups = _weights(item), item.vertex_groups
+        for name in heirs.keys() & set(groups.keys()):
+            heir = groups.get(heirs[name]) or groups.new(name=heirs[name])
+            for vertex, _, weight in rows[rows[:, 1] == groups[name].index]:
+                heir.add([int(vertex)], weight, "ADD")
+        for name in heirs.keys() & set(groups.keys()):
+            groups.remove(groups[name])
+    with _editing(body.rig) as edit_bones:
+        for item in body.rig.children:
+            item.parent_bone = heirs.get(item.parent_bone, item.parent_bone)
+        for name in heirs:
+            for child in edit_bones[name].children:
+                child.use_connect = False
+            edit_bones.remove(edit_bones[name])
+    body.bones = {role: name for role, name in body.bones.items() if name not in heirs}
+    return f"no {part}"
+
+
 def turn_rest_pose(body: Mutant, rotation: np.ndarray) -> None:
     """Turn the bones and the skin about the origin, leaving the objects as they are."""
     matrix = np.eye(4)
@@ -405,6 +470,8 @@ MUTATIONS = {
     add_hair: 0.5,
     add_skirt: 0.25,
     add_wings: 0.15,
+    remove_bones: 0.25,
+    add_helpers: 0.25,
     insert_twist_bones: 0.5,
     turn_about: 0.25,
     hang_from_root: 0.4,
