@@ -11,7 +11,8 @@ from ..math import vectors as vec
 from ..math.vectors import Array, rotate_z
 from .body import LEFT, RIGHT, UP, Arm, BodyPlan, Leg, heading
 from .finding import arms, feet, hierarchy
-from .finding.evidence import HIGH, Evidence, descendants
+from .finding.bones import HIGH, descendants
+from .finding.evidence import Evidence
 from .finding.legs import NOT_UPRIGHT, ManyLegs
 from .finding.parts import Parts, bones_by_role, find_parts
 from .roles import SIDES

@@ -8,7 +8,8 @@ from ...math import vectors as vec
 from ...math.vectors import Array
 from ..roles import ARM_ROLES
 from . import limbs
-from .evidence import HIGH, Evidence
+from .bones import HIGH
+from .evidence import Evidence
 from .limbs import Limbs, Pair, Segments
 
 _SHORTEST_ARM = 0.2  # leg lengths
@@ -26,6 +27,8 @@ _USUAL_HAND = 0.5  # arm lengths; what reaches further beyond the wrist has more
 _OVERHANG_COST = 0.6  # for each arm length more
 _FINGERS_BONUS = 0.3
 _HANDLESS_COST = 0.3
+_FOREARM_SHARE = 0.7  # of the skin on a forearm that carries the hand too
+_ON_LINE = 0.03  # of a bone's length; a leaf this near to its line is a twist bone
 _DIGITS_APART = 0.22  # of the bone that they hang from; fingers this close together hang from a forearm, not a hand
 _ON_HEAD_COST = 0.5  # for limbs with no neck or head above them, as hair has none
 _MIDLINE = 0.15  # of the furthest that any bone is to one side
@@ -86,6 +89,7 @@ def _without_hands(evidence: Evidence, table: Segments, bones: Array, given: Map
     joints = np.c_[table.starts[elbows, columns], elbows, elbows]
     spans = np.c_[table.lengths[elbows, columns], forearms[elbows]]
     costs = table.costs[elbows, columns] + limbs.imbalance_cost(spans) + _HANDLESS_COST
+    costs += limbs.half_cost(table, elbows, columns)
     costs += limbs.naming_cost(evidence, joints[:, :2], ARM_ROLES[1:], given)
     # Any bone that goes on from it would be the hand.
     costs += 2 * _HANDLESS_COST * np.isin(elbows, evidence.parents[~_is_digit(evidence) & ~evidence.named["helper"]])
@@ -97,7 +101,10 @@ def _without_hands(evidence: Evidence, table: Segments, bones: Array, given: Map
 
 def wrists(evidence: Evidence) -> Array:
     """Return where each bone's hand would be, in its own axes, if it were a forearm with no hand bone."""
-    ends, digits = evidence.ends.copy(), np.flatnonzero(_is_digit(evidence))
+    ends, digits = (
+        evidence.ends * np.where(evidence.skinned & evidence.has_skin, _FOREARM_SHARE, 1)[:, None],
+        np.flatnonzero(_is_digit(evidence)),
+    )
     for bone in np.unique(evidence.parents[digits]):
         ends[bone] = evidence.skeleton.offsets[digits[evidence.parents[digits] == bone]].mean(axis=0)
     return ends
@@ -106,8 +113,16 @@ def wrists(evidence: Evidence) -> Array:
 def _has_fingers(evidence: Evidence) -> Array:
     """Return whether each bone has three branches, or two of several bones."""
     parents, count = evidence.parents, len(evidence.parents)
-    branches = np.bincount(parents + 1, minlength=count + 1)[1:]
-    jointed = np.bincount(parents + 1, branches > 0, minlength=count + 1)[1:]
+    has_children = np.isin(np.arange(count), parents)
+    links = evidence.positions[0] - evidence.positions[0, parents]
+    lengths, longest = vec.length(links), np.zeros((count + 1, 3))
+    for bone in np.argsort(lengths):
+        longest[parents[bone]] = links[bone]
+    lines = longest[parents]
+    is_twist = vec.length(np.cross(links, lines)) < _ON_LINE * vec.squared_length(lines)
+    is_twist &= ~has_children & (lengths < vec.length(lines))
+    branches = np.bincount(parents + 1, ~is_twist, minlength=count + 1)[1:]
+    jointed = np.bincount(parents + 1, has_children, minlength=count + 1)[1:]
     return (branches >= 3) | (jointed >= 2)
 
 

@@ -14,7 +14,8 @@ from ...math import vectors as vec
 from ...math.vectors import Array
 from ..reparenting import reparented
 from ..skeleton import Skeleton
-from .evidence import Evidence, descendants, lineage
+from .bones import descendants, lineage
+from .evidence import Evidence
 from .parts import Parts
 
 _IN_BODY = 0.12  # of the body's height; with no skin to tell, a loose bone this near to the body is part of it

@@ -11,7 +11,8 @@ from ...math.vectors import Array
 from ..body import UP
 from ..roles import LEG_ROLES
 from . import limbs
-from .evidence import HIGH, LOW, Evidence, is_rigid
+from .bones import HIGH, LOW, is_rigid
+from .evidence import Evidence
 from .limbs import Limbs, Pair, Segments
 
 NOT_UPRIGHT = "its body is never upright on two legs, as a person's is"
@@ -23,7 +24,9 @@ _LEAST_DESCENT = 0.35  # the share of its length by which a leg must reach down
 _SLOPE_COSTS = np.array([0.3, 1.0])  # of a level thigh, as a sitter's, and of a level shin
 _MISSED_COST = 1.5  # for the share of the way from the trunk to the floor that is neither thigh nor shin
 _FOOT_SLOPE = 0.5  # the drop below the ankle that a foot accounts for, for each unit of its length
+_HALF_SHIN_COST = 0.3
 _HOVER_COST = 4.0  # for each body height by which a limb ends above the floor, as a skirt does
+_FOOT_HOVER_COST = 2.0  # likewise, for its foot alone
 _HANGING_COST = 0.8  # for each body height up at which a limb hangs, as hair does from the head
 _SKEW_COST = 2.0  # for each leg length by which one hip joint is above the other
 _NARROWEST_HIPS = 0.03  # leg lengths
@@ -51,6 +54,7 @@ def find_legs(evidence: Evidence, table: Segments, given: Mapping[str, int]) -> 
     found = limbs.candidates(evidence, table, np.flatnonzero(lowest < _HIGHEST_ANKLE * evidence.stature))
     hovers = _hovers(evidence, lowest)
     found = found.costing(_standing_cost(evidence, found, lowest, hovers))
+    found = found.costing(_shin_going_on(evidence, table, found))
     by_shape = found.best()
     found = found.costing(limbs.naming_cost(evidence, found.joints, LEG_ROLES, given)).best()
     pair = limbs.best_pair(evidence, found, _pairing_cost(evidence, found))
@@ -91,9 +95,21 @@ def _standing_cost(evidence: Evidence, found: Limbs, lowest: Array, hovers: Arra
     # A bone beside the shin, such as a twist bone, ends above the foot.
     missed += np.maximum(lowest[ankles] - np.where(evidence.below[knees], lowest, np.inf).min(axis=1), 0) * (under <= 0)
     costs += _MISSED_COST * missed / (missed + found.lengths)
-    costs += _HOVER_COST * hovers[knees] + _HANGING_COST * tops / evidence.stature
+    costs += (
+        _HOVER_COST * hovers[knees]
+        + _FOOT_HOVER_COST * hovers[ankles] * evidence.fleshy[ankles]
+        + _HANGING_COST * tops / evidence.stature
+    )
     stands = (drops.sum(axis=1) > _LEAST_DESCENT * found.lengths) & (found.lengths > _SHORTEST_LEG * evidence.stature)
     return np.where(stands, costs, np.inf)
+
+
+def _shin_going_on(evidence: Evidence, table: Segments, found: Limbs) -> Array:
+    """Return the cost of limbs whose ankle is only a twist bone, in a shin that goes straight on."""
+    ends, columns = np.nonzero(table.is_straight[:, 1:] & evidence.fleshy[:, None])
+    goes_on = np.zeros_like(evidence.below)
+    goes_on[table.starts[ends, columns + 1], evidence.parents[ends]] = True
+    return _HALF_SHIN_COST * goes_on[found.joints[:, 1], found.joints[:, 2]]
 
 
 def _pairing_cost(evidence: Evidence, found: Limbs) -> Array:

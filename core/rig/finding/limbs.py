@@ -13,7 +13,8 @@ import numpy as np
 from ...math import vectors as vec
 from ...math.vectors import Array
 from ..roles import LEG_ROLES, SIDES
-from .evidence import HIGH, Evidence, is_rigid
+from .bones import HIGH, is_rigid
+from .evidence import Evidence
 
 _MOST_LINKS = 6  # in one segment of a limb
 _SHORTEST_SEGMENT = 0.025  # of the body's height
@@ -23,8 +24,10 @@ _IMBALANCE_COST = 0.5  # for the square of that ratio's logarithm
 _STRAIGHT = 0.015  # of the segment's length; this far off, it is surely a joint
 _BEND_COST, _BEND_COST_PER_LENGTH = 0.3, 1.5
 _PASSING_COST = 0.01
+_EVEN = 0.1  # segment lengths from an even division
+_HALF_COST = 0.25
 _UNEVEN_COST = 0.4  # for each segment length by which it is from an even division
-_GRAFT_COST = 0.15
+_GRAFT_COST, _SKINLESS_GRAFT_COST = 0.05, 0.3  # with no skin to tell, a loose bone may well be a control
 _BARE_COST = 0.6  # for a segment that carries no skin; half of it for the hand or the foot
 _SKINNED_JOINT_BONUS = 0.03  # decides between bones in one place
 _NAME_BONUS = 0.2
@@ -45,6 +48,7 @@ class Segments(NamedTuple):
     starts: Array
     lengths: Array
     costs: Array  # infinite where there is no such segment
+    is_straight: Array  # whether the bones that it passes over divide it evenly, on its line, as twist bones do
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,12 +88,13 @@ class Pair:
 
 def candidates(evidence: Evidence, table: Segments, ends: Array) -> Limbs:
     """Return the limbs that end at any of some bones, costed by their shape and their skin."""
-    starts, lengths, costs = table
+    starts, lengths, costs, _ = table
     rows, lower, upper = np.nonzero(np.isfinite(costs[ends][..., None] + costs[starts[ends]]))
     ends = ends[rows]
     middles = starts[ends, lower]
     spans = np.c_[lengths[middles, upper], lengths[ends, lower]]
     total = costs[middles, upper] + costs[ends, lower] + imbalance_cost(spans)
+    total += half_cost(table, middles, upper)
     if evidence.has_skin:
         total += _BARE_COST / 2 * ~evidence.fleshy[ends] - _SKINNED_JOINT_BONUS * evidence.skinned[ends]
     return Limbs(np.c_[starts[middles, upper], middles, ends], spans, total).where(np.isfinite(total))
@@ -117,17 +122,20 @@ def segments(evidence: Evidence) -> Segments:
     counts = np.arange(1, _MOST_LINKS + 1)
     uneven = np.abs(lengths[:, :, None] / (lengths[:, None] + 1e-30) - counts[:, None] / counts)
     costs += _UNEVEN_COST * np.triu(uneven, 1).max(axis=1)
-    # With no skin to tell, a loose bone at the end of a limb may well be a control.
-    costs += (
-        _GRAFT_COST
-        * (2 - evidence.has_skin)
-        * np.cumsum(evidence.is_grafted[np.c_[np.arange(len(starts)), starts[:, :-1]]], axis=1)
-    )
+    grafts = np.cumsum(evidence.is_grafted[np.c_[np.arange(len(starts)), starts[:, :-1]]], axis=1)
+    is_straight = (bends < _STRAIGHT / 2) & (np.triu(uneven, 1).max(axis=1) < _EVEN) & (starts >= 0)
+    costs += grafts * (_GRAFT_COST if evidence.has_skin else _SKINLESS_GRAFT_COST)
     if evidence.has_skin:
         counts = (evidence.below & evidence.skinned).sum(axis=1)
         costs += _BARE_COST * (counts[starts] == counts[:, None]) - _SKINNED_JOINT_BONUS * evidence.skinned[starts]
     exists = (starts >= 0) & (lengths > _SHORTEST_SEGMENT * evidence.stature) & is_rigid(np.sqrt(squares))
-    return Segments(starts, lengths, np.where(exists, costs, np.inf))
+    return Segments(starts, lengths, np.where(exists, costs, np.inf), is_straight)
+
+
+def half_cost(table: Segments, ends: Array, columns: Array) -> Array:
+    """Return the cost of some segments for starting at what looks like a twist bone of a longer one."""
+    longer = np.c_[table.is_straight[:, 1:], np.zeros(len(table.starts), bool)]
+    return _HALF_COST * longer[ends, columns]
 
 
 def imbalance_cost(spans: Array) -> Array:

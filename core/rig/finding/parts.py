@@ -12,7 +12,8 @@ from ...math.vectors import rotate_z
 from ..roles import ARM_ROLES, LEG_ROLES, SIDES
 from ..skeleton import Skeleton
 from . import arms, legs, limbs, trunk
-from .evidence import Evidence, descendants
+from .bones import descendants
+from .evidence import Evidence
 
 _SHORTEST_SEGMENT = 0.005  # of the body's height, for a limb that is mapped by hand
 _ALL_DOUBTED = (True, True, True)

@@ -7,7 +7,8 @@ import numpy as np
 
 from ...math import vectors as vec
 from ...math.vectors import Array
-from .evidence import HIGH, Evidence
+from .bones import HIGH
+from .evidence import Evidence
 
 # In heights of the hip joints over the floor:
 _IN_PELVIS = 0.6  # a bone further than this from the hip joints, unless it is above them, is a root
@@ -101,7 +102,7 @@ def find_head(evidence: Evidence, shape: Array, chest: int, uppers: list[int], m
         # The bones of a face may carry more skin than the head that they hang from.
         amounts = evidence.below @ evidence.carried.sum(axis=0)
         with_face = [bone for bone in by_face if evidence.skinned[bone] and amounts[by_skin] < amounts[bone] / 2]
-        return (with_face[-1] if with_face else by_skin), True
+        return (with_face[-1] if with_face and by_skin not in by_face else by_skin), True
     if by_face:
         # A face may have a root of its own, where the head's is.
         near = _SAME_PLACE * rises[by_face[0]]

@@ -1,0 +1,105 @@
+"""Finds what loose bones really continue, such as a foot that hangs from the root and not from its shin.
+
+A bone is loose if it hangs from nothing, from a control, or from a bone that carries most of the rig. It is grafted
+onto a host: a bone that ends where it starts. Grafts only widen the search for limbs.
+"""
+
+import numpy as np
+
+from ...math import quaternions as quat
+from ...math import vectors as vec
+from ...math.vectors import Array
+from .bones import Bones, descendants, is_rigid, lineage
+
+_MOST_HELD = 3  # bones of the body that a control may hold, such as a foot and its toes
+_LOW_ROOT = 0.15  # of the body's height; a root bone below this is on the floor, and not in the body
+# A span is the distance from a host's head to the loose bone's. In spans:
+_WIDEST_GAP = 0.4  # between the host's end and the loose bone
+_GUESSED_LENGTH_GAP = 0.15  # what counts for taking the host to be longer or shorter than it seems
+_TIGHT_GAP = 0.05  # at which even a whole limb continues the host
+_MOST_DRIFT = 0.15  # by which a moving bone may shift in its host's axes
+_LONGEST_BRANCH = 0.9  # of what hangs from the host; if any is longer, the host is continued already
+_SHORTEST_OWN_LINK = 1.25  # a loose bone that is nearer to its own parent belongs there
+
+_LENGTH_RATIO = 2.5  # the most by which a host's length may differ from what it seems
+_LONGEST_END = 0.3  # of the body's height; a loose piece that reaches further is more than a hand or a foot
+_NEARNESS = 4.0  # misfit for each body height of span, so that the last bone of a straight limb wins
+
+
+def grafted_parents(bones: Bones) -> Array:
+    """Return each bone's parent, or its host. A host may come after the bone that it holds."""
+    own = np.array(bones.skeleton.parents)
+    parents = own.copy()
+    is_control = _controls(bones)
+    hosts = np.flatnonzero(bones.fleshy & ~bones.carriers)
+    loose = hosts[np.append(bones.carriers | is_control, True)[own[hosts]]]
+    is_on_floor = bones.carriers & (bones.heights[0] < _LOW_ROOT * bones.stature)
+    links = vec.length(bones.positions[:, loose] - bones.positions[:, own[loose]])
+    is_adrift = np.append(is_control | is_on_floor, True)[own[loose]]
+    own_links = np.where(is_adrift, np.inf, links[0])
+    if bones.poses.frames > 1:  # then a loose bone is seen to move freely
+        is_free = (own[loose] < 0) | ~is_rigid(links)
+        loose, own_links = loose[is_free], own_links[is_free]
+    if not len(loose):
+        return parents
+
+    misfits, spans = _misfits(bones, loose, hosts, own_links)
+    rows, columns = np.nonzero(misfits < 1)
+    for index in np.argsort((misfits + _NEARNESS * spans / bones.stature)[rows, columns], kind="stable"):
+        bone, host = loose[rows[index]], hosts[columns[index]]
+        if parents[bone] == own[bone] and bone not in lineage(parents, host):
+            parents[bone] = host
+    return parents
+
+
+def _controls(bones: Bones) -> Array:
+    """Return whether each bone hangs from a root, with no flesh on it or between the two."""
+    is_flesh = bones.skinned if bones.has_skin else bones.fleshy
+    below = descendants(bones.skeleton.parents)
+    # A limb may have all its skin on twist bones, but then that skin is on several bones.
+    is_limb = (below & is_flesh).sum(axis=1) > _MOST_HELD
+    return ~bones.carriers & ~(below & ((is_flesh | is_limb) & ~bones.carriers)[:, None]).any(axis=0)
+
+
+def _misfits(bones: Bones, loose: Array, hosts: Array, own_links: Array) -> tuple[Array, Array]:
+    """Return (loose, hosts) misfits, of which 1 is the most that is accepted, and spans."""
+    apart = bones.positions[:, loose, None] - bones.positions[:, None, hosts]
+    in_host = quat.rotate(quat.inverse(bones.rotations[:, None, hosts]), apart)
+    places = in_host.mean(axis=0)
+    spans = vec.length(places) + 1e-9 * bones.stature
+    gaps = _gaps(bones, hosts, places, spans) / spans
+
+    in_branch = descendants(bones.skeleton.parents) & bones.fleshy
+    reaches = np.where(in_branch, vec.length(bones.positions[0, :, None] - bones.positions[0]), 0).max(axis=1)
+    fits = (reaches[hosts] < _LONGEST_BRANCH * spans) & (own_links[:, None] > _SHORTEST_OWN_LINK * spans)
+    fits &= (reaches[loose, None] < _LONGEST_END * bones.stature) | (gaps < _TIGHT_GAP)
+    misfits = np.where(fits, gaps / _WIDEST_GAP, np.inf)
+    if bones.poses.frames > 1:
+        # Keeping still in the host's axes is evidence enough; the shape only decides between hosts.
+        drifts = vec.length(in_host - places).mean(axis=0) / spans
+        misfits = np.maximum(drifts / _MOST_DRIFT, np.minimum(misfits, np.nextafter(1, 0)))
+    return misfits, spans
+
+
+def _gaps(bones: Bones, hosts: Array, places: Array, spans: Array) -> Array:
+    """Return how far (loose, hosts, 3) places in the hosts' axes are from the nearest guess at each host's end."""
+    skeleton = bones.skeleton
+    straight_on = quat.rotate(quat.inverse(skeleton.rotations[hosts]), skeleton.offsets[hosts])
+    is_first = np.append(bones.carriers, True)[np.array(skeleton.parents)[hosts]]  # so that its link is no limb's
+    straight_on[is_first] = bones.tails[hosts][is_first]
+    guesses = np.stack([bones.ends[hosts], bones.tails[hosts], straight_on])[:, None]
+    # A guess points the right way more surely than it has the right length.
+    along, lengths = vec.unit(guesses), (vec.length(bones.ends[hosts]), _segments_above(bones)[hosts])
+    least, most = np.minimum(*lengths) / _LENGTH_RATIO, np.maximum(*lengths) * _LENGTH_RATIO
+    on_line = np.clip(vec.dot(places, along), least, most)[..., None] * along
+    off_line = vec.length(places - on_line) + _GUESSED_LENGTH_GAP * spans
+    return np.minimum(vec.length(places - guesses), off_line).min(axis=0)
+
+
+def _segments_above(bones: Bones) -> Array:
+    """Return each bone's distance from its parent, or from the nearest bone with skin that it hangs from."""
+    above = np.array(bones.skeleton.parents)
+    for bone, parent in enumerate(bones.skeleton.parents):
+        if bones.has_skin and parent >= 0 and not bones.skinned[parent] and not bones.carriers[parent]:
+            above[bone] = above[parent]
+    return np.where(above >= 0, vec.length(bones.positions[0] - bones.positions[0, above]), vec.length(bones.ends))
