@@ -88,6 +88,12 @@ def clips_in_use(rig: bpy.types.Object) -> list[Any]:
     return [clip for clip in character.clips if clip.action and clip.enabled and clip.database not in switched_off]
 
 
+def clips_in(rig: bpy.types.Object, built: Database) -> list[Any]:
+    """Return the clips in use that a database has not left out, in its order."""
+    left_out = {each.key for each in built.left_out}
+    return [clip for clip in clips_in_use(rig) if clip.key not in left_out]
+
+
 def current(rig: bpy.types.Object) -> Database:
     return finish(refreshing(rig, ReadCache()))
 

@@ -75,7 +75,8 @@ def read(
     waypoint_places, block_ends = places[: len(character.waypoints)], places[len(character.waypoints) :]
     waypoints = zip(character.waypoints, waypoint_places, strict=True)
     blocks = zip(character.blocks, block_ends[::2], block_ends[1::2], strict=True)
-    listed, underside = databases.clips_in_use(rig), undersides.of(rig, database, shared.undersides if shared else None)
+    listed = databases.clips_in(rig, database)
+    underside = undersides.of(rig, database, shared.undersides if shared else None)
     request = WalkRequest(
         points=points / scale + [0, 0, ball_height(underside.soles)],
         speed=character.speed * character.pace_factor / scale,

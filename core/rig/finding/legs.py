@@ -24,7 +24,6 @@ _LEAST_DESCENT = 0.35  # the share of its length by which a leg must reach down
 _SLOPE_COSTS = np.array([0.3, 1.0])  # of a level thigh, as a sitter's, and of a level shin
 _MISSED_COST = 1.5  # for the share of the way from the trunk to the floor that is neither thigh nor shin
 _FOOT_SLOPE = 0.5  # the drop below the ankle that a foot accounts for, for each unit of its length
-_HALF_SHIN_COST = 0.3
 _HOVER_COST = 4.0  # for each body height by which a limb ends above the floor, as a skirt does
 _FOOT_HOVER_COST = 2.0  # likewise, for its foot alone
 _HANGING_COST = 0.8  # for each body height up at which a limb hangs, as hair does from the head
@@ -54,7 +53,6 @@ def find_legs(evidence: Evidence, table: Segments, given: Mapping[str, int]) -> 
     found = limbs.candidates(evidence, table, np.flatnonzero(lowest < _HIGHEST_ANKLE * evidence.stature))
     hovers = _hovers(evidence, lowest)
     found = found.costing(_standing_cost(evidence, found, lowest, hovers))
-    found = found.costing(_shin_going_on(evidence, table, found))
     by_shape = found.best()
     found = found.costing(limbs.naming_cost(evidence, found.joints, LEG_ROLES, given)).best()
     pair = limbs.best_pair(evidence, found, _pairing_cost(evidence, found))
@@ -102,14 +100,6 @@ def _standing_cost(evidence: Evidence, found: Limbs, lowest: Array, hovers: Arra
     )
     stands = (drops.sum(axis=1) > _LEAST_DESCENT * found.lengths) & (found.lengths > _SHORTEST_LEG * evidence.stature)
     return np.where(stands, costs, np.inf)
-
-
-def _shin_going_on(evidence: Evidence, table: Segments, found: Limbs) -> Array:
-    """Return the cost of limbs whose ankle is only a twist bone, in a shin that goes straight on."""
-    ends, columns = np.nonzero(table.is_straight[:, 1:] & evidence.fleshy[:, None])
-    goes_on = np.zeros_like(evidence.below)
-    goes_on[table.starts[ends, columns + 1], evidence.parents[ends]] = True
-    return _HALF_SHIN_COST * goes_on[found.joints[:, 1], found.joints[:, 2]]
 
 
 def _pairing_cost(evidence: Evidence, found: Limbs) -> Array:

@@ -94,7 +94,8 @@ def candidates(evidence: Evidence, table: Segments, ends: Array) -> Limbs:
     middles = starts[ends, lower]
     spans = np.c_[lengths[middles, upper], lengths[ends, lower]]
     total = costs[middles, upper] + costs[ends, lower] + imbalance_cost(spans)
-    total += half_cost(table, middles, upper)
+    total += half_cost(table, middles, upper) + half_cost(table, ends, lower) * (upper > 0) / 2
+    total += _HALF_COST * _goes_on(evidence, table)[middles, ends]
     if evidence.has_skin:
         total += _BARE_COST / 2 * ~evidence.fleshy[ends] - _SKINNED_JOINT_BONUS * evidence.skinned[ends]
     return Limbs(np.c_[starts[middles, upper], middles, ends], spans, total).where(np.isfinite(total))
@@ -136,6 +137,14 @@ def half_cost(table: Segments, ends: Array, columns: Array) -> Array:
     """Return the cost of some segments for starting at what looks like a twist bone of a longer one."""
     longer = np.c_[table.is_straight[:, 1:], np.zeros(len(table.starts), bool)]
     return _HALF_COST * longer[ends, columns]
+
+
+def _goes_on(evidence: Evidence, table: Segments) -> Array:
+    """Return (bones, bones): whether a segment between two goes straight on, so that its end is only a twist bone."""
+    ends, columns = np.nonzero(table.is_straight[:, 1:] & evidence.fleshy[:, None])
+    goes_on = np.zeros_like(evidence.below)
+    goes_on[table.starts[ends, columns + 1], evidence.parents[ends]] = True
+    return goes_on
 
 
 def imbalance_cost(spans: Array) -> Array:
