@@ -22,6 +22,8 @@ _OFF_TRUNK_COST, _MOST_OFF_TRUNK_COST = 0.8, 0.5  # for each of their widths beh
 _USUAL_LEAN = 0.15  # of their height over the hips, which that does not count
 _BACKWARD_COST = 0.7  # for an upper arm that points straight back
 _USUAL_BACKWARD = 0.2  # the sine of an angle that this does not count
+_DROP_COST = 0.8  # for each arm length by which it starts below what it hangs from, as a hanging forearm does
+_USUAL_DROP = 0.3  # arm lengths that this does not count
 _COLLAR_BONUS = 0.06
 _USUAL_HAND = 0.5  # arm lengths; what reaches further beyond the wrist has more arm in it
 _OVERHANG_COST = 0.6  # for each arm length more
@@ -57,6 +59,9 @@ def find_arms(
     )
     only_children = np.bincount(evidence.parents + 1)[evidence.parents + 1] == 1
     found = found.costing(-_COLLAR_BONUS * only_children[found.joints[:, 0]])
+    tops = np.where(evidence.below, shape[:, 2, None], -np.inf).max(axis=0)
+    drops = (tops - shape[:, 2])[found.joints[:, 0]] / found.lengths
+    found = found.costing(_DROP_COST * np.clip(drops - _USUAL_DROP, 0, 1))
     # Fingers, hair and the face make thousands of candidates, which the width of one side alone thins out.
     thinning = _shoulder_cost(np.abs(shape[found.joints[:, 0], 1]) / found.lengths)
     rows = found.costing(thinning).best_rows()

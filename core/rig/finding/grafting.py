@@ -9,7 +9,7 @@ import numpy as np
 from ...math import quaternions as quat
 from ...math import vectors as vec
 from ...math.vectors import Array
-from .bones import Bones, descendants, lineage
+from .bones import HIGH, Bones, descendants, lineage
 
 _MOST_HELD = 3  # bones of the body that a control may hold, such as a foot and its toes
 _LOW_ROOT = 0.15  # of the body's height; a root bone below this is on the floor, and not in the body
@@ -34,7 +34,7 @@ def grafted_parents(bones: Bones) -> Array:
     is_control = _controls(bones)
     hosts = np.flatnonzero(bones.fleshy & ~bones.carriers)
     loose = hosts[np.append(bones.carriers | is_control, True)[own[hosts]]]
-    is_on_floor = bones.carriers & (bones.heights[0] < _LOW_ROOT * bones.stature)
+    is_on_floor = bones.carriers & (np.percentile(bones.heights, HIGH, axis=0) < _LOW_ROOT * bones.stature)
     links = vec.length(bones.positions[:, loose] - bones.positions[:, own[loose]])
     is_adrift = np.append(is_control | is_on_floor, True)[own[loose]]
     own_links = np.where(is_adrift, np.inf, links[0])
@@ -73,13 +73,13 @@ def _misfits(bones: Bones, loose: Array, hosts: Array, own_links: Array) -> tupl
     in_branch = descendants(bones.skeleton.parents) & bones.fleshy
     reaches = np.where(in_branch, vec.length(bones.positions[0, :, None] - bones.positions[0]), 0).max(axis=1)
     fits = (reaches[hosts] < _LONGEST_BRANCH * spans) & (own_links[:, None] > _SHORTEST_OWN_LINK * spans)
-    fits &= (reaches[loose, None] < _LONGEST_END * bones.stature) | (gaps < _TIGHT_GAP)
+    can_end = (reaches[loose, None] < _LONGEST_END * bones.stature) | (gaps < _TIGHT_GAP)
     misfits = np.where(fits, gaps / _WIDEST_GAP, np.inf)
     if bones.poses.frames > 1:
         # Keeping still in the host's axes is evidence enough; the shape only decides between hosts.
         drifts = vec.length(in_host - places).mean(axis=0) / spans
         misfits = np.maximum(drifts / _MOST_DRIFT, np.minimum(misfits, np.nextafter(1, 0)))
-    return misfits, spans
+    return np.where(can_end, misfits, np.inf), spans
 
 
 def _gaps(bones: Bones, hosts: Array, places: Array, spans: Array) -> Array:

@@ -19,14 +19,14 @@ from .evidence import Evidence
 _MOST_LINKS = 6  # in one segment of a limb
 _SHORTEST_SEGMENT = 0.025  # of the body's height
 _MOST_IMBALANCE = 4  # the ratio of a limb's two segments
-_IMBALANCE_COST = 0.5  # for the square of that ratio's logarithm
+_IMBALANCE_COST = 0.4  # for the square of that ratio's logarithm
 # A bone that is passed over, but lies off the line:
 _STRAIGHT = 0.015  # of the segment's length; this far off, it is surely a joint
 _BEND_COST, _BEND_COST_PER_LENGTH = 0.3, 1.5
 _PASSING_COST = 0.01
 _EVEN = 0.1  # segment lengths from an even division
 _HALF_COST = 0.25
-_UNEVEN_COST = 0.4  # for each segment length by which it is from an even division
+_UNEVEN_COST = 0.8  # for each segment length by which it is from an even division
 _GRAFT_COST, _SKINLESS_GRAFT_COST = 0.05, 0.3  # with no skin to tell, a loose bone may well be a control
 _BARE_COST = 0.6  # for a segment that carries no skin; half of it for the hand or the foot
 _SKINNED_JOINT_BONUS = 0.03  # decides between bones in one place
