@@ -143,7 +143,8 @@ def centre(motion: Motion, body: BodyPlan) -> Array:
     """Return the track of the point that follows the path: the hips, unless their bone is well off the hip joints."""
     rest = motion.skeleton.rest
     (position,), (rotation,) = rest.world(body.hips)
-    joints = rest.positions([bone for leg in body.legs for bone in (leg.thigh, leg.knee, leg.ankle)])[0]
+    pair = [body.legs[index] for index in body.leg_pairs[0]]
+    joints = rest.positions([bone for leg in pair for bone in (leg.thigh, leg.knee, leg.ankle)])[0]
     offset = (joints[::3].mean(axis=0) - position) * [1, 1, 0]
     if vec.length(offset) < _OFF_CENTRE * vec.length(np.diff(joints[:3], axis=0)).sum():
         return motion.world(body.hips)[0]
