@@ -32,7 +32,8 @@ class Caches:
 
     # By character uid. Each checks its own source clips when it is used.
     databases: dict[int, CachedDatabase] = field(default_factory=dict)
-    # By a hash of the bones, the mapping and the meshes that they were found from. Only the newest are kept.
+    # By a hash of the bones, the mapping and the meshes that they were found from. Stale when one of those meshes
+    # is edited. Only the newest are kept.
     bodies: dict[int, FoundBody] = field(default_factory=dict)
     # By character uid and mapping: what the panel shows of its body. Stale after any edit.
     body_views: dict[tuple, BodyView] = field(default_factory=dict)
@@ -134,7 +135,7 @@ def holds_scene_data() -> bool:
 
 def forget_objects(edited: set[int], reshaped: set[int]) -> None:
     """Drop what was read from the edited objects, and the meshes of the reshaped ones."""
-    for cache in (store.samples, store.recordings, store.projectile_shapes):
+    for cache in (store.samples, store.recordings, store.projectile_shapes, store.bodies):
         _forget_owned_by(cache, edited)
     _forget_owned_by(store.geometry, reshaped)
 

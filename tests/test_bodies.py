@@ -111,6 +111,25 @@ def test_a_character_that_rests_lying_down_walks_as_it_does_when_it_rests_standi
     assert joints(lying, MANNEQUIN) == pytest.approx(joints(standing, MANNEQUIN), abs=0.01)
 
 
+@pytest.mark.parametrize("holder", ["root", "Helper"])
+def test_one_stray_weight_that_is_painted_later_does_not_tear_the_mesh(holder):
+    rig = mannequin()
+    mesh = rig.children[0]
+    select(rig)
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones.new("Helper").tail = 0, 0, 0.1
+    bpy.ops.object.mode_set(mode="OBJECT")
+    group = mesh.vertex_groups.get(holder) or mesh.vertex_groups.new(name=holder)
+    bpy.ops.arcstride.build_database()
+    group.add([len(mesh.data.vertices) // 2], 0.1, "REPLACE")
+    mesh.data.update()
+    bpy.context.view_layer.update()
+    match(rig, straight(10))
+    bpy.context.scene.frame_set(round(rig.animation_data.action.frame_range[1]))
+    posed = mesh.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    assert min((posed.matrix_world @ vertex.co).x for vertex in posed.data.vertices) > 9.6
+
+
 @pytest.mark.parametrize(("value", "cause"), [(np.nan, "not a finite number"), (1e30, "impossibly far")])
 def test_an_unusable_clip_is_left_out_and_named(capfd, value, cause):
     rig = mannequin()

@@ -240,6 +240,7 @@ def _clip_reader(
     """Return a function that samples a clip of the source rig as a motion of `rig`, at `RATE`."""
     skeleton = bodies.rest_pose(source_rig).skeleton
     convert = _converter(source_rig, rig) if needs_conversion else None
+    body = bodies.found_body(source_rig).body
     farthest = _FARTHEST_BONE * skeleton.reach.max() * rigs.stance(source_rig).scale
 
     def read(clip: Any, action_keys: ActionKeys | None) -> Retargeted:
@@ -250,6 +251,7 @@ def _clip_reader(
         motion = sampling.read_motion(source_rig, skeleton, clip.action, clip.fps, RATE, frames, action_keys)
         if max(np.abs(track).max() for track in motion.offsets) > farthest:
             raise Refusal(f"'{clip.action.name}' takes a bone impossibly far from the others")
+        motion = bodies.with_still_bones_carried(source_rig, body, motion) if body else motion
         return convert(motion) if convert else Retargeted.unchanged(motion)
 
     return read

@@ -1,12 +1,12 @@
 """Reads the meshes that an armature carries, as they are at rest."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import bpy
 import numpy as np
 
 from ...core.math.vectors import Array
-from ...core.rig.skin import Skin
+from ...core.rig.skin import LEAST_WEIGHT, Skin
 from . import rigs
 
 _MOST_CONSIDERED = 60_000  # vertices, when choosing a few
@@ -62,6 +62,21 @@ class RestMeshes:
                 weights[rows, column] = 1
         return weights
 
+    def carried_by(self, bone_names: Collection[str]) -> Array:
+        """Return a vertex for each of these bones that has any weight in a mesh, however few its vertices are."""
+        found = []
+        for part, start in zip(self._parts, self._starts.tolist(), strict=False):
+            groups = part.vertex_groups if _is_skinned(part, self._rig) else ()
+            wanted = {group.index for group in groups if group.name in bone_names}
+            for vertex in part.data.vertices if wanted else ():
+                for member in vertex.groups:
+                    if member.group in wanted and member.weight > LEAST_WEIGHT:
+                        wanted.remove(member.group)
+                        found.append(start + vertex.index)
+            if not groups and len(part.data.vertices) and _holder(part, self._rig):
+                found.append(start)
+        return np.array(found, int)
+
     def spread(self, count: int) -> Array:
         """Return about `count` vertices at most, spread evenly over the surface however dense its parts are."""
         vertices = np.arange(0, len(self.points), len(self.points) // _MOST_CONSIDERED + 1)
@@ -86,6 +101,10 @@ class RestMeshes:
 def fingerprint(rig: bpy.types.Object) -> int:
     """Return a number that changes when the rig gains or loses a mesh, or a mesh gains or loses vertices or groups."""
     return hash(tuple((part.parent_bone, len(part.data.vertices), *part.vertex_groups.keys()) for part in _parts(rig)))
+
+
+def mesh_uids(rig: bpy.types.Object) -> frozenset[int]:
+    return frozenset(part.data.session_uid for part in _parts(rig))
 
 
 def loose_parts(rig: bpy.types.Object) -> list[bpy.types.Object]:

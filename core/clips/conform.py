@@ -1,6 +1,7 @@
 """Finds a file's up axis and unit, and stands its motions upright at real size."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -77,10 +78,14 @@ def _up_axis_and_figure(
 ) -> tuple[str, Figure]:
     """Return the first likely up axis about which the motions show an upright biped, and that biped."""
     skeleton, poses = motions[0].skeleton, sampled(motions, MOST_POSES)
+    ups = [given_up] if given_up else _likely_up_axes(poses)
+    if z_up and ups[0] == "Z":
+        with suppress(Refusal):  # the usual case, which needs no look at the rest pose
+            return "Z", find(poses)
     if z_up and given_up in (None, "Z") and _rests_standing(skeleton, find):
         attempts = [("Z", poses), ("Z", skeleton.rest)]
     else:
-        attempts = [(up, poses) for up in ([given_up] if given_up else _likely_up_axes(poses))]
+        attempts = [(up, poses) for up in ups]
     refusals = []
     for up, evidence in attempts:
         try:

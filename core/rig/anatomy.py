@@ -15,7 +15,7 @@ from .finding.bones import HIGH, descendants
 from .finding.evidence import Evidence
 from .finding.legs import NOT_UPRIGHT, ManyLegs
 from .finding.parts import Parts, bones_by_role, find_parts
-from .roles import SIDES
+from .roles import LEG_ROLES, SIDES
 from .skeleton import Motion, Skeleton, sampled
 from .skin import Skin
 from .standing import leans, legs_of, righting, stood_up, trunk_of
@@ -47,11 +47,11 @@ def find_figure(
     """Return the biped in some poses that have z up.
 
     `chosen` gives bones' names for any of the roles; the rest are found. `skin` is in the first pose. The search is
-    saved if `like` was found beyond doubt in the same bones, as it is in the files of one library.
+    saved if `like` was found in the same bones, whole and with its legs beyond doubt, as in the files of a library.
     """
     skeleton = poses.skeleton
     evidence = Evidence(poses if poses.frames <= MOST_POSES else sampled([poses], MOST_POSES), skin)
-    if like and not like.body.unsure and (like.source.names, like.source.parents) == (skeleton.names, skeleton.parents):
+    if like and _is_sure(like) and (like.source.names, like.source.parents) == (skeleton.names, skeleton.parents):
         return _figure(evidence, like.parts, like.parents)
     parts = find_parts(evidence, bones_by_role(skeleton, chosen or {}))
     return _figure(evidence, parts, hierarchy.anatomical_parents(evidence, parts))
@@ -126,6 +126,10 @@ def _likely_ups(skeleton: Skeleton) -> list[Array]:
     spreads = np.linalg.svd(joints - joints.mean(axis=0), full_matrices=False)[2][:2]
     lines = [*np.eye(3), *(line for line in spreads if np.abs(line).max() < _SAME_AXIS_COSINE)]
     return [sign * line for line in lines for sign in (1, -1)]
+
+
+def _is_sure(figure: Figure) -> bool:
+    return _is_whole(figure) and not any(role.startswith(LEG_ROLES) for role in figure.body.unsure)
 
 
 def _is_whole(figure: Figure) -> bool:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from ..math.vectors import Array
 
+LEAST_WEIGHT = 1e-3  # on a bone that stays behind; less does not show over a path of some metres
+
 
 @dataclass(frozen=True, eq=False)
 class Skin:

@@ -21,6 +21,7 @@ _MOST_DRIFT = 0.15  # by which a moving bone may shift in its host's axes
 _LONGEST_BRANCH = 0.9  # of what hangs from the host; if any is longer, the host is continued already
 _SHORTEST_OWN_LINK = 1.25  # a loose bone that is nearer to its own parent belongs there
 
+_SHORTEST_LOOSE_LINK = 0.08  # of the body's height
 _FIXED_LINK = 0.1  # of its length; a link that varies by less holds its bone
 _LENGTH_RATIO = 2.5  # the most by which a host's length may differ from what it seems
 _LONGEST_END = 0.3  # of the body's height; a loose piece that reaches further is more than a hand or a foot
@@ -38,9 +39,10 @@ def grafted_parents(bones: Bones) -> Array:
     links = vec.length(bones.positions[:, loose] - bones.positions[:, own[loose]])
     is_adrift = np.append(is_control | is_on_floor, True)[own[loose]]
     own_links = np.where(is_adrift, np.inf, links[0])
+    is_free = own_links > _SHORTEST_LOOSE_LINK * bones.stature
     if bones.poses.frames > 1:  # then a loose bone is seen to move freely
-        is_free = is_adrift | (np.ptp(links, axis=0) > _FIXED_LINK * links.max(axis=0))
-        loose, own_links = loose[is_free], own_links[is_free]
+        is_free &= is_adrift | (np.ptp(links, axis=0) > _FIXED_LINK * links.max(axis=0))
+    loose, own_links = loose[is_free], own_links[is_free]
     if not len(loose):
         return parents
 

@@ -14,6 +14,7 @@ from ...math import vectors as vec
 from ...math.vectors import Array
 from ..reparenting import reparented
 from ..skeleton import Skeleton
+from ..skin import LEAST_WEIGHT
 from .bones import descendants, lineage
 from .evidence import Evidence
 from .parts import Parts
@@ -70,12 +71,11 @@ def _gather_loose_bones(evidence: Evidence, parents: list[int], hips: int) -> No
     """Hang whatever else belongs to the body from its nearest bone, so that no part of the skin stays behind."""
     places, below = evidence.positions[0], descendants(parents)
     is_loose = ~below[hips] & ~below[:, hips]
-    if evidence.has_skin:
-        belongs = (below & evidence.skinned).any(axis=1)
+    if evidence.skin and evidence.has_skin:
+        # A holder with no skin of its own, such as an IK target with a foot on it, stays where the rig has it.
+        belongs = (evidence.skin.weights > LEAST_WEIGHT).any(axis=0)
     else:
         belongs = ~(below & evidence.named["control"]).any(axis=1)
-    # An unskinned holder, such as an IK target with a skinned bone on it, stays where the rig has it.
-    belongs &= evidence.skinned | (not evidence.has_skin)
     tops = [bone for bone in np.flatnonzero(is_loose & belongs) if (below[:, bone] & is_loose & belongs).sum() == 1]
     body = np.flatnonzero(below[hips] & (evidence.fleshy | (np.arange(len(parents)) == hips)))
     # Each bone of the body is the lines to its children, or its own length if it has none.
