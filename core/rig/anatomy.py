@@ -163,14 +163,17 @@ def _figure(evidence: Evidence, parts: Parts, parents: list[int]) -> Figure:
     skeleton = hierarchy.rehung(source, parents)
     index = {source.names.index(name): bone for bone, name in enumerate(skeleton.names)}
     positions = evidence.positions[:, list(index)]
-    legs = [Leg(*map(index.get, leg), side=side) for leg, side in zip(parts.legs, (LEFT, RIGHT), strict=True)]
+    legs = [
+        Leg(index[thigh], index[knee], index[ankle], index.get(toe), side)
+        for (thigh, knee, ankle, toe), side in zip(parts.legs, (LEFT, RIGHT), strict=True)
+    ]
     found_arms = []
     for (collar, upper, elbow, hand), side in zip(parts.arms, (LEFT, RIGHT), strict=False):
         if hand is None:
             wrist = arms.wrists(evidence)[elbow]
             skeleton = hierarchy.with_stand_in(skeleton, index[elbow], wrist)
             positions = np.concatenate([positions, evidence.poses.point(elbow, wrist)[:, None]], axis=1)
-        own_hand = index.get(hand, len(skeleton.names) - 1)
+        own_hand = len(skeleton.names) - 1 if hand is None else index[hand]
         found_arms.append(Arm(index.get(collar), index[upper], index[elbow], own_hand, side))
 
     joints = positions[:, [[leg.thigh, leg.knee, leg.ankle] for leg in legs]]
@@ -182,7 +185,8 @@ def _figure(evidence: Evidence, parts: Parts, parents: list[int]) -> Figure:
     shape = np.median(rotate_z(positions - positions[:, [hips]], np.arctan2(left[:, :1], left[:, 1:2])), axis=0)
     known = [(bone, bone) for bone in skeleton.chain(head)]
     for one, other in filter(None, (legs, found_arms)):
-        known += [pair for pair in zip(one.bones, other.bones, strict=True) if None not in pair]
+        pairs = zip(one.bones, other.bones, strict=True)
+        known += [(bone, twin) for bone, twin in pairs if bone is not None and twin is not None]
     twins = find_twins(skeleton, shape, _TWIN_TOLERANCE * leg_length, known)
 
     for place, (_, knee, ankle, toe) in enumerate(parts.legs):

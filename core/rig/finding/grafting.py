@@ -49,7 +49,7 @@ def grafted_parents(bones: Bones) -> Array:
     misfits, spans = _misfits(bones, loose, hosts, own_links)
     rows, columns = np.nonzero(misfits < 1)
     for index in np.argsort((misfits + _NEARNESS * spans / bones.stature)[rows, columns], kind="stable"):
-        bone, host = loose[rows[index]], hosts[columns[index]]
+        bone, host = int(loose[rows[index]]), int(hosts[columns[index]])
         if parents[bone] == own[bone] and bone not in lineage(parents, host):
             parents[bone] = host
     return parents

@@ -90,7 +90,7 @@ def find_head(evidence: Evidence, shape: Array, chest: int, uppers: list[int], m
     if not len(bones):
         return chest, True
     by_skin = evidence.likeliest_head(np.isin(np.arange(len(shape)), bones))
-    top = bones[(rises[bones] - np.abs(shape[bones, 1])).argmax()] if by_skin is None else by_skin
+    top = int(bones[(rises[bones] - np.abs(shape[bones, 1])).argmax()]) if by_skin is None else by_skin
     chain = [bone for bone in evidence.chain(top) if bone in bones]
     named = evidence.named["head"] & ~evidence.named["accessory"] & ~evidence.named["helper"]
     by_name = [bone for bone in (*chain, *bones[evidence.below[chain[0], bones]]) if named[bone]]
