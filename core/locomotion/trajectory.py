@@ -15,6 +15,7 @@ from ..math.filters import RATE, accumulate, blur, derivative
 from ..math.resampling import blurred_through_ends
 from ..math.runs import runs
 from ..math.vectors import Array
+from ..rig.body import ADULT_LEG
 from ..rig.gait_profile import GaitProfile
 from .chooser import styles_along, tags_along, with_blocks
 from .facing import TURN_PAUSE, facing_offset, requested_facing, starting_from
@@ -29,6 +30,7 @@ _AT_REST = 0.03  # of the cruising speed; any slower is standing
 _STEPPING_ROUND = 0.05  # rad/s; a standing body that turns faster is turning on the spot
 _LEAST_TURN = 0.25  # rad; the hips turn by less than this over planted feet
 _ROUNDING_TIME = 4.0  # s at the end of a walk that absorb its rounding to whole frames
+_USUAL_ANKLE_HEIGHT = 0.1  # m
 _FEWEST_FRAMES = 8  # of clip
 
 # Actors slow down in a bend, so the clips that match it are slower and their strides must be stretched more.
@@ -150,7 +152,8 @@ def _schedule(request: WalkRequest, database: Database, path: Path, timing: Timi
 
     tags, tag_index = tags_along(timing, timing_times, path.share(distance))
     styles, style_index = styles_along(database, request, tags, tag_index, times, cruise)
-    gaits, gait_index = gaits_along(database, speeds, styles, style_index, cruise, gait_bearing, request.matching.warps)
+    as_if, warps = _gait_speeds(request, database.body.gait, cruise), request.matching.warps
+    gaits, gait_index = gaits_along(database, speeds, styles, style_index, as_if, gait_bearing, warps)
     clip_speed = np.array([gait.speed for gait in gaits])[gait_index] * _bend_slowing(facing)
     speed_ratio = np.exp(blur(np.log(cruise / clip_speed), _SPEED_RATIO_BLUR))
     # People gain speed by longer and by quicker steps in equal parts.
@@ -201,7 +204,7 @@ def _at_clip_frames(
         roots=np.c_[accumulate(root_steps), headings],
         positions=positions,
         clip_speed=resampled(schedule.clip_speed),
-        is_running_speed=cruise > database.body.gait.fastest_walk,
+        is_running_speed=_gait_speeds(request, database.body.gait, cruise) > database.body.gait.fastest_walk,
         gaits=schedule.gaits,
         gait_index=gait_index,
         penalties=with_blocks(penalties, database, request, path, distance),
@@ -233,6 +236,14 @@ def _even_times(timing: Timing, topology: Topology, fps: float) -> tuple[Array, 
     times = np.linspace(0, duration, max(round(duration * RATE), _FEWEST_FRAMES) + 1)
     exact = topology.exact_until(max([duration - _ROUNDING_TIME, 0, *timing.pins]))
     return times, np.interp(times, [0.0, exact, duration], [0.0, exact, timing.times[-1]])
+
+
+def _gait_speeds(request: WalkRequest, profile: GaitProfile, cruise: Array) -> Array:
+    """Return the speeds to choose gaits by. A body breaks into a run at a speed that grows with the root of its hips'
+    height, so a figure on big feet still walks where its legs alone would run."""
+    ankle_height = max((sole.ankle[2] + sole.depth for sole in request.soles), default=0)
+    factor = np.sqrt(max((ADULT_LEG + ankle_height) / (ADULT_LEG + _USUAL_ANKLE_HEIGHT), 1))
+    return np.where(cruise < profile.fastest_walk * factor, cruise.clip(max=profile.fastest_walk / factor), cruise)
 
 
 def _bend_slowing(facing: Array) -> Array:
