@@ -106,12 +106,15 @@ def roll_room(
     raised = replace(angles, pitch=angles.pitch + _TRIAL_ROLL).rotations
     after = sole.offsets(raised, raised, toes if sole.bends else raised)
     rise = before[:, 2].min(axis=1) - after[:, 2].min(axis=1)
-    # A foot that stands on its heel would be flat before long, and from there it rolls over the ball.
+    # A foot that stands on its heel is left to come down flat first.
+    is_flat = smoothstep(1 + angles.pitch / _WOBBLE)
     moves = np.c_[rolling_moves(sole, before, after, grip), rise] * (rise > 0)[:, None] / _TRIAL_ROLL
     back = angles.pitch.clip(0) + (clearance + _SOFT_SOLE) / -sole.heel
     # On stairs the knees are well bent, and need little help from the feet to move smoothly.
     return RollRoom(
-        back * (1 - np.abs(climb)), np.interp(climb, (-1, 0, 1), (0, 1, _CLIMBING_PUSH_OFF)), blur(moves, _EASE)
+        back * (1 - np.abs(climb)),
+        np.interp(climb, (-1, 0, 1), (0, 1, _CLIMBING_PUSH_OFF)) * blur(is_flat, _EASE) ** 2,
+        blur(moves, _EASE),
     )
 
 

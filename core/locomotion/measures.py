@@ -112,7 +112,9 @@ class Measures:
         """How far apart the ankles of a pair of legs are while both are planted, in m."""
         ankles, planted = self._legs[2], self._planted.T
         gaps = [vec.length(ankles[a] - ankles[b]) * (planted[a] & planted[b]) for a, b in self.body.leg_pairs]
-        return np.max(gaps, axis=0)
+        # Wide shoes stand apart anyway.
+        widest = max(foot.sole.width for foot in self.walk.footsteps.feet)
+        return np.sqrt((np.max(gaps, axis=0) ** 2 - max(widest - self.body.gait.ankle_gap, 0) ** 2).clip(0))
 
     def marching(self) -> Array:
         """How long the character should have been standing, in s, where a foot is in the air."""
