@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from .walk.bodies import FoundBody
     from .walk.body_view import BodyView
     from .walk.databases import CachedDatabase
-    from .walk.undersides import Underside
+    from .walk.flesh import Flesh
 
 
 @dataclass
@@ -39,8 +39,8 @@ class Caches:
     body_views: dict[tuple, BodyView] = field(default_factory=dict)
     # By character uid: the walk that the overlay shows. The next match or preview replaces it.
     reviews: dict[int, Review] = field(default_factory=dict)
-    # By character uid: its soles and strands, for the live preview. Each button measures them again.
-    undersides: dict[int, Underside] = field(default_factory=dict)
+    # By character uid: what was measured on its meshes, for the live preview. Each button measures them again.
+    flesh: dict[int, Flesh] = field(default_factory=dict)
     # The uids of the characters whose review is of a live preview rather than of a bake.
     previews: set[int] = field(default_factory=set)
     # Poses sampled from an action on a control rig, by what they were sampled from. Only the newest are kept.
@@ -159,7 +159,7 @@ def forget_scene() -> None:
     for cache in (
         store.body_views,
         store.reviews,
-        store.undersides,
+        store.flesh,
         store.previews,
         store.predictions,
         store.projectile_shapes,

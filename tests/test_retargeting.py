@@ -168,7 +168,7 @@ def stranger():
 def test_a_nameless_stranger_walks_a_library_and_its_limbs_point_as_the_source_s_do():
     source = mannequin()
     rig, names = stranger()
-    match(rig, BEND * 2.1, library=source, speed=2.5)
+    match(rig, BEND * 2.1, library=source, speed=2.5, lean=0)  # a bank raises the outer hand
     poses = joints(rig, names)
     assert slide(poses[:, TOES]) < 0.01
     assert poses[:, TOES, 2].min() == pytest.approx(0.06, abs=0.005)

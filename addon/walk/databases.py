@@ -29,7 +29,7 @@ from ..settings import fields
 from ..subjects import clip_owner
 from . import bodies, database_settings, paths, rigs, sampling
 from .database_settings import ClipSettings
-from .undersides import Underside
+from .flesh import Flesh
 
 _FARTHEST_BONE = 1e5  # times the size of its skeleton; a key that takes it further is damaged
 
@@ -73,7 +73,7 @@ class ReadCache:
     """What need be read only once, in a job on many characters during which nothing is edited."""
 
     fingerprints: dict[int, int] = field(default_factory=dict)  # of actions, by session uid
-    undersides: dict[int, Underside] = field(default_factory=dict)  # by the uid of an armature
+    flesh: dict[int, Flesh] = field(default_factory=dict)  # by the uid of an armature
     _splines: dict[int, list[Array]] = field(default_factory=dict)
 
     def splines(self, context: bpy.types.Context, path: bpy.types.Object) -> list[Array]:

@@ -22,7 +22,7 @@ from ...core.rig.sole import ball_height
 from .. import keys, scene, stack, tracks
 from ..colliders import collider_set
 from ..settings import fields
-from . import databases, grounds, joins, paths, undersides
+from . import databases, flesh, grounds, joins, paths
 from .anchors import Anchor, DrawnPath
 
 _BESIDE_THE_PATH = 0.05  # m; an entry that stands farther than this from the path's start walks over to it
@@ -76,15 +76,15 @@ def read(
     waypoints = zip(character.waypoints, waypoint_places, strict=True)
     blocks = zip(character.blocks, block_ends[::2], block_ends[1::2], strict=True)
     listed = databases.clips_in(rig, database)
-    underside = undersides.of(rig, database, shared.undersides if shared else None)
+    measured = flesh.of(rig, database, shared.flesh if shared else None)
     request = WalkRequest(
-        points=points / scale + [0, 0, ball_height(underside.soles)],
+        points=points / scale + [0, 0, ball_height(measured.soles)],
         speed=character.speed * character.pace_factor / scale,
         fps=fps,
         first_frame=character.first_frame,
-        soles=underside.soles,
-        strands=underside.strands,
-        flanks=underside.flanks,
+        soles=measured.soles,
+        strands=measured.strands,
+        flanks=measured.flanks,
         smoothing=character.smoothing,
         loop=character.loop and is_curve,
         speed_factors=radii if character.pace == "RADIUS" else None,

@@ -1,6 +1,6 @@
 """Reads the meshes that an armature carries, as they are at rest."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import bpy
 import numpy as np
@@ -17,10 +17,14 @@ class RestMeshes:
     """The vertices of a rig's meshes in armature space. Positions are read at once, and weights only on request,
     because Blender gives those one vertex at a time."""
 
-    def __init__(self, rig: bpy.types.Object) -> None:
+    def __init__(
+        self, rig: bpy.types.Object, modified: Mapping[bpy.types.Object, bpy.types.Mesh] | None = None
+    ) -> None:
+        """`modified` has meshes to read in place of their objects' own data."""
         self._rig = rig
-        self._parts = _parts(rig)
-        points = [_rest_points(rig, part) for part in self._parts]
+        self._parts = parts_of(rig)
+        self._meshes = {part: (modified or {}).get(part, part.data) for part in self._parts}
+        points = [_rest_points(rig, part, mesh) for part, mesh in self._meshes.items()]
         self._starts = np.cumsum([0, *map(len, points)])
         self.points = np.concatenate([np.zeros((0, 3)), *points])
         if rigs.build_scales(rig):
@@ -53,7 +57,7 @@ class RestMeshes:
             holder = _holder(part, self._rig)
             if _is_skinned(part, self._rig):
                 by_group = [self._column(group.name, columns, deforming=True) for group in part.vertex_groups]
-                own = part.data.vertices
+                own = self._meshes[part].vertices
                 for row, vertex in zip(rows.tolist(), (vertices[rows] - self._starts[index]).tolist(), strict=True):
                     for member in own[vertex].groups:
                         if member.group < len(by_group) and (column := by_group[member.group]) is not None:
@@ -68,12 +72,12 @@ class RestMeshes:
         for part, start in zip(self._parts, self._starts.tolist(), strict=False):
             groups = part.vertex_groups if _is_skinned(part, self._rig) else ()
             wanted = {group.index for group in groups if group.name in bone_names}
-            for vertex in part.data.vertices if wanted else ():
+            for vertex in self._meshes[part].vertices if wanted else ():
                 for member in vertex.groups:
                     if member.group in wanted and member.weight > LEAST_WEIGHT:
                         wanted.remove(member.group)
                         found.append(start + vertex.index)
-            if not groups and len(part.data.vertices) and _holder(part, self._rig):
+            if not groups and len(self._meshes[part].vertices) and _holder(part, self._rig):
                 found.append(start)
         return np.array(found, int)
 
@@ -100,11 +104,13 @@ class RestMeshes:
 
 def fingerprint(rig: bpy.types.Object) -> int:
     """Return a number that changes when the rig gains or loses a mesh, or a mesh gains or loses vertices or groups."""
-    return hash(tuple((part.parent_bone, len(part.data.vertices), *part.vertex_groups.keys()) for part in _parts(rig)))
+    return hash(
+        tuple((part.parent_bone, len(part.data.vertices), *part.vertex_groups.keys()) for part in parts_of(rig))
+    )
 
 
 def mesh_uids(rig: bpy.types.Object) -> frozenset[int]:
-    return frozenset(part.data.session_uid for part in _parts(rig))
+    return frozenset(part.data.session_uid for part in parts_of(rig))
 
 
 def loose_parts(rig: bpy.types.Object) -> list[bpy.types.Object]:
@@ -113,10 +119,10 @@ def loose_parts(rig: bpy.types.Object) -> list[bpy.types.Object]:
     def follows(item: bpy.types.Object | None) -> bool:
         return bool(item) and (item == rig or bool(item.constraints) or follows(item.parent))
 
-    return [part for part in _parts(rig) if not follows(part)]
+    return [part for part in parts_of(rig) if not follows(part)]
 
 
-def _parts(rig: bpy.types.Object) -> list[bpy.types.Object]:
+def parts_of(rig: bpy.types.Object) -> list[bpy.types.Object]:
     """Return the meshes that are skinned to the rig or parented to its bones. Those hidden from renders are spares."""
     meshes = (item for item in bpy.data.objects if item.type == "MESH" and not item.hide_render)
     return [item for item in meshes if (_holder(item, rig) or _is_skinned(item, rig)) and item.users_collection]
@@ -134,11 +140,11 @@ def _holder(item: bpy.types.Object, rig: bpy.types.Object) -> bpy.types.Object |
     return item if item.parent and item.parent_type == "BONE" and item.parent_bone in rig.data.bones else None
 
 
-def _rest_points(rig: bpy.types.Object, part: bpy.types.Object) -> Array:
+def _rest_points(rig: bpy.types.Object, part: bpy.types.Object, mesh: bpy.types.Mesh) -> Array:
     matrix = rig.matrix_world.inverted_safe() @ part.matrix_world
     if holder := _holder(part, rig):
         bone = rig.pose.bones[holder.parent_bone]
         matrix = bone.bone.matrix_local @ bone.matrix.inverted_safe() @ matrix
-    points = np.empty((len(part.data.vertices), 3), np.float32)
-    part.data.vertices.foreach_get("co", points.ravel())
+    points = np.empty((len(mesh.vertices), 3), np.float32)
+    mesh.vertices.foreach_get("co", points.ravel())
     return points @ np.array(matrix, float)[:3, :3].T + matrix.translation[:]

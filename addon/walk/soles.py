@@ -21,16 +21,13 @@ _LEAST_WEIGHT = 0.6  # on the shin, the foot and its toes, for a vertex to be pa
 
 
 def read(rig: bpy.types.Object, database: Database, meshes: RestMeshes) -> tuple[Sole, ...]:
-    """Return a sole for each leg. A foot that carries no vertices has its twin's, as under a Mirror modifier."""
+    """Return a sole for each leg. One that carries no vertices gets an ordinary sole."""
     body, skeleton = database.body, database.indexed[0].motion.skeleton
-    at_rest = [assumed_sole(skeleton, body, leg, 0) for leg in body.legs]
-    measured = [_measured(rig, database, meshes, leg, sole) for leg, sole in zip(body.legs, at_rest, strict=True)]
-    soles = []
-    for leg, sole, twin, assumed in zip(body.legs, measured, body.leg_twins, at_rest, strict=True):
-        if not sole and (other := measured[twin]):
-            sole = other.mirrored_onto(assumed, at_rest[twin])
-        soles.append(sole or assumed_sole(skeleton, body, leg, _ball_height(database), database.ankle_height))
-    return tuple(soles)
+    return tuple(
+        _measured(rig, database, meshes, leg, assumed_sole(skeleton, body, leg, 0))
+        or assumed_sole(skeleton, body, leg, _ball_height(database), database.ankle_height)
+        for leg in body.legs
+    )
 
 
 def _measured(rig: bpy.types.Object, database: Database, meshes: RestMeshes, leg: Leg, assumed: Sole) -> Sole | None:

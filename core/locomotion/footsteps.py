@@ -68,6 +68,7 @@ class FootTrack:
     rotation: Array  # of the sole's axes
     toes: Array  # likewise, as the toes carry them
     roll_room: RollRoom
+    on_ground: Array
     ground_height: Array  # under it, or between its footprints
     ground_normal: Array  # likewise
     footprints: Array  # x, y, z and heading of each contact
@@ -84,7 +85,6 @@ class FootstepPlan:
 
     feet: list[FootTrack]
     locked: Array
-    on_ground: Array
     ground_heights: Array
     root: RootTrack
     lean: Lean
@@ -115,7 +115,6 @@ def plan_footsteps(
     return FootstepPlan(
         feet=feet,
         locked=blended.locked | np.stack([foot.locked for foot in contacts], axis=1),
-        on_ground=on_ground,
         ground_heights=ground_heights,
         root=root,
         lean=lean,
@@ -192,7 +191,9 @@ def _on_real_ground(
     ball = on_floor + UP * ((level.height + sole.depth) / normal[:, 2])[:, None]
     if ground is not None:
         ball = swing.stepping_over(ground, sole, ball, rotation, toes, ~foot.on_ground, foot.climb, ball_height)
-    return FootTrack(sole, ball, level.to_ball, rotation, toes, level.roll_room, ground_height, normal, footprints)
+    return FootTrack(
+        sole, ball, level.to_ball, rotation, toes, level.roll_room, foot.on_ground, ground_height, normal, footprints
+    )
 
 
 def _braked(foot: FootContacts, root: RootTrack, profile: GaitProfile) -> Array:

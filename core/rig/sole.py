@@ -84,11 +84,6 @@ class Sole:
         ankle, points = (quat.rotate(quat.inverse(rotation), each) for each in (self.ankle, self.points))
         return Sole(quat.multiply(self.axes, rotation), ankle, points, self.weights)
 
-    def mirrored_onto(self, other: "Sole", own: "Sole") -> "Sole":
-        """Return this sole for the twin foot. `other` and `own` are the assumed soles of that foot and of this one."""
-        tilt = quat.multiply(quat.inverse(own.axes[FOOT]), self.axes[FOOT]) * [1, -1, 1, -1]
-        return replace(other.tilted(tilt), points=self.points * [1, -1, 1], weights=self.weights)
-
 
 def _bones(leg: Leg) -> tuple[int, int, int]:
     return leg.knee, leg.ankle, leg.end

@@ -1,23 +1,29 @@
 """The passes that solve the legs to the footsteps."""
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from ...math import quaternions as quat
 from ...math import vectors as vec
-from ...math.filters import smooth_envelope, smoothstep
+from ...math.filters import follow, smooth_envelope, smoothstep
 from ...math.vectors import Array, to_complex
-from ...rig.body import LEFTWARD, UP, Leg
+from ...rig.body import LEFTWARD, Leg
 from ...rig.ik import FootGoal, RollRoom, knee_hinge, load_ramps, most_heel_lift, solve_leg, with_hips_in_reach
 from ...rig.skeleton import Motion
-from ...rig.sole import FOOT, TOES
+from ...rig.sole import FOOT, TOES, Sole
 from ..footsteps import FootstepPlan, FootTrack, sole_heights
 from .context import PassContext
 
 # The lower foot on a stair or a hill goes on tiptoe, so that the hips need not sink.
 _TIPTOE_PER_DROP, _MOST_TIPTOE = 0.6, 0.045  # m per metre that it is below the body; m
-_UNSEEN_DEPTH = 0.005  # m
-_LIFT_BLUR = 0.025  # s
 _TRAILING = 0.15  # m behind the root, from where a foot may push off on its toes
+
+_FULLY_DOWN = 0.99  # a frame between a contact and a swing is not down
+_UNSEEN = 0.005  # m by which a sole may be in the ground, or over it
+_SETTLING_TOLERANCES = 0.006, 0.011  # m, for each round; moving the foot turns the shin again
+_SETTLING_BLUR = 0.025  # s
+_MOST_SLIP = 0.3  # m/s; a faster foot is leaving
+_SLIP_FADE, _HELD_STIFFNESS = 0.1, 1e5  # s in which a shift fades in a swing; against a swing's stiffness of one
 
 
 def lower_hips(motion: Motion, context: PassContext) -> Motion:
@@ -49,15 +55,41 @@ def _planted(motion: Motion, context: PassContext, leg: Leg, foot: FootTrack, lo
         result = solve_leg(motion, leg, goal)
         return result if leg.toe is None else result.posed(leg.toe, rotation=_bone_rotation(foot, toes, TOES))
 
-    # The footsteps were planned without the shin, which carries part of some shoes.
     result = solved(goal)
-    over_floor = leg.ball_positions(result)[:, 2] - ground_height[:, 0] + context.trajectory.request.ball_height
-    offsets = foot.sole.offsets(*foot.sole.rotations(result, leg))
-    depth = -sole_heights(offsets, over_floor, frames.linear(foot.ground_normal)).min(axis=1)
-    if depth.max() < _UNSEEN_DEPTH:
-        return result
-    lift = smooth_envelope((depth - _UNSEEN_DEPTH).clip(0), _LIFT_BLUR * motion.rate)
-    return solved(goal._replace(ball=ball + lift[:, None] * UP))
+    floor = ground_height[:, 0] - context.trajectory.request.ball_height
+    is_down = frames.linear(foot.on_ground[:, None])[:, 0] > _FULLY_DOWN
+    normals = frames.linear(foot.ground_normal)
+    for tolerance in _SETTLING_TOLERANCES:
+        if (correction := _settling(result, leg, foot.sole, floor, normals, is_down, tolerance)) is None:
+            break
+        result = solved(goal := goal._replace(ball=goal.ball + correction))
+    return result
+
+
+def _settling(
+    motion: Motion, leg: Leg, sole: Sole, floor: Array, normals: Array, is_down: Array, tolerance: float
+) -> Array | None:
+    """Return how to move a foot so that its sole is on the ground and still there, unless it is already.
+
+    The footsteps were planned without the shin, which carries part of some shoes.
+    """
+    ball, offsets = leg.ball_positions(motion), sole.offsets(*sole.rotations(motion, leg))
+    heights = sole_heights(offsets, ball[:, 2] - floor, normals)
+    lowest, sigma = heights.min(axis=1), _SETTLING_BLUR * motion.rate
+    depth, gap = (-lowest - _UNSEEN).clip(0), (lowest - _UNSEEN).clip(0) * is_down
+    if _UNSEEN + max(depth.max(), gap.max()) < tolerance:
+        return None
+    # Of the points that touch, the one that moves least is held.
+    moves = np.diff(offsets[:, :2] + ball[:, :2, None], axis=0)
+    touching = heights[1:] + heights[:-1] < (lowest[1:] + lowest[:-1])[:, None] + 2 * _UNSEEN
+    held = np.where(touching, np.hypot(moves[:, 0], moves[:, 1]), np.inf).argmin(axis=1)
+    stays = is_down[1:] & is_down[:-1]
+    slips = (moves[np.arange(len(held)), :, held] * stays[:, None]).clip(
+        -_MOST_SLIP / motion.rate, _MOST_SLIP / motion.rate
+    )
+    pull = np.full(len(ball), (_SLIP_FADE * motion.rate) ** -2)
+    shift = follow(-slips, np.where(stays, _HELD_STIFFNESS, 1), np.zeros((len(ball), 2)), pull)
+    return np.c_[shift, smooth_envelope(depth, sigma) - gaussian_filter1d(gap, 2 * sigma, mode="nearest")]
 
 
 def _bone_rotation(foot: FootTrack, rotation: Array, part: int) -> Array:
