@@ -20,6 +20,7 @@ from scipy.spatial.transform import Rotation
 SIDES = ("left", "right")
 LEG, ARM = ("thigh", "shin", "foot"), ("upper_arm", "forearm", "hand")
 UP = np.array([0.0, 0.0, 1.0])
+_LARGEST_FEET = 1.25  # times their own size
 _RIGIFY = "L,R", "DEF-thigh.{},DEF-shin.{},DEF-foot.{},DEF-upper_arm.{},DEF-forearm.{},DEF-hand.{}"
 _MMD = "左,右", "{}足,{}ひざ,{}足首,{}腕,{}ひじ,{}手首", "頭"
 # Each person's sides, the bones of `LEG` and `ARM` with {} for the side, and the head.
@@ -124,12 +125,23 @@ def unchanged(person: str) -> Mutant:
 
 def mutant(seed: int) -> Mutant:
     """Load a person into an empty file, and make about half of the mutations to it. Seeds take the people in turn."""
-    chance, result = np.random.default_rng(seed), unchanged(list(_BONES)[seed % len(_BONES)])
-    for mutate, likelihood in MUTATIONS.items():
-        if chance.random() < likelihood:
-            result.changes.append(mutate(result, chance))
-    zoo.activate(result.rig)
-    return result
+    chance = np.random.default_rng(seed)
+    while True:
+        result = unchanged(list(_BONES)[seed % len(_BONES)])
+        sole = _sole_depth(result)
+        for mutate, likelihood in MUTATIONS.items():
+            if chance.random() < likelihood:
+                result.changes.append(mutate(result, chance))
+        # A lowered sword may reach below the feet, and the scorer takes the lowest vertex for the floor.
+        if _sole_depth(result) < 1.01 * _LARGEST_FEET * sole:
+            zoo.activate(result.rig)
+            return result
+
+
+def _sole_depth(body: Mutant) -> float:
+    """Return how far below the ankles the lowest vertex is."""
+    ankle = min(body.at(name)[2] for name in body.pair("foot"))
+    return ankle - min(_points(item)[:, 2].min() for item in skin.meshes(body.rig))
 
 
 @contextmanager
@@ -213,7 +225,9 @@ def _turn(axis: np.ndarray, degrees: float) -> np.ndarray:
 
 
 def change_proportions(body: Mutant, chance: np.random.Generator) -> str:
-    legs, arms, head, feet = np.exp(chance.uniform(np.log([0.7, 0.75, 0.8, 0.85]), np.log([1.3, 1.4, 2.0, 1.25])))
+    legs, arms, head, feet = np.exp(
+        chance.uniform(np.log([0.7, 0.75, 0.8, 0.85]), np.log([1.3, 1.4, 2.0, _LARGEST_FEET]))
+    )
     stretches = {role: limb * chance.uniform(0.9, 1.1) for limb, roles in ((legs, LEG), (arms, ARM)) for role in roles}
     # Hair grows with the head and sinks with shorter legs, and must stay off the floor.
     top, ankle = body.at(body.bones["head"]), body.at(body.bones["foot_left"])

@@ -26,7 +26,8 @@ _DROP_COST = 0.8  # for each arm length by which it starts below what it hangs f
 _USUAL_DROP = 0.3  # arm lengths that this does not count
 _COLLAR_BONUS = 0.06
 _USUAL_HAND = 0.5  # arm lengths; what reaches further beyond the wrist has more arm in it
-_OVERHANG_COST = 0.6  # for each arm length more
+_OVERHANG_COST, _MOST_OVERHANG = 0.6, 2.0  # for each arm length more, up to so many
+_LONGEST_SKIN = 2.0  # of the bone before
 _FINGERS_BONUS = 0.3
 _HANDLESS_COST = 0.3
 _FOREARM_SHARE = 0.7  # of the skin on a forearm that carries the hand too
@@ -144,12 +145,15 @@ def _is_digit(evidence: Evidence) -> Array:
 def _overhang_cost(evidence: Evidence, found: Limbs) -> Array:
     """Return the cost of what reaches on beyond the wrist, whether it hangs from the hand or from the forearm."""
     _, elbows, hands = found.joints.T
-    places = evidence.positions[0]
-    reaches = np.where(evidence.below, vec.length(places[:, None] - places), 0).max(axis=1)
-    beyond = np.maximum(reaches[hands], reaches[elbows] - found.segments[:, 1])
+    distances = vec.length(evidence.positions[0, :, None] - evidence.positions[0])
     if evidence.has_skin:
-        beyond = np.maximum(beyond, evidence.skinned[hands] * vec.length(evidence.ends[hands]))
-    return _OVERHANG_COST * np.clip(beyond / found.lengths - _USUAL_HAND, 0, 1)
+        # What a hand holds may be of any length, so a bone's skin counts only so far.
+        is_counted = evidence.skinned & ~_has_fingers(evidence) & ~evidence.named["hand"]
+        links = distances[np.arange(len(distances)), evidence.parents]
+        distances += is_counted * np.minimum(vec.length(evidence.ends), _LONGEST_SKIN * links)
+    reaches = np.where(evidence.below, distances, 0).max(axis=1)
+    beyond = np.maximum(reaches[hands], reaches[elbows] - found.segments[:, 1])
+    return _OVERHANG_COST * np.clip(beyond / found.lengths - _USUAL_HAND, 0, _MOST_OVERHANG)
 
 
 def _shoulder_cost(half_widths: Array) -> Array:

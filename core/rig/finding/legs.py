@@ -35,6 +35,7 @@ _MOST_COST = 2.2
 _OTHER_LEGS_APART = 0.6  # leg lengths between the two pairs' roots, along the floor
 _OTHER_LEGS_HOVER = 0.12  # of the body's height
 _OTHER_LEGS_COST = 1.0  # more than the best pair's
+_SKIRT_SHARE = 0.4  # of those two, for a pair that could be a skirt
 
 # The toe, in leg lengths from the ankle:
 _SHORTEST_FOOT, _LONGEST_FOOT = 0.03, 0.9
@@ -119,7 +120,12 @@ def _has_other_legs(evidence: Evidence, found: Limbs, pair: Pair, hovers: Array)
     is_own = evidence.below[[thigh, other_thigh]].any(axis=0) | evidence.below[:, [thigh, other_thigh]].any(axis=1)
     others = found.where(apart & ~is_own[roots] & (hovers[found.joints[:, 1]] < _OTHER_LEGS_HOVER))
     other = limbs.best_pair(evidence, others, _pairing_cost(evidence, others))
-    if not other or other.cost > found.costs[0] + _OTHER_LEGS_COST:
+    if not other:
+        return False
+    # A wide skirt hangs from the same bone as the legs, so what hangs from there must be very like them.
+    (one, one_knee, _), (another, *_) = other.limbs
+    doubt = _SKIRT_SHARE if evidence.fork(one, another) == evidence.fork(thigh, other_thigh) else 1
+    if other.cost > found.costs[0] + doubt * _OTHER_LEGS_COST or hovers[one_knee] > doubt * _OTHER_LEGS_HOVER:
         return False
     # The long arms of an upright body hang on either side of its legs.
     middle = evidence.positions[:, [limb[0] for limb in other.limbs]].mean(axis=1)
