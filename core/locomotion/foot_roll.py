@@ -36,7 +36,7 @@ _MOST_TWIST = 0.25  # rad about z that are absorbed; more is a pivot
 _EASE = 0.05  # s over which these corrections come and go
 
 # On stairs, people land on the ball of the foot: flat on the way up, and toes first on the way down.
-_CLIMBING_PUSH_OFF = 0.7  # of the clips' pitch
+_CLIMBING_PUSH_OFF, _DESCENDING_PUSH_OFF = 0.7, 0.5  # of the clips' pitch
 _TOES_FIRST, _LOWERING_HEEL = 0.35, 0.09  # rad; s
 _SLIGHT_OVERHANG = 0.005  # m
 _LEAVING = 3  # frames at the end of a contact in which it may roll off, if the other foot is down
@@ -140,8 +140,9 @@ def _laid_flat(angles: FootAngles, on_ground: Array, running: Array) -> FootAngl
 
 
 def _on_stairs(angles: FootAngles, sole: Sole, foot: FootContacts, root: RootTrack) -> FootAngles:
-    on_ground, up, down = foot.on_ground, foot.climb.clip(0), (-foot.climb).clip(0)
-    pitch = angles.pitch.clip(max=0) * (1 - up - down) + angles.pitch.clip(0) * (1 - up * (1 - _CLIMBING_PUSH_OFF))
+    on_ground, down = foot.on_ground, (-foot.climb).clip(0)
+    push_off = np.interp(foot.climb, (-1, 0, 1), (_DESCENDING_PUSH_OFF, 1, _CLIMBING_PUSH_OFF))
+    pitch = angles.pitch * np.where(angles.pitch > 0, push_off, 1 - np.abs(foot.climb))
     if not down.any():
         return replace(angles, pitch=pitch)
     frames, landings = np.arange(len(pitch)), np.flatnonzero(on_ground[1:] & ~on_ground[:-1]) + 1
