@@ -122,9 +122,11 @@ def _has_other_legs(evidence: Evidence, found: Limbs, pair: Pair, hovers: Array)
     other = limbs.best_pair(evidence, others, _pairing_cost(evidence, others))
     if not other:
         return False
-    # A wide skirt hangs from the same bone as the legs, so what hangs from there must be very like them.
+    # A wide skirt hangs from the hips, so what hangs from there must be very like them.
     (one, one_knee, _), (another, *_) = other.limbs
-    doubt = _SKIRT_SHARE if evidence.fork(one, another) == evidence.fork(thigh, other_thigh) else 1
+    holder = evidence.fork(one, another)
+    is_from_hips = holder >= 0 and evidence.distance(holder, thigh) < _OTHER_LEGS_APART * length
+    doubt = _SKIRT_SHARE if is_from_hips or holder == evidence.fork(thigh, other_thigh) else 1
     if other.cost > found.costs[0] + doubt * _OTHER_LEGS_COST or hovers[one_knee] > doubt * _OTHER_LEGS_HOVER:
         return False
     # The long arms of an upright body hang on either side of its legs.
