@@ -25,6 +25,7 @@ _SHORTEST_LOOSE_LINK = 0.08  # of the body's height
 _FIXED_LINK = 0.1  # of its length; a link that varies by less holds its bone
 _LENGTH_RATIO = 2.5  # the most by which a host's length may differ from what it seems
 _LONGEST_END = 0.3  # of the body's height; a loose piece that reaches further is more than a hand or a foot
+_ON_LINE_COSINE = 0.99995  # half a degree; a knee or an elbow is bent by more
 _NEARNESS = 4.0  # misfit for each body height of span, so that the last bone of a straight limb wins
 
 
@@ -51,8 +52,17 @@ def grafted_parents(bones: Bones) -> Array:
     for index in np.argsort((misfits + _NEARNESS * spans / bones.stature)[rows, columns], kind="stable"):
         bone, host = int(loose[rows[index]]), int(hosts[columns[index]])
         if parents[bone] == own[bone] and bone not in lineage(parents, host):
-            parents[bone] = host
+            parents[bone] = own[host] if _is_side_twist(bones, host, bone) else host
     return parents
+
+
+def _is_side_twist(bones: Bones, host: int, bone: int) -> bool:
+    """Return whether a host is one of several twist bones on the line from their parent to the loose bone."""
+    skeleton, parent = bones.skeleton, bones.skeleton.parents[host]
+    if parent < 0 or bones.carriers[parent] or len(skeleton.children[parent]) < 2:
+        return False
+    to_host, to_bone = vec.unit(bones.positions[0, [host, bone]] - bones.positions[0, parent])
+    return bool(to_host @ to_bone > _ON_LINE_COSINE)
 
 
 def _controls(bones: Bones) -> Array:
@@ -76,6 +86,7 @@ def _misfits(bones: Bones, loose: Array, hosts: Array, own_links: Array) -> tupl
     reaches = np.where(in_branch, vec.length(bones.positions[0, :, None] - bones.positions[0]), 0).max(axis=1)
     fits = (reaches[hosts] < _LONGEST_BRANCH * spans) & (own_links[:, None] > _SHORTEST_OWN_LINK * spans)
     can_end = (reaches[loose, None] < _LONGEST_END * bones.stature) | (gaps < _TIGHT_GAP)
+    fits &= (spans < _LONGEST_END * bones.stature) | (gaps < _WIDEST_GAP / 2)
     misfits = np.where(fits, gaps / _WIDEST_GAP, np.inf)
     if bones.poses.frames > 1:
         # Keeping still in the host's axes is evidence enough; the shape only decides between hosts.
