@@ -31,6 +31,7 @@ _LEAST_PITCH_SHARE = 0.3
 # Laying a planted foot flat. A capture's foot is often tilted by a few degrees throughout.
 _MOST_ROLL, _MOST_BIAS = 0.35, 0.2  # rad that are taken out; a steeper pitch is a tiptoe, and is kept
 _STEADY_PITCH = 0.3  # rad/s; the frames on which the pitch changes more slowly show its bias
+_FAR_FROM_FLAT = 0.6  # rad; from here the pitch is the clips' own, since the legs need its reach
 _WOBBLE = 0.03  # rad of pitch that are absorbed
 _MOST_TWIST = 0.25  # rad about z that are absorbed; more is a pivot
 _EASE = 0.05  # s over which these corrections come and go
@@ -132,9 +133,13 @@ def _laid_flat(angles: FootAngles, on_ground: Array, running: Array) -> FootAngl
         return angles
     steadiness = on_ground / (1 + (np.gradient(angles.pitch) * RATE / _STEADY_PITCH) ** 4)
     biases = np.add.reduceat(steadiness * angles.pitch, spans[:, 0]) / np.add.reduceat(steadiness, spans[:, 0])
+    # A heel that rises slowly is no bias, so one is at most the pitch in the middle of the contact at its flattest.
+    middles = spans + np.diff(spans) // 4 * [1, -1]
+    flattest = np.array([angles.pitch[start:stop].min() for start, stop in middles.tolist()])
     # A runner may stay on the ball of the foot, but nobody stays on the heel.
-    raised_heel = biases.clip(0) * smoothstep(2 - biases / _MOST_BIAS) * (1 - running[spans[:, 0]])
-    pitch = angles.pitch - _through_contacts(raised_heel + biases.clip(-_MOST_BIAS, 0), spans, len(on_ground))
+    raised = np.minimum(biases, flattest).clip(0) * smoothstep(2 - biases / _MOST_BIAS) * (1 - running[spans[:, 0]])
+    bias = _through_contacts(raised + biases.clip(-_MOST_BIAS, 0), spans, len(on_ground))
+    pitch = angles.pitch - bias * (1 - smoothstep(np.abs(angles.pitch - bias) / _FAR_FROM_FLAT))
     pitch -= planted * _WOBBLE * np.tanh(pitch / _WOBBLE)
     return FootAngles(angles.yaw, angles.roll - planted * angles.roll.clip(-_MOST_ROLL, _MOST_ROLL), pitch)
 

@@ -38,7 +38,7 @@ _SPEED_TOLERANCE = 0.17  # the logarithm of the ratio to the requested speed tha
 
 _ON_THE_SPOT_SPEED = 0.2  # m/s
 _SHORTEST_PERFORMANCE = RATE  # frames on the spot
-_CLEAR_ARM_SWING = 2 * LEAST_ARM_SWING  # m, as a standard deviation
+_CLEAR_ARM_SWING = 1.25 * LEAST_ARM_SWING  # m, as a standard deviation
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
