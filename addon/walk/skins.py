@@ -1,6 +1,7 @@
 """Reads the meshes that an armature carries, as they are at rest."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import bpy
 import numpy as np
@@ -23,7 +24,9 @@ class RestMeshes:
         """`modified` has meshes to read in place of their objects' own data."""
         self._rig = rig
         self._parts = parts_of(rig)
-        self._meshes = {part: (modified or {}).get(part, part.data) for part in self._parts}
+        self._meshes: dict[bpy.types.Object, Any] = {
+            part: (modified or {}).get(part) or part.data for part in self._parts
+        }
         points = [_rest_points(rig, part, mesh) for part, mesh in self._meshes.items()]
         self._starts = np.cumsum([0, *map(len, points)])
         self.points = np.concatenate([np.zeros((0, 3)), *points])
