@@ -1,10 +1,10 @@
 """Prints the figures on quality that the manual quotes.
 
     uv run tools/quality.py [walks] [zoo] [stairs] [subsets] [rooms] [mixes]
-                            [--people NAME ...] [--paths N] [--subsets N] [--seed N]
+                            [--people NAME ...] [--paths N] [--subsets N] [--seed N] [--sheets]
 
 All but `rooms` and `mixes` need the captures and the scorers in ../shared.
-`zoo` and `stairs` also render contact sheets into build/zoo.
+With --sheets, `zoo` and `stairs` also render contact sheets into build/zoo.
 """
 
 import argparse
@@ -89,17 +89,18 @@ def main() -> None:
     parser.add_argument("--paths", type=int, default=1, help="random paths, or stairs, for each pair of the zoo")
     parser.add_argument("--subsets", type=int, default=100, help="random subsets of clips for each character")
     parser.add_argument("--seed", type=int, default=1000, help="the first seed of those")
+    parser.add_argument("--sheets", action="store_true", help="render contact sheets")
     options = parser.parse_args()
 
-    def on_the_zoo(report: str, count: int) -> None:
+    def on_the_zoo(report: str, count: int, *more: bool) -> None:
         getattr(importlib.import_module("zoo_report"), report)(
-            options.people, range(options.seed, options.seed + count)
+            options.people, range(options.seed, options.seed + count), *more
         )
 
     checks = {
         "walks": walks,
-        "zoo": lambda: on_the_zoo("table", options.paths),
-        "stairs": lambda: on_the_zoo("stairs", options.paths),
+        "zoo": lambda: on_the_zoo("table", options.paths, options.sheets),
+        "stairs": lambda: on_the_zoo("stairs", options.paths, options.sheets),
         "subsets": lambda: on_the_zoo("subsets", options.subsets),
         "rooms": rooms,
         "mixes": lambda: mixes(range(options.seed, options.seed + 500)),

@@ -19,12 +19,12 @@ _VIEW = 0.35  # rad round from the side, so that both legs show
 _AROUND = np.arange(-3, 4)  # stills either side of a moment
 
 
-def table(people: Sequence[str], seeds: range) -> None:
+def table(people: Sequence[str], seeds: range, draws: bool) -> None:
     """Each pair walks paths of its own, and runs them if the library has a run. Every other one has a wait."""
     print("| Character | Library | Walks within the limits | Runs | Worst walking " + " | ".join(_SHOWN) + " |")
     print("|---" * (4 + len(_SHOWN)) + "|", flush=True)
     for name in people or zoo.PEOPLE:
-        sheets: dict[str, list] = {"starts-and-stops": [], "worst-frames": []}
+        sheets: dict[str, list] = {"starts-and-stops": [], "worst-frames": []} if draws else {}
         own = trials.own_walk_figures(zoo.PEOPLE[name])
         for library in [*zoo.LIBRARIES, *([_OWN] if own else [])]:
             try:
@@ -32,10 +32,8 @@ def table(people: Sequence[str], seeds: range) -> None:
             except RuntimeError as refusal:
                 cells = [str(refusal).strip().splitlines()[-1]]
             print(f"| {name} | {library} | {' | '.join(cells)} |", flush=True)
-        SHEETS.mkdir(parents=True, exist_ok=True)
         for title, rows in sheets.items():
-            if rows:
-                contact_sheets.save(rows, SHEETS / f"{name}-{title}.png")
+            _save(rows, f"{name}-{title}")
 
 
 def _pair(name: str, library: str, seeds: range, sheets: dict[str, list], own: dict | None) -> list[str]:
@@ -52,11 +50,10 @@ def _pair(name: str, library: str, seeds: range, sheets: dict[str, list], own: d
         passed = sum(not case.shortfalls(figures, own) for case, figures in tried.items())
         cells.append("; ".join([f"{passed} of {len(tried)}", *misses[:2]]) if tried else "")
         results |= tried
-    worst = max(results, key=lambda case: _nearness_to_limits(results[case], case.running))
-    if worst != list(results)[-1]:
-        worst.walked(rig, who)
-    for rows, stills in zip(sheets.values(), _stills(rig, who.limbs, library), strict=True):
-        rows.append(stills)
+    if sheets:
+        max(results, key=lambda case: _nearness_to_limits(results[case], case.running)).walked(rig, who)
+        for rows, stills in zip(sheets.values(), _stills(rig, who.limbs, library), strict=True):
+            rows.append(stills)
     walks = [figures for case, figures in results.items() if not case.running]
     return cells + [f"{max(figures[figure] for figures in walks):g}" for figure in _SHOWN]
 
@@ -87,7 +84,7 @@ def _stills(rig: Any, limbs: Any, label: str) -> list[list[Still]]:
     return [ends, around(int(hips[:, 2].argmin()), 3) + around(int(jolts.argmax()) + 1, 1)]
 
 
-def stairs(people: Sequence[str], seeds: range) -> None:
+def stairs(people: Sequence[str], seeds: range, draws: bool) -> None:
     """Each character goes up and down a staircase for each seed, with a library that the seed picks."""
     for index, name in enumerate(people or zoo.PEOPLE):
         who, passed, rows = zoo.PEOPLE[name], 0, []
@@ -99,11 +96,16 @@ def stairs(people: Sequence[str], seeds: range) -> None:
                 passed += not misses
                 if misses:
                     print(f"  {library}, {case.stairs}: {misses}", flush=True)
-                if seed == seeds[0]:
+                if draws and seed == seeds[0]:
                     rows += stair_stills(rig, who.limbs, case.stairs)
         print(f"{name}: {passed} of {2 * len(seeds)} staircases are within the limits, with no misstep", flush=True)
+        _save(rows, f"{name}-stairs")
+
+
+def _save(rows: list, title: str) -> None:
+    if rows:
         SHEETS.mkdir(parents=True, exist_ok=True)
-        contact_sheets.save(rows, SHEETS / f"{name}-stairs.png")
+        contact_sheets.save(rows, SHEETS / f"{title}.png")
 
 
 def stair_stills(rig: Any, limbs: Any, steps: Any, spacing: int = 2) -> list[list[Still]]:

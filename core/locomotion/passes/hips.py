@@ -1,13 +1,17 @@
 """The pass that carries the body along its path."""
 
+import numpy as np
+
 from ...math import quaternions as quat
-from ...math.filters import RATE, smooth_envelope
-from ...math.vectors import rotate_z
+from ...math.filters import RATE, blur, smooth_envelope
+from ...math.vectors import Array, rotate_z
 from ...rig.skeleton import Motion
 from .context import PassContext
 
 _STEP_BLUR = 0.2  # s
-_DIP_REMOVED = 0.7
+_LEAST_DIP, _MOST_RAISE = 0.06, 0.03  # m from the top of a step that any walk may dip; m
+_RAISE_BLUR = 0.04  # s
+_STAIR_DIP_REMOVED = 0.7
 
 
 def place_hips(motion: Motion, context: PassContext) -> Motion:
@@ -15,8 +19,15 @@ def place_hips(motion: Motion, context: PassContext) -> Motion:
     hips, root = context.body.hips, context.footsteps.root
     sway, rotation = motion.world(hips)
     positions = context.footsteps.body_positions + rotate_z(sway, root.headings)
-    if root.climb.any():
-        # A walker's hips dip for a long step. Over the short steps of stairs, that would only bend the knees.
-        dips = (smooth_envelope(sway[:, 2], _STEP_BLUR * RATE) - sway[:, 2]).clip(0)
-        positions[:, 2] += _DIP_REMOVED * dips * abs(root.climb) * (1 - root.running)
+    positions[:, 2] += _needless_dips(sway[:, 2], context)
     return motion.posed(hips, positions, quat.multiply(quat.about(2, root.headings), rotation))
+
+
+def _needless_dips(heights: Array, context: PassContext) -> Array:
+    """Return how far to raise a walker's hips. They are lowered again wherever a leg cannot reach."""
+    trajectory, root = context.trajectory, context.footsteps.root
+    dips = (smooth_envelope(heights, _STEP_BLUR * RATE) - heights).clip(0)
+    # A transition can deepen one step's dip. And over the short steps of stairs, any dip would only bend the knees.
+    usual = np.maximum(2 * np.array([gait.hip_dip for gait in trajectory.gaits])[trajectory.gait_index], _LEAST_DIP)
+    excess = blur((dips - usual).clip(0, _MOST_RAISE) * trajectory.moving, _RAISE_BLUR)
+    return np.maximum(excess, _STAIR_DIP_REMOVED * dips * np.abs(root.climb)) * (1 - root.running)
