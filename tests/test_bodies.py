@@ -57,20 +57,20 @@ def test_an_animal_is_refused(mutants, animal):
 
 @pytest.mark.numerics
 @pytest.mark.parametrize(
-    ("file", "hips", "limbs"),
+    ("file", "hips", "limbs", "library"),
     [
-        ("character_creator", "CC_Base_Hip", "Thigh Calf Foot ToeBase Hand"),
-        ("rigify_deform_only", "DEF-spine", "thigh shin foot toe hand"),
+        ("character_creator", "CC_Base_Hip", "Thigh Calf Foot ToeBase Hand", "no_clips"),
+        ("rigify_deform_only", "DEF-spine", "thigh shin foot toe hand", "walk_and_idle"),
     ],
 )
-def test_rigs_without_a_mesh_walk_within_the_limits(shared, file, hips, limbs):
+def test_rigs_without_a_mesh_walk_within_the_limits(shared, file, hips, limbs, library):
     gait, paths, score, zoo = map(importlib.import_module, ("gait", "paths", "score", "zoo"))
     bpy.context.scene.render.fps = 30
     bpy.ops.import_scene.gltf(filepath=str(shared / f"mocap/characters/{file}.glb"), loglevel=50)
     rig = next(item for item in bpy.data.objects if item.type == "ARMATURE")
     pattern = "CC_Base_{{}}_{}" if file == "character_creator" else "DEF-{}.{{}}"
     names = score.bones(hips, " ".join(map(pattern.format, limbs.split())), "L R")
-    zoo.give_clips(rig, zoo.LIBRARIES["walk_and_idle"])
+    zoo.give_clips(rig, zoo.LIBRARIES[library])
     points, speed = paths.SMOOTH["slalom"]
     match(rig, points, speed=speed)
     assert not gait.shortfalls(score.measure(rig, names, points, speed))

@@ -18,6 +18,7 @@ _USABLE_REACH = 0.997  # of the leg's length
 _REACH_GAIN = 0.6  # the share of the way from its animated extension to that which a leg will go
 _HARD_REACH = 0.9999  # of the leg's length; never exceeded
 _KNEE_BLUR = 0.05  # s over which a change in the knee's bend is smoothed
+_SNAP_BLUR, _SNAPPING_BEND = 0.035, 0.2  # s; rad, below which a dip in the bend is a snap
 _HINGE_BIAS = 0.01  # the weight of the default knee axis, against the sine of the knee's bend
 
 _LOAD_BLUR, _LOAD_GAIN = 0.05, 2.5  # s; a gain that makes a foot's load full on a contact's first frame
@@ -42,6 +43,7 @@ _ROLL_BLUR = 0.04  # s
 _SWING_SLACK = 0.004  # m, for an unloaded foot
 _LIFT_OFF_SPEED = 0.5  # m/s above which a foot may lag behind; fully at twice this
 _LIFT_OFF_TOLERANCE = 0.002  # m by which the leg must be overextended for that
+_STIRRING_SPEED = 0.15  # m/s, likewise, for no more than the slack of a swing
 _MOST_LIFT_OFF_LAG = 0.02  # m
 
 # A foot that stands on its heel:
@@ -69,6 +71,8 @@ class FootGoal(NamedTuple):
     load: Array
     tiptoe: Array
     room: RollRoom = _ABOUT_THE_BALL
+    # Whether the animated knee's own snaps are taken out too. Clips are left as they are, since they are checksummed.
+    mends_snaps: bool = False
 
 
 def solve_legs(
@@ -153,6 +157,9 @@ def solve_leg(motion: Motion, leg: Leg, goal: FootGoal) -> Motion:
     animated_bend = bend_for(vec.length(ankle - hip))
     needed_bend = bend_for(np.minimum(vec.length(goal.ball + ball_to_ankle - hip), reach))
     bend = animated_bend + gaussian_filter1d(needed_bend - animated_bend, _KNEE_BLUR * motion.rate, mode="nearest")
+    if goal.mends_snaps:
+        notches = (gaussian_filter1d(bend, _SNAP_BLUR * motion.rate, mode="nearest") - bend).clip(0)
+        bend += notches * smoothstep(2 - bend / _SNAPPING_BEND)
     smooth_span = np.sqrt(thigh**2 + shin**2 + 2 * thigh * shin * np.cos(bend))
 
     axis = quat.rotate(motion.world(leg.thigh)[1], goal.hinge)
@@ -199,8 +206,10 @@ def _slack(goal: FootGoal, to_smooth: Array, to_reach: Array, rate: float) -> Ar
     in_air = (1 - goal.load) * np.clip(to_smooth, np.minimum(to_reach, 0) - _SWING_SLACK, _SWING_SLACK)
     # A foot that lifts off at speed lags at once, or its knee would snap straight for a frame.
     moves = np.gradient(goal.ball, axis=0) if len(goal.ball) > 1 else np.zeros_like(goal.ball)
-    lifting = smoothstep(vec.length(moves) * rate / _LIFT_OFF_SPEED - 1)
-    lag = lifting * np.clip(to_smooth + _LIFT_OFF_TOLERANCE, -_MOST_LIFT_OFF_LAG, 0)
+    speeds = vec.length(moves) * rate
+    lag = smoothstep(speeds / _LIFT_OFF_SPEED - 1) * np.clip(to_smooth + _LIFT_OFF_TOLERANCE, -_MOST_LIFT_OFF_LAG, 0)
+    if goal.mends_snaps:
+        lag = np.minimum(lag, smoothstep(speeds / _STIRRING_SPEED - 1) * np.clip(to_smooth, -_SWING_SLACK, 0))
     return np.minimum(in_air, lag) + np.maximum(in_air, 0)
 
 

@@ -49,7 +49,7 @@ def _planted(motion: Motion, context: PassContext, leg: Leg, foot: FootTrack, lo
     tracks = frames.without_overshoot(np.c_[foot.ball, foot.rotation, foot.toes, foot.ground_height])
     ball, rotation, toes, ground_height = np.hsplit(tracks, [3, 7, 11])
     room = RollRoom(*map(frames.smooth, foot.roll_room))
-    goal = FootGoal(ball, _bone_rotation(foot, rotation, FOOT), hinge, load, heel_lift, room)
+    goal = FootGoal(ball, _bone_rotation(foot, rotation, FOOT), hinge, load, heel_lift, room, mends_snaps=True)
 
     def solved(goal: FootGoal) -> Motion:
         result = solve_leg(motion, leg, goal)
