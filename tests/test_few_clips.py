@@ -191,12 +191,12 @@ def test_a_search_that_would_float_along_in_the_idle_is_repaired():
     assert steps_taken(poses) > 10
 
 
-def test_a_broken_walk_is_refused_by_its_stretch_and_the_clip_to_add():
+def test_a_broken_walk_is_refused_by_its_stretch_and_the_clip_to_add(monkeypatch):
     rig = mannequin()
     match(rig, straight(10))
-    # It cannot take the starter set either, once it does not rest upright.
-    only(rig, "Idle").rotation_euler.x = 0.6
-    bpy.context.view_layer.update()
+    # The starter set would step in, on any body that can be stood up.
+    monkeypatch.setattr(checkout.module("core.matching.fallback"), "fallback_database", lambda database: None)
+    only(rig, "Idle")
     before = snapshot()
     refused(bpy.ops.arcstride.match_path, r"from \d.* along the path the character would .*; add a clip of walking at")
     assert snapshot() == before

@@ -224,6 +224,8 @@ def goals_for(rig: bpy.types.Object, own: Skeleton, motion: Motion, body: BodyPl
     taken = fixed | constrained | goals.bones.keys()
     for marker, marked in markers.find(rig, own, skeleton, body, taken).items():
         goals.bones[marker] = deformation_in(motion, own, marked).carry(own, marker)
+        # Its keys hold only if the walk has the bones above it too, whatever pose another action left them in.
+        goals.body |= {own.names[link] for link in own.chain(own.names.index(marker))}
 
     for bone, parent in zip(own.names, own.parents, strict=True):
         follows = parent >= 0 and (own.names[parent] in goals.bones or own.names[parent] in goals.resting)

@@ -17,7 +17,7 @@ ADULT_LEG = 0.87  # m
 # A limb's side is the sign of its y in a body that faces +x.
 LEFT, RIGHT = 1, -1
 FORWARD, LEFTWARD, UP = np.eye(3)  # for a body at heading zero
-_OFF_CENTRE = 0.05  # leg lengths before or behind the hip joints; most rigs' hips are nearer
+_OFF_CENTRE = 0.06  # leg lengths before or behind the hip joints; most rigs' hips are nearer
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,8 @@ def _settling(
     )
     pull = np.full(len(ball), (_SLIP_FADE * motion.rate) ** -2)
     shift = follow(-slips, np.where(stays, _HELD_STIFFNESS, 1), np.zeros((len(ball), 2)), pull)
-    return np.c_[shift, smooth_envelope(depth, sigma) - gaussian_filter1d(gap, 2 * sigma, mode="nearest")]
+    lowering = np.minimum(gaussian_filter1d(gap, 2 * sigma, mode="nearest"), lowest.clip(0))
+    return np.c_[shift, smooth_envelope(depth, sigma) - lowering]
 
 
 def _bone_rotation(foot: FootTrack, rotation: Array, part: int) -> Array:
