@@ -15,6 +15,8 @@ from core.rig.reparenting import reparented
 from core.rig.skeleton import Skeleton
 from core.rig.skin import Skin
 
+pytestmark = pytest.mark.numerics
+
 SEGMENTS = {"thigh": "shin", "shin": "foot", "upper_arm": "forearm", "forearm": "hand"}
 LIMB_PARTS = ("thigh", "shin", "foot", "toe", "upper_arm", "forearm", "hand")
 TRUTH = {"hips": "hips", "chest": "chest", "head": "head"}

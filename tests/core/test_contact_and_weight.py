@@ -13,6 +13,8 @@ from core.locomotion.trajectory import plan_trajectory
 from core.math import quaternions as quat
 from core.rig.sole import FOOT, assumed_sole, measured_sole, underside
 
+pytestmark = pytest.mark.numerics
+
 
 def shoe(seed, bends=True):
     """Return a shoe's points from the ball of the foot, with x forward, and their weights on shin, foot and toes."""

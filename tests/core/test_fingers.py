@@ -20,6 +20,8 @@ from core.rig.retarget.rest_stance import RestStance
 from core.rig.retarget.twist import with_twist
 from core.rig.skeleton import Motion, Skeleton
 
+pytestmark = pytest.mark.numerics
+
 X, Y, Z = np.eye(3)
 
 
