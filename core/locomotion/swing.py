@@ -32,6 +32,7 @@ _EDGE_MARGIN = 0.02  # m by which a foot clears one, above it and beside it
 _LOOK_AHEAD = 0.6  # frames; keys fall between these frames, so the tip is probed ahead of itself and the heel behind
 _PROBES, _STAIR_PROBES = 2, 6
 _RISING, _COMING_DOWN = 0.14, 0.22  # the shares of a swing on stairs in which the foot does nothing else
+_LONGEST_SWING = 150  # frames; a foot that is up for longer is not walking
 _LIFT_WEIGHT = 0.1  # of a lift, against its second difference
 
 
@@ -77,11 +78,14 @@ def stepping_over(
 
     `foot` and `toes` are the rotations of the sole's axes, and the ground's heights are raised by `lift`.
     """
-    swings = [(start, stop) for start, stop in runs(swinging).tolist() if start > 0 and stop < len(ball)]
-    ball = ball.copy()
-    for start, stop in swings:
-        if direction := round(float(climb[(start + stop) // 2])) * (np.ptp(ball[[start - 1, stop], 2]) > _STEP):
-            ball[start - 1 : stop + 1, :2] = _stair_swing(ball[start - 1 : stop + 1, :2], direction)
+    ball, swings = ball.copy(), []
+    for start, stop in runs(swinging).tolist():
+        is_whole = start > 0 and stop < len(ball)
+        if is_whole and np.ptp(ball[[start - 1, stop], 2]) > _STEP and (way := round(climb[(start + stop) // 2])):
+            ball[start - 1 : stop + 1, :2] = _stair_swing(ball[start - 1 : stop + 1, :2], way)
+        start, stop = max(start, 1), min(stop, len(ball) - 1)
+        if 0 < stop - start < _LONGEST_SWING:
+            swings.append((start, stop))
 
     # Probes lie along the foot from the heel to the ball, and at the tip. Edges need more of them.
     stations = np.r_[np.linspace(sole.heel, 0, _STAIR_PROBES if climb.any() else _PROBES), sole.tip]
@@ -113,17 +117,16 @@ def _stair_swing(track: Array, climb: int) -> Array:
 def _needed_lift(ground: Ground, probes: Array) -> Array:
     """Return how much higher a foot must be on each frame for its (frames, probes, 3) points to clear the ground."""
     # Rays start a step above a point, so those of a high foot start from its lowest.
-    under = heights(
-        ground, np.dstack([probes[..., :2], np.broadcast_to(probes[..., 2].min(axis=1)[:, None], probes.shape[:2])])
-    )
+    starts = probes.copy()
+    starts[..., 2] = probes[..., 2].min(axis=1, keepdims=True)
+    under = heights(ground, starts)
     lifts = under - probes[..., 2]
     # An edge may be anywhere between two probes, so both must clear it.
     is_edge = np.abs(np.diff(under)) > _STEP
     over_edges = np.maximum(under[:, 1:], under[:, :-1]) - np.minimum(probes[:, 1:, 2], probes[:, :-1, 2])
     needed = np.maximum(lifts.max(axis=1), np.where(is_edge, over_edges, -np.inf).max(axis=1))
-    return (
-        needed + (_EDGE_MARGIN if np.ptp(under) > _STEP else 0) * _mid_swing(np.pad(np.ones(len(under), bool), 1))[1:-1]
-    )
+    margin = _EDGE_MARGIN if np.ptp(under) > _STEP else 0
+    return needed + margin * _mid_swing(np.pad(np.ones(len(under), bool), 1))[1:-1]
 
 
 def _over(track: Array, needed: Array) -> Array:

@@ -1,7 +1,7 @@
 """The passes that solve the legs to the footsteps."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from ...math import quaternions as quat
 from ...math import vectors as vec
@@ -21,7 +21,7 @@ _TRAILING = 0.15  # m behind the root, from where a foot may push off on its toe
 _FULLY_DOWN = 0.99  # a frame between a contact and a swing is not down
 _UNSEEN = 0.005  # m by which a sole may be in the ground, or over it
 _SETTLING_TOLERANCES = 0.006, 0.011  # m, for each round; moving the foot turns the shin again
-_SETTLING_BLUR = 0.025  # s
+_SETTLING_BLUR, _SETTLING_REACH = 0.025, 0.4  # s
 _MOST_SLIP = 0.3  # m/s; a faster foot is leaving
 _SLIP_FADE, _HELD_STIFFNESS = 0.1, 1e5  # s in which a shift fades in a swing; against a swing's stiffness of one
 
@@ -76,17 +76,19 @@ def _settling(
     ball, offsets = leg.ball_positions(motion), sole.offsets(*sole.rotations(motion, leg))
     heights = sole_heights(offsets, ball[:, 2] - floor, normals)
     lowest, sigma = heights.min(axis=1), _SETTLING_BLUR * motion.rate
-    depth, gap = (-lowest - _UNSEEN).clip(0), (lowest - _UNSEEN).clip(0) * is_down
-    if _UNSEEN + max(depth.max(), gap.max()) < tolerance:
+    # Only the steps that need it are touched, so that an edit to one stretch leaves the rest alone.
+    is_off = np.maximum(-lowest, lowest * is_down) > tolerance
+    if not is_off.any():
         return None
+    is_near = maximum_filter1d(is_off, 2 * round(_SETTLING_REACH * motion.rate) + 1)
+    depth, gap = (-lowest - _UNSEEN).clip(0) * is_near, (lowest - _UNSEEN).clip(0) * is_down * is_near
     # Of the points that touch, the one that moves least is held.
     moves = np.diff(offsets[:, :2] + ball[:, :2, None], axis=0)
     touching = heights[1:] + heights[:-1] < (lowest[1:] + lowest[:-1])[:, None] + 2 * _UNSEEN
     held = np.where(touching, np.hypot(moves[:, 0], moves[:, 1]), np.inf).argmin(axis=1)
     stays = is_down[1:] & is_down[:-1]
-    slips = (moves[np.arange(len(held)), :, held] * stays[:, None]).clip(
-        -_MOST_SLIP / motion.rate, _MOST_SLIP / motion.rate
-    )
+    most = _MOST_SLIP / motion.rate * (stays & is_near[1:])[:, None]
+    slips = moves[np.arange(len(held)), :, held].clip(-most, most)
     pull = np.full(len(ball), (_SLIP_FADE * motion.rate) ** -2)
     shift = follow(-slips, np.where(stays, _HELD_STIFFNESS, 1), np.zeros((len(ball), 2)), pull)
     lowering = np.minimum(gaussian_filter1d(gap, 2 * sigma, mode="nearest"), lowest.clip(0))
