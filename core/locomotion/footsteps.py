@@ -54,6 +54,7 @@ _BRAKING_LEAD = 0.4  # frames before a contact by which the foot is at rest
 _SLOWEST_REACHING = 0.3  # m/s; below this, scaling the stride moves the feet less and less
 _WIDEST_STANCE = 0.5  # m between the ankles; wider shoes than this brush each other
 _STAIR_ARC = 0.25  # of the height of a level swing; on stairs, the steps shape the rest
+_SHORT_FOOT, _SHORT_FOOT_GAIN = 0.18, 1.0  # m from the ankle to the tip; m of a step for each that it lacks
 _STANCE_BLUR = 0.4  # s
 _BODY_HEIGHT_BLUR = 0.13  # s
 
@@ -160,7 +161,7 @@ def _on_level_ground(
 
     rolling = foot_roll.rolling_moves(sole, offsets[:-1], offsets[1:], grip[1:])
     near_contact = np.maximum(blur(foot.held, FOOT_SMOOTHING), foot.held)[:, None]
-    targets = root.positions[:, :2] + rotate_z(_stride_scaled(foot, root), root.headings)
+    targets = root.positions[:, :2] + rotate_z(_stride_scaled(foot, sole, root), root.headings)
     position = follow(moves + near_contact * rolling, stiffness, targets + lean.foot_shift(np.zeros(1)), pull)
 
     arc = 1 - (1 - _STAIR_ARC) * np.abs(foot.climb)
@@ -209,11 +210,14 @@ def _braked(foot: FootContacts, root: RootTrack, profile: GaitProfile) -> Array:
     return moves * np.minimum(longest / (vec.length(moves) + 1e-9), 1)[:, None]
 
 
-def _stride_scaled(foot: FootContacts, root: RootTrack) -> Array:
+def _stride_scaled(foot: FootContacts, sole: Sole, root: RootTrack) -> Array:
     """Return a ball's x and y from the root, with its ankle's scaled by the stride along the direction of movement."""
     direction = root.smooth_steps * RATE
     direction /= np.maximum(vec.length(direction), _SLOWEST_REACHING)[:, None]
-    return foot.ball[:, :2] + direction * ((root.stride_scale - 1) * vec.dot(foot.ankle[:, :2], direction))[:, None]
+    # A short foot gains little reach by pushing off, so it lands further ahead and trails less.
+    ahead = _SHORT_FOOT_GAIN * max(_SHORT_FOOT - (sole.tip - sole.ankle[0]), 0)
+    along = (root.stride_scale - 1) * vec.dot(foot.ankle[:, :2], direction) + ahead
+    return foot.ball[:, :2] + direction * along[:, None]
 
 
 def _footholds(

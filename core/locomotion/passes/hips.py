@@ -9,7 +9,8 @@ from ...rig.skeleton import Motion
 from .context import PassContext
 
 _STEP_BLUR = 0.2  # s
-_LEAST_DIP, _MOST_RAISE = 0.06, 0.03  # m from the top of a step that any walk may dip; m
+_USUAL_DIPS = 0.06, 0.09  # m from the top of a step; the bounds of what a gait's own stride allows
+_MOST_RAISE = 0.03  # m
 _RAISE_BLUR = 0.04  # s
 _STAIR_DIP_REMOVED = 0.7
 
@@ -28,6 +29,6 @@ def _needless_dips(heights: Array, context: PassContext) -> Array:
     trajectory, root = context.trajectory, context.footsteps.root
     dips = (smooth_envelope(heights, _STEP_BLUR * RATE) - heights).clip(0)
     # A transition can deepen one step's dip. And over the short steps of stairs, any dip would only bend the knees.
-    usual = np.maximum(2 * np.array([gait.hip_dip for gait in trajectory.gaits])[trajectory.gait_index], _LEAST_DIP)
+    usual = (2 * np.array([gait.hip_dip for gait in trajectory.gaits])[trajectory.gait_index]).clip(*_USUAL_DIPS)
     excess = blur((dips - usual).clip(0, _MOST_RAISE) * trajectory.moving, _RAISE_BLUR)
     return np.maximum(excess, _STAIR_DIP_REMOVED * dips * np.abs(root.climb)) * (1 - root.running)
