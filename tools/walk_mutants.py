@@ -60,6 +60,8 @@ def main() -> int:
                     stills.append(_still(mutant, str(seed)))
         except RuntimeError as refusal:
             misses = [str(refusal).strip().splitlines()[-1]]
+        except ValueError as error:  # the scorer finds no sole under a foot
+            misses = [f"it could not be scored: {error}"]
         understood += not wrong
         within_limits += not misses
         if wrong or misses:
