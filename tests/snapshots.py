@@ -2,6 +2,7 @@
 
 import bpy
 import checkout
+import numpy as np
 from stage import contents
 
 GROUPS = ("arcstride_throw", "arcstride_collider", "arcstride_character")
@@ -21,9 +22,16 @@ def settings():
     return {item.name: {group: plain(getattr(item, group)) for group in GROUPS} for item in bpy.data.objects}
 
 
+def key_field(curve, name, width=2, kind=np.float32):
+    """Return one property of all of a curve's keys. Reading them one by one would be most of some tests' time."""
+    values = np.empty(width * len(curve.keyframe_points), kind)
+    curve.keyframe_points.foreach_get(name, values)
+    return values
+
+
 def keys_of(action):
     curves = checkout.module("addon.versions").action_curves(action)
-    return sorted((c.data_path, c.array_index, [key.co[:] for key in c.keyframe_points]) for c in curves)
+    return sorted((curve.data_path, curve.array_index, key_field(curve, "co").tolist()) for curve in curves)
 
 
 def animation_of(item):

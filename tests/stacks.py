@@ -3,7 +3,10 @@
 import bpy
 import checkout
 import numpy as np
+from snapshots import key_field
 from stage import animate, curves, link
+
+_KEY_KINDS = "interpolation", "handle_left_type", "handle_right_type"
 
 
 def channels(action):
@@ -51,8 +54,8 @@ def to_samples(item):
 
 def contents_of(action):
     def of_curve(curve):
-        points = [(*key.co, *key.handle_left, *key.handle_right) for key in curve.keyframe_points]
-        kinds = [(key.interpolation, key.handle_left_type, key.handle_right_type) for key in curve.keyframe_points]
+        points = np.array([key_field(curve, name) for name in ("co", "handle_left", "handle_right")], float)
+        kinds = [key_field(curve, name, 1, np.uint8).tobytes() for name in _KEY_KINDS]
         samples = [point.co[:] for point in curve.sampled_points]
         return np.round(points, 3).tolist(), kinds, samples, [each.type for each in curve.modifiers], curve.mute
 
