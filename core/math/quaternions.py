@@ -29,7 +29,9 @@ def multiply(first: Array, second: Array) -> Array:
 
 
 def inverse(rotation: Array) -> Array:
-    return rotation * np.array([1, -1, -1, -1], rotation.dtype)
+    result = -rotation
+    result[..., 0] = rotation[..., 0]
+    return result
 
 
 def rotate(rotation: Array, vectors: Array) -> Array:

@@ -175,13 +175,17 @@ def _foot_roll(
 ) -> tuple[Array, Array]:
     """Return the angles about `axis` that bring a loaded foot's ankle `span` from the hip, and the ankle's track."""
     axial = axis * vec.dot(axis, ball_to_ankle)[:, None]
-    radial, tangential = ball_to_ankle - axial, np.cross(axis, ball_to_ankle)
+    # With the frames innermost in memory, scaling by a value for each frame is several times as fast.
+    radial, tangential, centre, hip, moves = map(
+        np.asfortranarray,
+        (ball_to_ankle - axial, np.cross(axis, ball_to_ankle), goal.ball + axial, hip, goal.room.ball_moves),
+    )
 
     def rolled(angles: Array) -> tuple[Array, Array]:
         """Return the ankle's position, and its derivative by the angle."""
         cosine, sine = np.cos(angles)[:, None], np.sin(angles)[:, None]
-        ball_moves = goal.room.ball_moves * (angles >= 0)[:, None]
-        ankle = goal.ball + (axial + cosine * radial + sine * tangential) + ball_moves * angles[:, None]
+        ball_moves = moves * (angles >= 0)[:, None]
+        ankle = centre + cosine * radial + sine * tangential + ball_moves * angles[:, None]
         return ankle, cosine * tangential - sine * radial + ball_moves
 
     limit_scale = min(_FULL_ROLL_FOOT / float(vec.length(ball_to_ankle[0]) + 1e-9), 1) ** 2

@@ -75,9 +75,13 @@ class Sole:
         """Return the points from the ball, as (frames, 3, points), given (frames, 4) rotations of the sole's axes."""
         # The shin turns about the ankle, and the foot carries that.
         on_shin, on_toes = (self.points - self.ankle).T * self.weights[:, SHIN], self.points.T * self.weights[:, TOES]
-        carried = np.r_[on_shin, self.points.T - on_shin - on_toes, on_toes]
-        matrices = quat.to_matrix(np.stack([shin, foot, toes], axis=1)).swapaxes(1, 2)
-        return (matrices.reshape(-1, 9) @ carried).reshape(len(foot), 3, -1)
+        parts = [(foot, self.points.T - on_shin - on_toes), (shin, on_shin), (toes, on_toes)]
+        # With the frames innermost in memory, finding each frame's lowest point is several times as fast.
+        offsets = np.zeros((3, len(self.points), len(foot)))
+        for rotations, carried in parts:
+            if carried.any():
+                offsets += carried.T @ quat.to_matrix(rotations).transpose(1, 2, 0)
+        return offsets.transpose(2, 0, 1)
 
     def tilted(self, rotation: Array) -> "Sole":
         """Return the same sole in axes that are turned by a rotation."""

@@ -1,7 +1,7 @@
 """The passes that solve the legs to the footsteps."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d, minimum_filter1d
 
 from ...math import quaternions as quat
 from ...math import vectors as vec
@@ -20,6 +20,7 @@ _TRAILING = 0.15  # m behind the root, from where a foot may push off on its toe
 
 _FULLY_DOWN = 0.99  # a frame between a contact and a swing is not down
 _UNSEEN = 0.005  # m by which a sole may be in the ground, or over it
+_LANDING_GAP = 0.005  # m more that it may be over the ground on the first or last frame of a contact
 _SETTLING_TOLERANCES = 0.006, 0.011  # m, for each round; moving the foot turns the shin again
 _SETTLING_BLUR, _SETTLING_REACH = 0.025, 0.4  # s
 _MOST_SLIP = 0.3  # m/s; a faster foot is leaving
@@ -76,10 +77,11 @@ def _settling(
     ball, offsets = leg.ball_positions(motion), sole.offsets(*sole.rotations(motion, leg))
     heights = sole_heights(offsets, ball[:, 2] - floor, normals)
     lowest, sigma = heights.min(axis=1), _SETTLING_BLUR * motion.rate
-    # Only the steps that need it are touched, so that an edit to one stretch leaves the rest alone.
-    is_off = np.maximum(-lowest, lowest * is_down) > tolerance
+    hovering = (lowest - np.where(minimum_filter1d(is_down, 3), 0, _LANDING_GAP)) * is_down
+    is_off = np.maximum(-lowest, hovering) > tolerance
     if not is_off.any():
         return None
+    # Only the steps that need it are touched, so that an edit to one stretch leaves the rest alone.
     is_near = maximum_filter1d(is_off, 2 * round(_SETTLING_REACH * motion.rate) + 1)
     depth, gap = (-lowest - _UNSEEN).clip(0) * is_near, (lowest - _UNSEEN).clip(0) * is_down * is_near
     # Of the points that touch, the one that moves least is held.
