@@ -128,20 +128,22 @@ def mutant(seed: int) -> Mutant:
     chance = np.random.default_rng(seed)
     while True:
         result = unchanged(list(_BONES)[seed % len(_BONES)])
-        sole = _sole_depth(result)
+        sole, beyond = _depths(result)
         for mutate, likelihood in MUTATIONS.items():
             if chance.random() < likelihood:
                 result.changes.append(mutate(result, chance))
-        # A lowered sword may reach below the feet, and the scorer takes the lowest vertex for the floor.
-        if _sole_depth(result) < 1.01 * _LARGEST_FEET * sole:
+        # A lowered sword or a cape may reach below the feet, and the scorer takes the lowest vertex for the floor.
+        if (_depths(result) < 1.01 * _LARGEST_FEET * np.array([sole, beyond + result.leg_length / 50])).all():
             zoo.activate(result.rig)
             return result
 
 
-def _sole_depth(body: Mutant) -> float:
-    """Return how far below the ankles the lowest vertex is."""
-    ankle = min(body.at(name)[2] for name in body.pair("foot"))
-    return ankle - min(_points(item)[:, 2].min() for item in skin.meshes(body.rig))
+def _depths(body: Mutant) -> np.ndarray:
+    """Return how far the lowest vertex is below the ankles, and below the lowest that is under one of them."""
+    ankles = np.array([body.at(name) for name in body.pair("foot")])
+    points = np.concatenate([_points(item) for item in skin.meshes(body.rig)])
+    is_under = np.linalg.norm(points[:, None, :2] - ankles[:, :2], axis=2).min(axis=1) < body.leg_length / 2
+    return np.array([ankles[:, 2].min(), points[is_under, 2].min()]) - points[:, 2].min()
 
 
 @contextmanager

@@ -25,6 +25,14 @@ def test_each_person_s_bones_are_found(mutants, person):
 
 
 @pytest.mark.numerics
+def test_a_loose_hand_whose_joint_is_outside_the_mesh_is_found_by_its_blended_skin(mutants):
+    mutant = mutants.mutant(9016)
+    assert mutant.person == "voxel"
+    assert "foot and hand from the root" in mutant.changes
+    assert not mutant.misread_roles()
+
+
+@pytest.mark.numerics
 @pytest.mark.parametrize("seed", [0, 2, 7, 9])
 def test_mutants_are_understood_and_walk_within_the_limits(mutants, seed):
     mutant = mutants.mutant(seed)

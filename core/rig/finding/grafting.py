@@ -21,6 +21,8 @@ _MOST_DRIFT = 0.15  # by which a moving bone may shift in its host's axes
 _LONGEST_BRANCH = 0.9  # of what hangs from the host; if any is longer, the host is continued already
 _SHORTEST_OWN_LINK = 1.25  # a loose bone that is nearer to its own parent belongs there
 
+_BLENDED_SHARE = 0.25  # of a loose bone's skin that a host carries too
+_BLENDED_MISFIT = 0.5  # the factor on such a host's misfit
 _SHORTEST_LOOSE_LINK = 0.08  # of the body's height
 _FIXED_LINK = 0.1  # of its length; a link that varies by less holds its bone
 _LENGTH_RATIO = 2.5  # the most by which a host's length may differ from what it seems
@@ -87,7 +89,11 @@ def _misfits(bones: Bones, loose: Array, hosts: Array, own_links: Array) -> tupl
     fits = (reaches[hosts] < _LONGEST_BRANCH * spans) & (own_links[:, None] > _SHORTEST_OWN_LINK * spans)
     can_end = (reaches[loose, None] < _LONGEST_END * bones.stature) | (gaps < _TIGHT_GAP)
     fits &= (spans < _LONGEST_END * bones.stature) | (gaps < _WIDEST_GAP / 2)
-    misfits = np.where(fits, gaps / _WIDEST_GAP, np.inf)
+    misfits = gaps / _WIDEST_GAP
+    # Skin that is blended between two bones shows that they meet, even where the joint lies outside the mesh.
+    carried = bones.carried.astype(float)
+    is_blended = carried[:, loose].T @ carried[:, hosts] > _BLENDED_SHARE * carried[:, loose].sum(axis=0)[:, None]
+    misfits = np.where(fits, misfits * np.where(is_blended, _BLENDED_MISFIT, 1), np.inf)
     if bones.poses.frames > 1:
         # Keeping still in the host's axes is evidence enough; the shape only decides between hosts.
         drifts = vec.length(in_host - places).mean(axis=0) / spans
