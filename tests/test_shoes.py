@@ -88,7 +88,8 @@ def test_a_shoe_that_is_changed_is_measured_again():
 
 @pytest.mark.numerics
 @pytest.mark.parametrize(
-    ("person", "seed", "climb"), [("manny", 1, 1), ("voxel", 2, -1), ("platformer", 3, -1), ("mmd_ponytail", 4, -1)]
+    ("person", "seed", "climb"),
+    [("manny", 1, 1), ("voxel", 2, -1), ("platformer", 3, -1), ("mmd_ponytail", 4, -1), ("sophia", 2001, -1)],
 )
 def test_real_shoes_and_long_hair_take_random_stairs_within_the_limits(shared, person, seed, climb):
     trials = importlib.import_module("trials")

@@ -1,6 +1,6 @@
 """Seeded trials of real characters on real clips, judged on the skinned mesh by the yardstick in ../shared."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
@@ -61,11 +61,23 @@ class StairCase:
         character.waypoints.clear()
         character.plan = ""
         bpy.data.batch_remove([item for item in bpy.data.objects if item.name == "Stairs"])
-        return zoo.walk(rig, who.limbs, self.stairs.path, 3.0 if self.running else 1.2, self.stairs)
+        figures = zoo.walk(rig, who.limbs, self.stairs.path, 3.0 if self.running else 1.2, self.stairs)
+        if figures["missteps"]:
+            figures["missteps"] = self.stairs.missteps(_with_own_soles(skin.sample(rig, who.limbs)))
+        return figures
 
     def shortfalls(self, figures):
         missteps = [f"{figures['missteps']} missteps"] * bool(figures["missteps"] and not self.running)
         return skin.shortfalls(figures, running=self.running, excused=skin.EXCUSED_ON_STAIRS) + missteps
+
+
+def _with_own_soles(samples):
+    """Shoes that overlap at rest have vertices in each other's samples, and every tread would count twice."""
+    soles = []
+    for foot, sole in enumerate(samples.soles):
+        drifts = np.linalg.norm(sole[:, :, None] - samples.feet[:, None], axis=3).std(axis=0)
+        soles.append(sole[:, drifts.argmin(axis=1) == foot])
+    return replace(samples, soles=soles)
 
 
 def own_walk_figures(who):

@@ -1,17 +1,17 @@
 """The passes that solve the legs to the footsteps."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d, minimum_filter1d
 
 from ...math import quaternions as quat
 from ...math import vectors as vec
-from ...math.filters import follow, smooth_envelope, smoothstep
+from ...math.filters import smoothstep
 from ...math.vectors import Array, to_complex
 from ...rig.body import LEFTWARD, Leg
 from ...rig.ik import FootGoal, RollRoom, knee_hinge, load_ramps, most_heel_lift, solve_leg, with_hips_in_reach
 from ...rig.skeleton import Motion
-from ...rig.sole import FOOT, TOES, Sole
-from ..footsteps import FootstepPlan, FootTrack, sole_heights
+from ...rig.sole import FOOT, TOES
+from ..footsteps import FootstepPlan, FootTrack
+from ..settling import Floor, settling
 from .context import PassContext
 
 # The lower foot on a stair or a hill goes on tiptoe, so that the hips need not sink.
@@ -19,12 +19,7 @@ _TIPTOE_PER_DROP, _MOST_TIPTOE = 0.6, 0.045  # m per metre that it is below the 
 _TRAILING = 0.15  # m behind the root, from where a foot may push off on its toes
 
 _FULLY_DOWN = 0.99  # a frame between a contact and a swing is not down
-_UNSEEN = 0.005  # m by which a sole may be in the ground, or over it
-_LANDING_GAP = 0.005  # m more that it may be over the ground on the first or last frame of a contact
 _SETTLING_TOLERANCES = 0.006, 0.011  # m, for each round; moving the foot turns the shin again
-_SETTLING_BLUR, _SETTLING_REACH = 0.025, 0.4  # s
-_MOST_SLIP = 0.3  # m/s; a faster foot is leaving
-_SLIP_FADE, _HELD_STIFFNESS = 0.1, 1e5  # s in which a shift fades in a swing; against a swing's stiffness of one
 
 
 def lower_hips(motion: Motion, context: PassContext) -> Motion:
@@ -57,44 +52,14 @@ def _planted(motion: Motion, context: PassContext, leg: Leg, foot: FootTrack, lo
         return result if leg.toe is None else result.posed(leg.toe, rotation=_bone_rotation(foot, toes, TOES))
 
     result = solved(goal)
-    floor = ground_height[:, 0] - context.trajectory.request.ball_height
+    lift, ground = context.trajectory.request.ball_height, context.trajectory.path.ground
     is_down = frames.linear(foot.on_ground[:, None])[:, 0] > _FULLY_DOWN
-    normals = frames.linear(foot.ground_normal)
+    floor = Floor(ground_height[:, 0] - lift, frames.linear(foot.ground_normal), is_down, ground, lift)
     for tolerance in _SETTLING_TOLERANCES:
-        if (correction := _settling(result, leg, foot.sole, floor, normals, is_down, tolerance)) is None:
+        if (correction := settling(result, leg, foot.sole, floor, tolerance)) is None:
             break
         result = solved(goal := goal._replace(ball=goal.ball + correction))
     return result
-
-
-def _settling(
-    motion: Motion, leg: Leg, sole: Sole, floor: Array, normals: Array, is_down: Array, tolerance: float
-) -> Array | None:
-    """Return how to move a foot so that its sole is on the ground and still there, unless it is already.
-
-    The footsteps were planned without the shin, which carries part of some shoes.
-    """
-    ball, offsets = leg.ball_positions(motion), sole.offsets(*sole.rotations(motion, leg))
-    heights = sole_heights(offsets, ball[:, 2] - floor, normals)
-    lowest, sigma = heights.min(axis=1), _SETTLING_BLUR * motion.rate
-    hovering = (lowest - np.where(minimum_filter1d(is_down, 3), 0, _LANDING_GAP)) * is_down
-    is_off = np.maximum(-lowest, hovering) > tolerance
-    if not is_off.any():
-        return None
-    # Only the steps that need it are touched, so that an edit to one stretch leaves the rest alone.
-    is_near = maximum_filter1d(is_off, 2 * round(_SETTLING_REACH * motion.rate) + 1)
-    depth, gap = (-lowest - _UNSEEN).clip(0) * is_near, (lowest - _UNSEEN).clip(0) * is_down * is_near
-    # Of the points that touch, the one that moves least is held.
-    moves = np.diff(offsets[:, :2] + ball[:, :2, None], axis=0)
-    touching = heights[1:] + heights[:-1] < (lowest[1:] + lowest[:-1])[:, None] + 2 * _UNSEEN
-    held = np.where(touching, np.hypot(moves[:, 0], moves[:, 1]), np.inf).argmin(axis=1)
-    stays = is_down[1:] & is_down[:-1]
-    most = _MOST_SLIP / motion.rate * (stays & is_near[1:])[:, None]
-    slips = moves[np.arange(len(held)), :, held].clip(-most, most)
-    pull = np.full(len(ball), (_SLIP_FADE * motion.rate) ** -2)
-    shift = follow(-slips, np.where(stays, _HELD_STIFFNESS, 1), np.zeros((len(ball), 2)), pull)
-    lowering = np.minimum(gaussian_filter1d(gap, 2 * sigma, mode="nearest"), lowest.clip(0))
-    return np.c_[shift, smooth_envelope(depth, sigma) - lowering]
 
 
 def _bone_rotation(foot: FootTrack, rotation: Array, part: int) -> Array:
