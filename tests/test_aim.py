@@ -119,6 +119,7 @@ def test_a_launcher_on_a_moving_object_passes_on_velocity_and_spin():
     assert flight(made, inherit=0).states[0].velocity == pytest.approx((0, 0, 2))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("kind", ["BALL", "DISC"])
 def test_one_skinned_character_throws_to_another_at_default_settings(kind):
     plane()

@@ -98,6 +98,7 @@ def test_a_character_that_is_made_from_an_odd_clip_walks_in_one_piece(shared, fi
     assert head[2] > 1.3 > hand[2] > 0.2 > foot[2]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("turned", ["the object", "the bones"])
 def test_a_character_that_rests_lying_down_walks_as_it_does_when_it_rests_standing(turned):
     source, standing, lying = mannequin(), mannequin(), mannequin()

@@ -34,6 +34,7 @@ def surface(item, without=()):
     return BVHTree.FromPolygons([item.matrix_world @ vertex.co for vertex in shown.vertices], faces)
 
 
+@pytest.mark.numerics
 def test_the_disc_goes_from_hand_to_hand_without_a_jump(shot):
     thrower, catcher, disc = shot
     for rig, frames in (
@@ -64,6 +65,7 @@ def test_the_disc_goes_from_hand_to_hand_without_a_jump(shot):
     assert 0.9 < line[:, 2].min() < line[:, 2].max() < 3
 
 
+@pytest.mark.numerics
 def test_both_run_on_feet_that_do_not_slide(shot):
     thrower, catcher, _ = shot
     for rig, running in ((thrower, 30), (catcher, catch.CATCH)):

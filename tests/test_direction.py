@@ -82,6 +82,7 @@ def test_a_waypoint_keeps_its_spot_or_its_stretch_when_the_path_is_edited(by_cur
     assert waiting_place(rig) == pytest.approx((18, 0), abs=0.05)
 
 
+@pytest.mark.numerics
 def test_it_waits_at_a_waypoint_and_goes_on_at_a_new_pace():
     rig = mannequin()
     waypoint(rig, place=0.2, use_frame=True, frame=151, wait=2, speed=3)
@@ -119,6 +120,7 @@ def test_it_enters_and_leaves_in_stride():
     assert poses[[0, -1], 0, 0] == pytest.approx([0, 6], abs=0.01)
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize(("fps", "travel"), [(30, "HIPS"), (24, "OBJECT")])
 def test_a_closed_path_loops_without_a_seam(fps, travel):
     rig, turns = mannequin(fps), np.linspace(0, 2 * np.pi, 80, endpoint=False)
@@ -163,6 +165,7 @@ def test_facing_another_way_picks_backward_and_side_steps(shared, angle, kind):
     assert slide(poses[:, TOES]) < 0.005
 
 
+@pytest.mark.numerics
 def test_it_says_which_clips_are_missing():
     rig = mannequin()
     match(rig, straight(4), speed=0.7)
@@ -228,6 +231,7 @@ def surface_under(points):
     return np.reshape(tops, (*points.shape[:-1], 4))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("ground", GROUNDS)
 def test_feet_stand_on_the_ground_and_lie_along_it(ground):
     GROUNDS[ground]()

@@ -131,6 +131,7 @@ def test_with_no_clips_it_walks_on_the_starter_set_until_it_has_some():
     assert set(clips_played(rig)) == {"Brisk Walk"}
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize(("names", "speed", "missing"), [(("Idle",), 1.2, "walking"), (("Walk",), 3, "running")])
 def test_the_starter_set_stands_in_for_a_missing_gait_and_says_so(names, speed, missing):
     rig = only(mannequin(), *names)
@@ -221,6 +222,7 @@ def test_it_steps_back_round_before_it_leaves_a_wait():
     assert np.degrees(np.abs(np.diff(headings)).max()) * 30 < 200
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize("standing", [True, False])
 def test_a_delayed_member_of_a_crowd_stands_or_walks_in(standing):
     rig = mannequin()
@@ -237,6 +239,7 @@ def test_a_delayed_member_of_a_crowd_stands_or_walks_in(standing):
         assert speeds(poses)[:90].mean() == pytest.approx(1.2, rel=0.03)
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize("missing", [0, 1, 2])
 def test_a_cycle_on_the_spot_loops_whether_or_not_it_ends_on_its_first_pose(missing):
     rig, cycles = mannequin(), checkout.module("core.clips.cycles")

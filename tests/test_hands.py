@@ -42,6 +42,7 @@ def test_fingers_bend_as_another_rigs_clip_has_them(shared, name):
     assert [bends(rig, names).mean() for names in index_fingers(name)] == pytest.approx(truth, abs=5)
 
 
+@pytest.mark.numerics
 def test_flat_hands_relax_on_the_starter_clips_and_on_own_clips_without_finger_keys(shared):
     import zoo
 
@@ -106,6 +107,7 @@ def hand_gap(rig, coat_radius):
     return np.linalg.norm((poses[:, 1:] - poses[:, :1])[..., :2], axis=2).min() - coat_radius
 
 
+@pytest.mark.numerics
 def test_retargeted_arms_keep_out_of_a_wide_coat_and_own_clips_are_left_alone():
     rig, radius = mannequin(), 0.3
     bpy.ops.mesh.primitive_cylinder_add(radius=radius, depth=0.4, location=(0, 0, 0.9), end_fill_type="NOTHING")
@@ -120,6 +122,7 @@ def test_retargeted_arms_keep_out_of_a_wide_coat_and_own_clips_are_left_alone():
     assert 0.01 < hand_gap(rig, radius) < 0.12
 
 
+@pytest.mark.numerics
 def test_hands_stay_relaxed_through_a_waypoints_action_that_has_no_finger_keys(shared):
     import zoo
 

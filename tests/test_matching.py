@@ -44,6 +44,7 @@ def test_planning_beats_reacting_before_any_warp(shared, clips):
     assert reactive[0] < 0.3, "the greedy search got lost"
 
 
+@pytest.mark.numerics
 def test_clips_can_be_off_biased_excluded_protected_or_unmirrored():
     rig = mannequin()
     match(rig, straight(12), speed=1.25)
@@ -85,6 +86,7 @@ def test_a_waypoint_asks_for_a_tag():
     refused(bpy.ops.arcstride.match_path, "tag 'limp', which no clip")
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize("by", ["speed", "tag", "property"])
 def test_the_chooser_picks_among_databases(by):
     rig = mannequin()
@@ -112,6 +114,7 @@ def test_the_chooser_picks_among_databases(by):
         assert set(played[-80:]) == {"Slow Walk"}
 
 
+@pytest.mark.numerics
 def test_the_schema_is_editable_and_the_default_written_out_is_the_default():
     rig = mannequin()
     match(rig, BEND)
@@ -154,6 +157,7 @@ def test_the_review_reports_what_blender_plays():
     assert len({seen.choice(seen.walk.plan.rows[100]).clip, *(other.clip for other in seen.runners_up(100))}) == 4
 
 
+@pytest.mark.numerics
 @pytest.mark.parametrize("operator", ["block_clip", "another_take"])
 def test_a_retake_changes_its_stretch_alone_and_is_kept(operator, tmp_path):
     rig = mannequin()
@@ -293,6 +297,7 @@ def test_a_preview_follows_a_clip_that_is_edited_on_the_character():
     assert checkout.module("addon.subjects").is_previewed(rig)
 
 
+@pytest.mark.numerics
 def test_a_pose_query_finds_what_a_scan_of_every_pose_finds(shared):
     rig = captured(shared / "mocap" / "accad")
     match(rig, *wander(2)[:1], method="REACTIVE")

@@ -134,6 +134,7 @@ def test_every_button_is_covered():
     assert {name for name in dir(ours) if "preset" not in name and "drag" not in name} == set(CASES)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", CASES)
 def test_it_is_one_undo_step_and_redo_works(name, tmp_path):
     run = prepared(name, tmp_path)

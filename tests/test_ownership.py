@@ -14,6 +14,7 @@ from walking import BEND, clip, clips_played, joints, mannequin, match, straight
 ASIDE = np.array([0, 4, 0])
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("touches", [(), *((name,) for name in TOUCHES), ("renamed", "marked", "pushed down")])
 def test_a_second_walk_leaves_the_first_and_each_plays_on_its_own_frames(touches):
     match(rig := mannequin(), straight(3))
@@ -105,6 +106,7 @@ def test_finger_keys_go_on_playing(when):
     assert not rig.animation_data.nla_tracks
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("change", [{"tags": "sad"}, {"enabled": False}, {"bias": -1}])
 def test_retakes_outlast_a_change_to_a_clip_that_the_walk_does_not_use(change):
     match(rig := mannequin(), BEND)

@@ -143,6 +143,7 @@ def test_the_wheel_holds_the_source_and_the_presets_and_the_sdist_builds_the_sam
     assert build("wheel", unpacked).read_bytes() == wheel.read_bytes()
 
 
+@pytest.mark.sweep
 @needs_bpy_wheel
 @pytest.mark.parametrize(
     ("source", "command"), [("from_wheel", ["arcstride"]), ("from_git", ["python", "-m", "arcstride"])]
@@ -169,6 +170,7 @@ def test_pip_installs_it_and_a_script_and_the_command_run_the_three_jobs(source,
     assert (ball.location.z, disc.location.x, rig.pose.bones["hips"].head.x) == pytest.approx(DEMO_ENDS, abs=0.3)
 
 
+@pytest.mark.sweep
 @needs_bpy_wheel
 @pytest.mark.parametrize(
     ("arguments", "says"),
@@ -193,6 +195,7 @@ def test_the_standalone_command_fails_in_one_sentence_and_saves_nothing(argument
     assert {path: path.read_bytes() for path in tmp_path.glob("*.blend*")} == before
 
 
+@pytest.mark.sweep
 @needs_bpy_wheel
 @pytest.mark.parametrize("trusted", [False, True])
 def test_the_standalone_command_runs_a_file_s_python_only_when_asked(trusted, from_wheel, tmp_path):

@@ -78,6 +78,7 @@ def test_in_place_cycles_get_their_travel_from_their_feet(shared):
         assert (figures["slide_cm_s"] < 0.5, figures["path_mean_cm"] < 3, figures["pace_error"] < 0.05) == (True,) * 3
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", ["mixamo", "knight", "rigify"])
 def test_captured_clips_drive_other_characters(shared, name):
     rig = character(name, shared)

@@ -31,6 +31,7 @@ def soup_with_bad_vertices(chance):
     return corners
 
 
+@pytest.mark.sweep
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("shape", [soup, statue_on_a_floor, fan, level_sheet, soup_with_bad_vertices])
 def test_tiles_answer_as_one_tree_does(shape):
