@@ -45,14 +45,8 @@ def pytest_configure():
 def pytest_sessionfinish(exitstatus):
     import bpy
 
-    def leave():
-        sys.stdout.flush()
-        checkout.remove_profile()
-        os._exit(exitstatus)
-
-    # As a Python module, Blender 4 hangs at exit once Rigify has generated a rig.
     if not bpy.app.binary_path:
-        atexit.register(leave)
+        atexit.register(checkout.exit_at_once, exitstatus)
 
 
 @pytest.fixture(autouse=True)

@@ -3,12 +3,16 @@
 from dataclasses import dataclass, replace
 
 import bpy
+import checkout
+import mutants
 import numpy as np
+import rigging
 import skin
 import zoo
 from walking import waypoint
 
 WITH_A_RUN = ("no_clips", "in_place", "game_pack", "mixamo", "cmu", "accad", "o3de")
+CONTROL_RIGS = ("mmd_short_hair", "mmd_ponytail", "rigify")
 _OTHER_SETS = ("styles/*.bvh", "actions/*.bvh", "odd/cmu_12_01_walk.bvh", "odd/walk-cycle.bvh")
 # By their names, and by the descriptions that come with the sets.
 _FORWARD_WALKS = (
@@ -106,6 +110,25 @@ def cast(who, files):
     rig = zoo.load(who)
     zoo.give_clips(rig, files)
     return rig
+
+
+def with_controls(name, seed):
+    """Return one of `CONTROL_RIGS` in an empty file: Rigify with noise for names, or a person with leg IK added."""
+    if name != "rigify":
+        who = mutants.unchanged(name)
+        for shin, foot in zip(who.pair("shin"), who.pair("foot"), strict=True):
+            target = rigging.control(who.rig, f"{foot} IK", who.rig.data.bones[foot].head_local)
+            bpy.ops.object.mode_set(mode="EDIT")
+            who.rig.data.edit_bones[shin].tail = who.rig.data.edit_bones[foot].head
+            bpy.ops.object.mode_set(mode="OBJECT")
+            rigging.constrain(who.rig, shin, "IK", target, chain_count=2)
+        return who
+    checkout.empty_file()
+    checkout.enable_addon()
+    bpy.context.scene.render.fps = 30
+    who = mutants.Mutant(name, rigging.add_skin(rigging.generated()), mutants.known_bones("sophia"))
+    mutants.rename(who, np.random.default_rng(seed))
+    return who
 
 
 def with_every_set(who, leaving_out=()):

@@ -4,6 +4,7 @@ import atexit
 import importlib
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 from types import ModuleType
@@ -19,6 +20,13 @@ os.environ.setdefault("BLENDER_USER_RESOURCES", str(_profile))
 @atexit.register
 def remove_profile() -> None:
     shutil.rmtree(_profile, ignore_errors=True)
+
+
+def exit_at_once(status: int) -> None:
+    """As a Python module, Blender 4 hangs at an ordinary exit once Rigify has generated a rig."""
+    sys.stdout.flush()
+    remove_profile()
+    os._exit(status)
 
 
 def _link_into(folder: Path) -> None:

@@ -1,6 +1,6 @@
 """Prints the figures on quality that the manual quotes.
 
-    uv run tools/quality.py [walks] [zoo] [stairs] [subsets] [rooms] [mixes]
+    uv run tools/quality.py [walks] [zoo] [stairs] [controls] [subsets] [rooms] [mixes]
                             [--people NAME ...] [--paths N] [--subsets N] [--seed N] [--sheets]
 
 All but `rooms` and `mixes` need the captures and the scorers in ../shared.
@@ -101,6 +101,7 @@ def main() -> None:
         "walks": walks,
         "zoo": lambda: on_the_zoo("table", options.paths, options.sheets),
         "stairs": lambda: on_the_zoo("stairs", options.paths, options.sheets),
+        "controls": lambda: on_the_zoo("controls", options.paths),
         "subsets": lambda: on_the_zoo("subsets", options.subsets),
         "rooms": rooms,
         "mixes": lambda: mixes(range(options.seed, options.seed + 500)),
@@ -117,3 +118,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    checkout.exit_at_once(0)

@@ -3,6 +3,7 @@
 import importlib
 import zlib
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import checkout
@@ -124,6 +125,22 @@ def stair_stills(rig: Any, limbs: Any, steps: Any, spacing: int = 2) -> list[lis
             ]
         )
     return rows
+
+
+def controls(people: Sequence[str], seeds: range) -> None:
+    """Rigs that are posed through controls walk and run on every library."""
+    for name in people or trials.CONTROL_RIGS:
+        passed, tried = 0, 0
+        for index, library in enumerate(zoo.LIBRARIES):
+            who = trials.with_controls(name, seeds.start + index)
+            zoo.give_clips(who.rig, zoo.LIBRARIES[library])
+            for seed, running in product(seeds, {False, library in trials.WITH_A_RUN}):
+                case = trials.Case(seed + index * len(seeds), bool((seed + index) % 2), running)
+                misses = case.shortfalls(case.walked(who.rig, who))
+                passed, tried = passed + (not misses), tried + 1
+                if misses:
+                    print(f"  {library}, {case}: {misses}", flush=True)
+        print(f"{name}: {passed} of {tried} walks and runs are within the limits", flush=True)
 
 
 def subsets(people: Sequence[str], seeds: range) -> None:
