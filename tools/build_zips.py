@@ -13,7 +13,7 @@ from pathlib import Path
 import checkout
 
 # Blender 4.2 to 5.0 have Python 3.11; later ones, and some Linux distributions' builds, 3.13.
-SCIPY = {"3.11": "1.15.3", "3.13": "1.17.1"}
+SCIPY = {"3.11": "1.15.3", "3.13": "1.18.1"}
 # scipy's first wheels for Windows on ARM are of 1.16, which needs the numpy of Blender 4.4 or later.
 SCIPY_BY_PLATFORM = {"windows-arm64": SCIPY | {"3.11": "1.16.3"}}
 WHEEL_PLATFORMS = {

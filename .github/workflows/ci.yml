@@ -28,7 +28,7 @@ jobs:
   core:
     runs-on: ubuntu-24.04
     env:
-      UV_PYTHON: "3.13"
+      UV_PYTHON: "3.15"
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/setup
