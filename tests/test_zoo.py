@@ -41,6 +41,12 @@ def test_the_zoo_walks_and_runs_within_the_limits(trials, person, library):
         assert not remarks(rig)
 
 
+@pytest.mark.parametrize(("person", "library", "seed"), [("voxel", "in_place", 5568), ("casual", "mixamo", 10915)])
+def test_a_brisk_bouncing_walk_on_short_legs_does_not_lunge(trials, person, library, seed):
+    who, case = trials.zoo.PEOPLE[person], trials.Case(seed, waits=bool(seed % 2))
+    assert not case.shortfalls(case.walked(trials.cast(who, trials.zoo.LIBRARIES[library]), who))
+
+
 def test_random_subsets_of_clips_walk_within_the_limits(trials):
     who = trials.zoo.PEOPLE["mixamo"]
     rig = trials.with_every_set(who, leaving_out=("o3de", "cmu"))

@@ -1,22 +1,28 @@
 """The passes that solve the legs to the footsteps."""
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from ...math import quaternions as quat
 from ...math import vectors as vec
-from ...math.filters import smoothstep
+from ...math.filters import RATE, blur, smoothstep
 from ...math.vectors import Array, to_complex
-from ...rig.body import LEFTWARD, Leg
+from ...rig.body import LEFTWARD, UP, Leg
 from ...rig.ik import FootGoal, RollRoom, knee_hinge, load_ramps, most_heel_lift, solve_leg, with_hips_in_reach
 from ...rig.skeleton import Motion
 from ...rig.sole import FOOT, TOES
 from ..footsteps import FootstepPlan, FootTrack
 from ..settling import Floor, settling
+from ..warp import RootTrack
 from .context import PassContext
 
 # The lower foot on a stair or a hill goes on tiptoe, so that the hips need not sink.
 _TIPTOE_PER_DROP, _MOST_TIPTOE = 0.6, 0.045  # m per metre that it is below the body; m
 _TRAILING = 0.15  # m behind the root, from where a foot may push off on its toes
+
+_NATURAL_DIP = 0.035, 0.065  # m of the hips under their mean height, walking and running
+_MOST_EVENING, _EVENING_PER_DROP = 0.045, 2.0  # m by which they are lowered on average to keep to that; factor
+_LONGEST_STEP = 0.7  # s
 
 _FULLY_DOWN = 0.99  # a frame between a contact and a swing is not down
 _SETTLING_TOLERANCES = 0.006, 0.011  # m, for each round; moving the foot turns the shin again
@@ -28,7 +34,24 @@ def lower_hips(motion: Motion, context: PassContext) -> Motion:
     balls = [foot.ball for foot in footsteps.feet]
     ankles = [_bone_rotation(foot, foot.rotation, FOOT) for foot in footsteps.feet]
     load = load_ramps(footsteps.locked).clip(0, 1)
-    return with_hips_in_reach(motion, context.body.legs, balls, ankles, load, *_heel_raising(footsteps))
+    lowered = with_hips_in_reach(motion, context.body.legs, balls, ankles, load, *_heel_raising(footsteps))
+    before, after = (each.world(context.body.hips)[0] for each in (motion, lowered))
+    evening = _evening(after[:, 2] - footsteps.body_positions[:, 2], before[:, 2] - after[:, 2], footsteps.root)
+    return lowered.posed(context.body.hips, after - evening[:, None] * UP)
+
+
+def _evening(heights: Array, drop: Array, root: RootTrack) -> Array:
+    """Return how far to lower the hips between footfalls, so that the `drop` into reach makes no step a lunge.
+
+    It is bounded by that drop, so a clip whose feet are in reach keeps all of its own bounce.
+    """
+    window = 2 * round(_LONGEST_STEP * RATE / 2) + 1
+    troughs = blur(minimum_filter1d(heights, window), _LONGEST_STEP / 4)
+    dip = np.maximum(blur(heights, _LONGEST_STEP / 2) - troughs, 1e-6)
+    excess = dip - np.interp(root.running, (0, 1), _NATURAL_DIP)
+    most = np.minimum(_EVENING_PER_DROP * maximum_filter1d(drop, window), _MOST_EVENING)
+    share = excess.clip(0, most) / dip * (1 - np.abs(root.climb))
+    return blur(share, _LONGEST_STEP / 4) * (heights - troughs).clip(0)
 
 
 def plant_legs(motion: Motion, context: PassContext) -> Motion:
