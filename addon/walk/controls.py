@@ -43,6 +43,7 @@ class _Search:
     body: BodyPlan
     links: list[Link]
     fixed: set[str]  # the trunk and the limbs, which the motion places
+    stiff_toes: set[str]
     goals: Goals = field(default_factory=Goals)
     placed: dict[str, Deformation] = field(default_factory=dict)
     leaders: dict[str, int] = field(default_factory=dict)
@@ -135,7 +136,7 @@ class _Search:
         return not (is_drawn or is_held) and all(each.constraint.influence == 1 for each in solvers)
 
     def _ask(self, link: Link, demands: dict[Target, _Demand]) -> None:
-        if not link.target or not self._is_free(link.target, link):
+        if not link.target or not self._is_free(link.target, link) or link.owner in self.stiff_toes:
             return
         if link.is_additive and link.is_local:
             # Its target at rest adds nothing, unless that is moved by constraints in turn.
@@ -204,7 +205,7 @@ def goals_for(rig: bpy.types.Object, own: Skeleton, motion: Motion, body: BodyPl
     """Return the goals for a motion in armature space. `own` is the armature's skeleton."""
     skeleton, links = motion.skeleton, constraints.links(rig)
     fixed = {skeleton.names[link] for end in body.extremities for link in skeleton.chain(end)} & set(own.names)
-    search = _Search(rig, own, motion, body, links, fixed)
+    search = _Search(rig, own, motion, body, links, fixed, stiff_toes(rig, links, skeleton, body))
     goals, lineage = search.goals, chain_names(rig, skeleton, body.extremities)
     above_feet = chain_names(rig, skeleton, [leg.end for leg in body.legs])
     # What the head or an arm watches is the artist's to aim.
@@ -233,6 +234,23 @@ def goals_for(rig: bpy.types.Object, own: Skeleton, motion: Motion, body: BodyPl
             goals.resting.add(bone)
     goals.unkeyed |= _self_turning(rig, links) - {*lineage, *goals.bones}
     return goals
+
+
+def stiff_toes(rig: bpy.types.Object, links: list[Link], skeleton: Skeleton, body: BodyPlan) -> set[str]:
+    """Return the toes that keys cannot bend, because they aim at a pivot of a reverse foot that a roll control turns.
+
+    Moving that pivot would move the ankle too.
+    """
+    toes = {skeleton.names[leg.toe] for leg in body.legs if leg.toe is not None}
+    aiming = [link for link in links if link.owner in toes and link.kind in ("IK", *constraints.TRACKING)]
+    if not aiming:
+        return set()
+    bones, rolled = rig.data.bones, _self_turning(rig, [link for link in links if not link.is_additive])
+    knees = {skeleton.names[leg.knee] for leg in body.legs}
+    targets = [bones[link.target] for link in links if knees & set(link.chain) and isinstance(link.target, str)]
+    pivots = [bone for target in targets for bone in target.parent_recursive if bone.name in rolled]
+    carriers = {above.name for pivot in pivots for above in pivot.parent_recursive}
+    return {link.owner for link in aiming if link.target in carriers}
 
 
 def _self_turning(rig: bpy.types.Object, links: list[Link]) -> set[str]:

@@ -1,16 +1,18 @@
 """Reads the meshes that an armature carries, as they are at rest."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import bpy
 import numpy as np
+from scipy.spatial import KDTree
 
 from ...core.math.vectors import Array
 from ...core.rig.skin import LEAST_WEIGHT, Skin
 from . import rigs
 
 _MOST_CONSIDERED = 60_000  # vertices, when choosing a few
+_CAGE_FIELDS = {"SURFACE_DEFORM": "target", "MESH_DEFORM": "object"}
 _BATCH = 10_000  # vertices whose weights are held at once
 
 
@@ -58,10 +60,13 @@ class RestMeshes:
         for index in np.unique(part_indices):
             part, rows = self._parts[index], np.flatnonzero(part_indices == index)
             holder = _holder(part, self._rig)
-            if _is_skinned(part, self._rig):
-                by_group = [self._column(group.name, columns, deforming=True) for group in part.vertex_groups]
-                own = self._meshes[part].vertices
-                for row, vertex in zip(rows.tolist(), (vertices[rows] - self._starts[index]).tolist(), strict=True):
+            if source := _weighted(part, self._rig):
+                by_group = [self._column(group.name, columns, deforming=True) for group in source.vertex_groups]
+                own, indices = self._meshes[part].vertices, vertices[rows] - self._starts[index]
+                if source != part:  # each vertex moves about as the nearest of the cage does
+                    cage = KDTree(_rest_points(self._rig, source, source.data))
+                    own, indices = source.data.vertices, cage.query(self.points[vertices[rows]])[1]
+                for row, vertex in zip(rows.tolist(), np.asarray(indices).tolist(), strict=True):
                     for member in own[vertex].groups:
                         if member.group < len(by_group) and (column := by_group[member.group]) is not None:
                             weights[row, column] += member.weight
@@ -126,9 +131,28 @@ def loose_parts(rig: bpy.types.Object) -> list[bpy.types.Object]:
 
 
 def parts_of(rig: bpy.types.Object) -> list[bpy.types.Object]:
-    """Return the meshes that are skinned to the rig or parented to its bones. Those hidden from renders are spares."""
+    """Return the meshes that the rig's bones move. Those that no render shows are spares, unless all are."""
     meshes = (item for item in bpy.data.objects if item.type == "MESH" and not item.hide_render)
-    return [item for item in meshes if (_holder(item, rig) or _is_skinned(item, rig)) and item.users_collection]
+    moved = (item for item in meshes if _holder(item, rig) or _weighted(item, rig))
+    parts = {item: collections for item in moved if (collections := item.users_collection)}
+    layers = (layer.layer_collection for scene in bpy.data.scenes for layer in scene.view_layers) if parts else ()
+    shown = {collection for layer in layers for collection in _rendered_collections(layer)}
+    return [item for item, collections in parts.items() if not shown.isdisjoint(collections)] or list(parts)
+
+
+def _rendered_collections(layer: bpy.types.LayerCollection) -> Iterator[bpy.types.Collection]:
+    if not layer.collection.hide_render:
+        if not layer.exclude:
+            yield layer.collection
+        for child in layer.children:
+            yield from _rendered_collections(child)
+
+
+def _weighted(item: bpy.types.Object, rig: bpy.types.Object) -> bpy.types.Object | None:
+    """Return the mesh whose weights move this one: itself, or the cage that it is bound to."""
+    bound = (each for each in item.modifiers if each.type in _CAGE_FIELDS and each.is_bound)
+    cages = (getattr(each, _CAGE_FIELDS[each.type]) for each in bound)
+    return next((each for each in (item, *cages) if each and len(each.data.vertices) and _is_skinned(each, rig)), None)
 
 
 def _is_skinned(item: bpy.types.Object, rig: bpy.types.Object) -> bool:

@@ -9,7 +9,7 @@ from ...core.math import vectors as vec
 from ...core.math.vectors import Array
 from ...core.rig.body import Leg
 from ...core.rig.sole import FOOT, SHIN, TOES, Sole, assumed_sole, measured_sole, underside
-from . import rigs
+from . import constraints, controls, rigs
 from .inheritance import rigid_axes
 from .skins import RestMeshes
 
@@ -23,11 +23,12 @@ _LEAST_WEIGHT = 0.6  # on the shin, the foot and its toes, for a vertex to be pa
 def read(rig: bpy.types.Object, database: Database, meshes: RestMeshes) -> tuple[Sole, ...]:
     """Return a sole for each leg. One that carries no vertices gets an ordinary sole."""
     body, skeleton = database.body, database.indexed[0].motion.skeleton
-    return tuple(
-        _measured(rig, database, meshes, leg, assumed_sole(skeleton, body, leg, 0))
-        or assumed_sole(skeleton, body, leg, _ball_height(database), database.ankle_height)
-        for leg in body.legs
-    )
+    stiff_toes, soles = controls.stiff_toes(rig, constraints.links(rig), skeleton, body), []
+    for leg in body.legs:
+        sole = _measured(rig, database, meshes, leg, assumed_sole(skeleton, body, leg, 0))
+        sole = sole or assumed_sole(skeleton, body, leg, _ball_height(database), database.ankle_height)
+        soles.append(sole.stiffened() if skeleton.names[leg.end] in stiff_toes else sole)
+    return tuple(soles)
 
 
 def _measured(rig: bpy.types.Object, database: Database, meshes: RestMeshes, leg: Leg, assumed: Sole) -> Sole | None:

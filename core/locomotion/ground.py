@@ -1,5 +1,6 @@
 """The ground: its height along a path, and where on it a foot can stand."""
 
+from itertools import product
 from math import inf
 from typing import Protocol
 
@@ -21,6 +22,9 @@ _DEEPEST_FOOTHOLD = 1.5 * _HIGHEST_STEP  # m; likewise for a foot
 _LEVEL = 1e-5  # m; ground that varies by less is one level sheet
 _DRAPE_EVERY = 5  # points; the feet cast their own rays, so the path need only be near the ground
 
+_BRIDGING = 0.02, 0.045  # m to either side of a crack, at which its banks are looked for
+_CRACK = 0.015  # m; the least depth of one
+
 _STATIONS = 4  # at which the ground is probed along a sole
 _GIVE = 0.004  # m by which a sole bends over uneven ground
 _UNEVEN = 0.025  # m by which the ground under a sole may depart from a straight line; more is an edge
@@ -28,6 +32,9 @@ _STEEPEST_PLAIN_SLOPE = 0.55  # rise per metre; a steeper one may be two treads
 _STEEPEST_FOOT = 0.6  # rise per metre that a foot can lie on
 _HALF_WIDTH = 0.04  # m from the middle of a foot to its sides
 _MOST_CAMBER = 0.045  # m across a foot; more is an edge beside it, and the foot stays level
+
+_LEAST_WALL, _SIDE_MARGIN = 0.07, 0.015  # m by which ground rises over a foot's own; m that the shoe keeps from it
+_SIDESTEPS = np.outer(np.arange(0.015, 0.11, 0.015), (1, -1)).ravel()  # m, the shortest first
 
 # Finding a place on one tread:
 _PROBE_SPACING = 0.02  # m
@@ -55,9 +62,9 @@ def drape(points: Array, ground: Ground) -> Array:
     offset, offsets = 0.0, []
     for x, y, z in points[probed].tolist():
         is_first = not offsets
-        height = ground.height_under(x, y, z + offset + _HIGHEST_STEP)
+        height = _bearing_height(ground, x, y, z + offset + _HIGHEST_STEP, inf if is_first else z + offset)
         if height is None and is_first:
-            height = ground.height_under(x, y, inf)  # the path was drawn under a hill
+            height = _bearing_height(ground, x, y, inf, inf)  # the path was drawn under a hill
         if height is not None and (is_first or height > z + offset - _DEEPEST_DROP):
             offset = height - z
         offsets.append(offset)
@@ -66,13 +73,35 @@ def drape(points: Array, ground: Ground) -> Array:
     return points + np.interp(np.arange(len(points)), probed[: len(offsets)], offsets)[:, None] * [0, 0, 1]
 
 
-def heights(ground: Ground | None, points: Array) -> Array:
-    """Return the ground's height at points that are roughly on it. Where there is none, return their own."""
+def heights(ground: Ground | None, points: Array, bearing: bool = True) -> Array:
+    """Return the ground's height at points that are roughly on it. Where there is none, return their own.
+
+    Unless the ground is to be `bearing` weight, it saves rays to let them fall into its cracks.
+    """
     flat = points.reshape(-1, 3)
     if not ground or not len(flat) or _is_level(np.append(flat[:, 2], ground.extent(flat))):
         return points[..., 2].copy()
-    found = np.array([ground.height_under(x, y, z + _HIGHEST_STEP) for x, y, z in flat.tolist()], float)
+    rays = flat.tolist()
+    found = np.array(
+        [_bearing_height(ground, x, y, z + _HIGHEST_STEP, z if bearing else -inf) for x, y, z in rays], float
+    )
     return np.where(found > flat[:, 2] - _DEEPEST_FOOTHOLD, found, flat[:, 2]).reshape(points.shape[:-1])
+
+
+def _bearing_height(ground: Ground, x: float, y: float, top: float, expected: float) -> float | None:
+    """Return the height under a point. If that is lower than `expected` and in a crack, return that of its banks."""
+    height = ground.height_under(x, y, top)
+    if height is None or height > expected - _CRACK:
+        return height
+
+    def bank(along_x: float, along_y: float) -> float:
+        found = (ground.height_under(x + reach * along_x, y + reach * along_y, top) for reach in _BRIDGING)
+        return max((each for each in found if each is not None), default=-inf)
+
+    for along_x, along_y in ((1, 0), (0, 1)):
+        if (one := bank(along_x, along_y)) > height + _CRACK < (other := bank(-along_x, -along_y)):
+            return min(one, other)
+    return height
 
 
 def footholds(ground: Ground | None, sole: Sole, balls: Array, forward: Array, left: Array) -> Array:
@@ -89,12 +118,31 @@ def footholds(ground: Ground | None, sole: Sole, balls: Array, forward: Array, l
         shift[index], height[index], slope[index] = _on_one_tread(ground, sole, balls[index], forward[index])
 
     shifts = shift[:, None] * forward[:, :2]
+    lengthwise = np.c_[forward[:, :2], slope]
+    shifts += _clear_of_walls(ground, sole, np.c_[balls[:, :2] + shifts, height], lengthwise, left)
     sides = np.array([-_HALF_WIDTH, _HALF_WIDTH])[:, None, None]
     right_height, left_height = heights(ground, np.c_[balls[:, :2] + shifts, height] + sides * left)
     across = left_height - right_height
     camber = np.where(np.abs(across) < _MOST_CAMBER, across / (2 * _HALF_WIDTH), 0)
     tilts = np.arctan(camber)[:, None] * forward[:, :2] - np.arctan(slope)[:, None] * left[:, :2]
     return np.c_[shifts, height, tilts]
+
+
+def _clear_of_walls(ground: Ground | None, sole: Sole, balls: Array, forward: Array, left: Array) -> Array:
+    """Return the least sideways moves that take shoes out of a kerb or a riser beside them, and leave them standing."""
+    sides = sole.points[:, 1].min() - _SIDE_MARGIN, sole.points[:, 1].max() + _SIDE_MARGIN
+    along, across = np.array([(0, 0), *product((sole.heel, sole.tip), sides)]).T[..., None, None]
+    outlines = balls + along * forward + across * left  # the ball, and then the corners
+
+    def rises(points: Array) -> Array:
+        return heights(ground, points) - points[..., 2]
+
+    moves = np.zeros(len(balls))
+    for index in np.flatnonzero(rises(outlines[1:]).max(axis=0) > _LEAST_WALL):
+        tried = rises(outlines[:, index] + _SIDESTEPS[:, None, None] * left[index] * [1, 1, 0])
+        is_clear = (tried.max(axis=1) < _LEAST_WALL) & (tried[:, 0] > -_LEAST_WALL)
+        moves[index] = _SIDESTEPS[is_clear.argmax()] * is_clear.any()
+    return moves[:, None] * left[:, :2]
 
 
 def _is_level(heights: Array | tuple[float, float]) -> bool:

@@ -119,7 +119,7 @@ def _needed_lift(ground: Ground, probes: Array) -> Array:
     # Rays start a step above a point, so those of a high foot start from its lowest.
     starts = probes.copy()
     starts[..., 2] = probes[..., 2].min(axis=1, keepdims=True)
-    under = heights(ground, starts)
+    under = heights(ground, starts, bearing=False)
     lifts = under - probes[..., 2]
     # An edge may be anywhere between two probes, so both must clear it.
     is_edge = np.abs(np.diff(under)) > _STEP

@@ -37,6 +37,7 @@ class RootTrack:
 
     positions: Array  # on the path
     headings: Array
+    distance: Array  # along the path
     steps: Array  # the clips' own root motion to each next frame
     smooth_steps: Array  # their x and y, blurred, with a row for each frame: the direction of movement
     stride_scale: Array
@@ -59,6 +60,7 @@ def warp_root(trajectory: Trajectory, blended: BlendedPlan, body: BodyPlan, sole
     return RootTrack(
         positions=positions,
         headings=headings,
+        distance=distance,
         steps=steps,
         smooth_steps=blur(np.r_[steps, steps[-1:]][:, :2], _DIRECTION_BLUR),
         stride_scale=trajectory.stride_scale,

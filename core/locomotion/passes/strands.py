@@ -1,6 +1,7 @@
 """The pass that keeps long hair, capes and tails out of the ground."""
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from ...math import quaternions as quat
 from ...math import vectors as vec
@@ -10,9 +11,11 @@ from ...rig.body import FORWARD, UP, heading
 from ...rig.skeleton import Motion
 from ...rig.strands import Strand
 from ..ground import heights
+from ..path import SPACING
 from .context import PassContext
 
 _CLEARANCE = 0.04  # m
+_EDGE_REACH = 0.14  # m along the path within which the highest ground counts
 # From the tip up, each bone swings away from the body between two shares of a whole curl, and by at most an angle.
 _CURL = ((0.0, 0.4), 1.1), ((0.25, 0.8), 0.9), ((0.5, 1.0), 0.5), ((0.7, 1.0), 0.25)  # rad
 _TRIED_CURLS = np.linspace(0, 1, 11)
@@ -49,7 +52,10 @@ def _outward(motion: Motion, context: PassContext, strand: Strand) -> Array:
 
 def _least_curl(motion: Motion, context: PassContext, strand: Strand, axes: Array) -> Array:
     """Return the share of a whole curl that keeps a strand over the ground, and over that of both feet."""
-    root, ground = context.footsteps.root, context.trajectory.path.ground
+    root, path = context.footsteps.root, context.trajectory.path
+    # A strand is known only at a few points, between which the edge of a step could pass.
+    profile = maximum_filter1d(path.points[:, 2], 2 * round(_EDGE_REACH / SPACING) + 1, mode="nearest")
+    forward = rotate_z(FORWARD[:2], path.heading(root.distance))
     clearance = _CLEARANCE - context.trajectory.request.ball_height  # which raises every height of the ground
     curl, unclear = np.ones(motion.frames), np.arange(motion.frames)
     for share in _TRIED_CURLS:
@@ -57,11 +63,12 @@ def _least_curl(motion: Motion, context: PassContext, strand: Strand, axes: Arra
         carried = zip(strand.bones, strand.points, strict=True)
         points = np.stack([curled.point(bone, point) for bone, own in carried for point in own], axis=1)
         # Where the ground rises behind, the lowest point need not be the nearest to it.
-        uphill = vec.dot(points[..., :2] - root.positions[unclear, None, :2], root.gradient[unclear, None]).clip(0)
-        nearest = np.arange(len(unclear)), (points[..., 2] - uphill).argmin(axis=1)
-        under_feet = context.footsteps.ground_heights[unclear].max(axis=1)
-        under = heights(ground, np.c_[points[nearest][:, :2], under_feet + uphill[nearest]])
-        is_clear = points[nearest][:, 2] > np.maximum(under, under_feet) + clearance
+        ahead = vec.dot(points[..., :2] - root.positions[unclear, None, :2], forward[unclear, None])
+        under_feet = context.footsteps.ground_heights[unclear].max(axis=1, keepdims=True)
+        expected = np.maximum(np.interp(root.distance[unclear, None] + ahead, path.distance, profile), under_feet)
+        nearest = np.arange(len(unclear)), (points[..., 2] - expected).argmin(axis=1)
+        under = heights(path.ground, np.c_[points[nearest][:, :2], expected[nearest]], bearing=False)
+        is_clear = points[nearest][:, 2] > np.maximum(under, expected[nearest]) + clearance
         curl[unclear[is_clear]], unclear = share, unclear[~is_clear]
         if not len(unclear):
             break
