@@ -4,6 +4,14 @@ from collections.abc import Iterable
 
 import bpy
 
+_CAGE_FIELDS = {"SURFACE_DEFORM": "target", "MESH_DEFORM": "object"}
+
+
+def cages_of(item: bpy.types.Object) -> list[bpy.types.Object]:
+    """Return the meshes that an object is bound to, and so moves with."""
+    bound = (each for each in item.modifiers if each.type in _CAGE_FIELDS and each.is_bound)
+    return [cage for each in bound if (cage := getattr(each, _CAGE_FIELDS[each.type]))]
+
 
 class Hierarchy:
     def __init__(self) -> None:

@@ -263,6 +263,30 @@ def test_the_animator_s_foot_control_is_keyed_and_not_the_bones_under_it():
     assert not keyed & {"roll.L", "ankle.L", "ball.L"}
 
 
+@pytest.mark.sweep
+@pytest.mark.parametrize("by", ["constraint", "driver"])
+def test_a_reverse_foot_whose_pivot_a_roll_control_turns_stays_on_its_footsteps(by):
+    rig = walker()
+    for side in "LR":
+        foot, toe = (rig.data.bones[f"{part}.{side}"] for part in ("foot", "toe"))
+        ankle, ball, tip = foot.head_local.copy(), toe.head_local.copy(), toe.tail_local.copy()
+        handle = control(rig, f"handle.{side}", (ankle.x, 0.05, 0), parent="root")
+        on_tip = add_bone(rig, f"tip.{side}", tip, ball, handle)
+        on_ball = add_bone(rig, f"ball.{side}", ball, ankle, on_tip)
+        constrain(rig, f"shin.{side}", "IK", control(rig, f"ankle.{side}", ankle, parent=on_ball), chain_count=2)
+        constrain(rig, f"foot.{side}", "DAMPED_TRACK", on_ball)
+        constrain(rig, f"toe.{side}", "DAMPED_TRACK", on_tip)
+        if by == "driver":
+            rig.pose.bones[on_ball].rotation_mode = "XYZ"
+            rig.pose.bones[on_ball].driver_add("rotation_euler", 0).driver.expression = "0"
+        else:
+            roll = control(rig, f"roll.{side}", (ankle.x, 0.15, 0.05), parent=handle)
+            constrain(rig, on_ball, "COPY_ROTATION", roll, owner_space="LOCAL", target_space="LOCAL")
+    match(rig, SHORT)
+    feet = ["foot.L", "foot.R", "toe.L", "toe.R"]
+    assert joints(rig, feet) == pytest.approx(planned(rig, feet), abs=0.003)
+
+
 def test_a_clip_that_is_keyed_on_ik_controls_is_read_through_its_constraints():
     on_both("shin", "foot", pole=-1.57)(rig := walker())
     animate(rig.pose.bones["hips"], "location", {1: (0, 0, 0), 4: (0, -0.2, 0)})

@@ -11,7 +11,7 @@ import numpy as np
 from ...core.flight.collision_world import Surface
 from ...core.math.vectors import Array
 from .. import caches, ownership, timeline, tracks
-from ..hierarchy import Hierarchy
+from ..hierarchy import Hierarchy, cages_of
 from ..scene import is_launcher
 from ..settings import collider as collider_settings
 from ..subjects import bake_records
@@ -68,9 +68,10 @@ class SceneHierarchy(Hierarchy):
                 continue
             if item.parent:
                 self.add(item.parent, item)
-            if item.type == "MESH" and (rig := item.find_armature()):
-                self.skinned.add(rig.session_uid)
-                self.add(rig, item)
+            for skin in (item, *cages_of(item)) if item.type == "MESH" else ():
+                if rig := skin.find_armature():
+                    self.skinned.add(rig.session_uid)
+                    self.add(rig, item)
 
 
 @dataclass(eq=False)

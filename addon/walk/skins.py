@@ -9,10 +9,10 @@ from scipy.spatial import KDTree
 
 from ...core.math.vectors import Array
 from ...core.rig.skin import LEAST_WEIGHT, Skin
+from ..hierarchy import cages_of
 from . import rigs
 
 _MOST_CONSIDERED = 60_000  # vertices, when choosing a few
-_CAGE_FIELDS = {"SURFACE_DEFORM": "target", "MESH_DEFORM": "object"}
 _BATCH = 10_000  # vertices whose weights are held at once
 
 
@@ -150,9 +150,7 @@ def _rendered_collections(layer: bpy.types.LayerCollection) -> Iterator[bpy.type
 
 def _weighted(item: bpy.types.Object, rig: bpy.types.Object) -> bpy.types.Object | None:
     """Return the mesh whose weights move this one: itself, or the cage that it is bound to."""
-    bound = (each for each in item.modifiers if each.type in _CAGE_FIELDS and each.is_bound)
-    cages = (getattr(each, _CAGE_FIELDS[each.type]) for each in bound)
-    return next((each for each in (item, *cages) if each and len(each.data.vertices) and _is_skinned(each, rig)), None)
+    return next((each for each in (item, *cages_of(item)) if len(each.data.vertices) and _is_skinned(each, rig)), None)
 
 
 def _is_skinned(item: bpy.types.Object, rig: bpy.types.Object) -> bool:

@@ -101,7 +101,8 @@ def stepping_over(
     for start, stop in swings:
         whole = slice(start - 1, stop + 1)
         if ground.extent(probes[whole].reshape(-1, 3))[1] > probes[start:stop, :, 2].min():
-            ball[whole, 2] = _over(ball[whole, 2], _needed_lift(ground, probes[start:stop]))
+            floor = probes[[start - 1, stop], :, 2].min()
+            ball[whole, 2] = _over(ball[whole, 2], _needed_lift(ground, probes[start:stop], floor))
     return ball
 
 
@@ -114,12 +115,15 @@ def _stair_swing(track: Array, climb: int) -> Array:
     return track + (smoothstep(time) - progress)[:, None] * chord
 
 
-def _needed_lift(ground: Ground, probes: Array) -> Array:
-    """Return how much higher a foot must be on each frame for its (frames, probes, 3) points to clear the ground."""
+def _needed_lift(ground: Ground, probes: Array, floor: float) -> Array:
+    """Return how much higher a foot must be on each frame for its (frames, probes, 3) points to clear the ground.
+
+    What lies below the `floor` of its footprints, such as a crack, is no obstacle.
+    """
     # Rays start a step above a point, so those of a high foot start from its lowest.
     starts = probes.copy()
     starts[..., 2] = probes[..., 2].min(axis=1, keepdims=True)
-    under = heights(ground, starts, bearing=False)
+    under = np.maximum(heights(ground, starts, bearing=False), floor)
     lifts = under - probes[..., 2]
     # An edge may be anywhere between two probes, so both must clear it.
     is_edge = np.abs(np.diff(under)) > _STEP

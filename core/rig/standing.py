@@ -7,7 +7,7 @@ import numpy as np
 from ..math import quaternions as quat
 from ..math import vectors as vec
 from ..math.vectors import Array, rotate_z
-from .body import UP, BodyPlan, heading
+from .body import UP, BodyPlan, Leg, heading
 from .skeleton import Motion, Skeleton
 
 _STANCE_WEIGHT = 0.25  # of the offset between a pair of feet in a slouch, where lean and crouch weigh 1
@@ -16,6 +16,7 @@ _LEAST_LEG_DROP = 0.88  # of a leg's length, from its hip joint straight down to
 _LEAST_TRUNK_COSINE = 0.8  # of the trunk's angle from vertical, which is a stoop's
 _MOST_STAGGER = 0.25  # leg lengths by which one ankle is ahead of the other, or above it
 _MOST_LEAN = 0.17  # the sine of the angle by which the legs and the trunk may both lean one way
+_LEAST_HOCK, _HOCK_COSINE = 0.25, 0.77  # leg lengths of a digitigrade's ankle over its ball; of that line from vertical
 
 _SQUARE_COSINE = 0.988  # a body whose length is this near to an axis was laid along that axis
 _FLAT_FOOT_PITCHES = np.radians([-60, 5])  # of the line from the ankle to the ball
@@ -61,7 +62,16 @@ def _legs_stand(pose: Motion, body: BodyPlan) -> bool:
     lengths = vec.length(np.diff(joints, axis=1)).sum(axis=1)
     legs = rotate_z(joints[:, 0] - joints[:, 2], -heading(pose, body.legs)[0]) / lengths[:, None]
     stagger = np.abs(legs - legs[body.leg_twins])[:, [0, 2]].max()
-    return bool(legs[:, 2].min() > _LEAST_LEG_DROP and stagger < _MOST_STAGGER)
+    drops = legs[:, 2] > _LEAST_LEG_DROP
+    return bool(all(drops | [_is_digitigrade(pose, leg) for leg in body.legs]) and stagger < _MOST_STAGGER)
+
+
+def _is_digitigrade(pose: Motion, leg: Leg) -> bool:
+    """Return whether a leg stands on a long, steep foot, as a dog's does. Its knee is bent though it stands tall."""
+    thigh, knee, ankle = pose.positions([leg.thigh, leg.knee, leg.ankle])[0]
+    ball, length = leg.ball_positions(pose)[0], vec.length(knee - thigh) + vec.length(ankle - knee)
+    is_steep = vec.unit(np.array([ankle, thigh]) - ball)[:, 2] > (_HOCK_COSINE, _LEAST_LEG_DROP)
+    return bool(is_steep.all() and ankle[2] - ball[2] > _LEAST_HOCK * length and thigh[2] > knee[2] > ankle[2])
 
 
 def righting(pose: Motion, body: BodyPlan) -> Array:

@@ -11,6 +11,7 @@ from .body import BodyPlan
 from .skeleton import Skeleton
 
 _NEAR_THE_GROUND = 0.25  # m over the balls of the feet, at rest
+_TRAILING_SLANT = 0.6  # m out for each metre down
 _OUTWARD = np.array(list(product((-1, 0, 1), (-1, 0, 1), (-2, 0))))  # a bone keeps its farthest point each way
 
 
@@ -18,6 +19,7 @@ _OUTWARD = np.array(list(product((-1, 0, 1), (-1, 0, 1), (-2, 0))))  # a bone ke
 class Strand:
     bones: list[int]  # from the top down
     points: list[Array]  # a few of the vertices that each carries, in its own axes
+    trails: bool  # whether it reaches out as a tail does, rather than hanging
 
 
 def low_chains(skeleton: Skeleton, body: BodyPlan) -> list[list[int]]:
@@ -45,4 +47,5 @@ def strand_of(skeleton: Skeleton, body: BodyPlan, chain: list[int], points: list
     if lowest - body.legs[0].ball_positions(rest)[0, 2] > _NEAR_THE_GROUND:
         return None
     count = max(index for index, own in enumerate(points, 1) if len(own))  # any after that only mark the end
-    return Strand(chain[:count], kept[:count])
+    span = rest.world(chain[count - 1])[0][0] - rest.world(chain[0])[0][0]
+    return Strand(chain[:count], kept[:count], bool(np.hypot(*span[:2]) > _TRAILING_SLANT * abs(span[2])))

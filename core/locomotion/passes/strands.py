@@ -18,6 +18,7 @@ _CLEARANCE = 0.04  # m
 _EDGE_REACH = 0.14  # m along the path within which the highest ground counts
 # From the tip up, each bone swings away from the body between two shares of a whole curl, and by at most an angle.
 _CURL = ((0.0, 0.4), 1.1), ((0.25, 0.8), 0.9), ((0.5, 1.0), 0.5), ((0.7, 1.0), 0.25)  # rad
+_RAISE = ((0.0, 1.0), 0.8), ((0.0, 1.0), 0.3)  # likewise from the top down, for one that trails
 _TRIED_CURLS = np.linspace(0, 1, 11)
 _SWAY_BLUR, _LIFT_BLUR = 0.2, 0.15  # s
 _BEHIND = 0.05  # m; a strand that hangs within about this of the body's axis swings backward
@@ -76,7 +77,8 @@ def _least_curl(motion: Motion, context: PassContext, strand: Strand, axes: Arra
 
 
 def _curled(motion: Motion, strand: Strand, axes: Array, curl: Array) -> Motion:
-    for bone, (shares, most) in reversed(list(zip(strand.bones[::-1], _CURL, strict=False))):
+    from_tip = reversed(list(zip(strand.bones[::-1], _CURL, strict=False)))
+    for bone, (shares, most) in zip(strand.bones, _RAISE, strict=False) if strand.trails else from_tip:
         swing = quat.from_rotation_vector(axes * np.interp(curl, shares, (0, most))[:, None])
         motion = motion.posed(bone, rotation=quat.multiply(swing, motion.world(bone)[1]))
     return motion
