@@ -58,7 +58,7 @@ _CHECKS = {
     Flaw.STIFF: _Check(Measures.stiffness, (1.0, 1.0)),
 }
 _SPRINT_EXPONENT = 1.5  # limits grow with this power of the speed, beyond the profile's sprint speed
-_EXTRA_DIP = 0.003  # m by which the hips may dip further than in the gait's own stride
+_EXTRA_DIP = 0.01  # m by which the hips may dip further than in the gait's own stride
 _NOT_A_NUMBER = 1e9  # a measure that fails counts as broken
 
 

@@ -8,7 +8,7 @@ from scipy.ndimage import maximum_filter1d
 
 from ..clips.segments import ROOT_SMOOTHING
 from ..matching.database import Database
-from ..matching.gaits import ClipSpeeds, Gait, gaits_along
+from ..matching.gaits import LONGEST_STEP, ClipSpeeds, Gait, gaits_along
 from ..matching.query import Query
 from ..math import vectors as vec
 from ..math.filters import RATE, accumulate, blur, derivative
@@ -39,6 +39,7 @@ _FACING_BLUR, _TURN_RATE_BLUR = 0.3, 0.4  # s
 
 # The speed between two clips' own is made up by stride and cadence, as shares of the clips'.
 _STRIDE_SCALES = 0.55, 1.15  # legs cannot reach much further than they did in the clip
+_MOST_SHORTENED = 0.85  # so that a clip of giant strides keeps its character
 _CADENCE_SCALES = 0.4, 2.5
 _SPEED_RATIO_BLUR, _STRIDE_BLUR = 0.4, 0.1  # s; so that neither jumps where the gait changes
 _HEADING_BLUR = 1.5 * ROOT_SMOOTHING  # s
@@ -159,6 +160,9 @@ def _schedule(request: WalkRequest, database: Database, path: Path, timing: Timi
     # People gain speed by longer and by quicker steps in equal parts.
     level_scale = np.clip(np.sqrt(speed_ratio), *_STRIDE_SCALES)
     clip_step, runs = np.array([(gait.step_length, gait.runs) for gait in gaits])[gait_index].T
+    # A walker with longer steps than this would lunge, and takes quicker ones instead.
+    longest_scale = speeds.setdefault(LONGEST_STEP, database.body.gait.longest_walking_step) / clip_step
+    level_scale = np.where(runs, level_scale, np.minimum(level_scale, longest_scale.clip(_MOST_SHORTENED)))
     treads = treads_per_step(np.interp(distance, path.distance, path.treads), cruise, runs > 0, database.body.gait)
     stride_scale = stride_scales(path, distance, level_scale, clip_step, treads)
     ground_share = np.interp(timing_times, timing.times, timing.speed_shares)

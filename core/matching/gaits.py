@@ -17,6 +17,7 @@ from .styles import PLAIN_GAIT, Style
 # The clip speed that was chosen for each case, so that a stored plan gets the same again. The keys are stored in
 # users' files as "<style index> <speed bin> <octant>": neither that format nor the two bin sizes may change.
 ClipSpeeds = dict[str, float]
+LONGEST_STEP = "longest step"  # the one other key there: the limit on walking steps, in m, that the timing had
 _SPEED_BIN = 0.02  # the logarithm of the ratio between neighbouring speeds
 _OCTANT = np.pi / 4  # rad of bearing
 

@@ -82,6 +82,7 @@ class GaitProfile:
     acceleration_per_speed: float = 0.7  # 1/s; runners accept more than walkers
     cornering: float = 1.1  # the most centripetal acceleration, as a share of that
     walk_stride: float = 1.25  # m at 1 m/s; it grows with the square root of the speed
+    longest_walking_step: float = 0.82  # m; about the length of the leg
     base_run_cadence: float = 1.25  # strides a second
     run_cadence_per_speed: float = 0.045  # 1/m
 

@@ -20,6 +20,7 @@ from core.locomotion.stored_plan import StoredPlan
 from core.locomotion.trajectory import plan_trajectory
 from core.matching.costs import Matching
 from core.matching.database import build
+from core.matching.gaits import LONGEST_STEP
 from core.math import quaternions as quat
 from core.rig.body import heading
 
@@ -169,21 +170,38 @@ def test_a_stored_retake_plays_again_and_is_the_same_walk_until_something_change
         assert not is_same_trajectory(changed, again.trajectory)
 
 
-@pytest.mark.parametrize("columns", [5, 7])
-def test_a_plan_of_format_1_is_migrated_and_kept_after_an_edit(columns):
-    request = WalkRequest(np.linspace((0, 0, 0), (20, 0, 0), 21), 1.2)
-    first = solved(person(), request)
-    retake = finish(solver.another_take(first.trajectory, person(), stored(first), scene_frame=100, seed=0))
-    plan, fingerprint = stored(retake), Fingerprint.of(retake.trajectory, person())
+def through_format_1(walk, columns=7):
+    plan, fingerprint = stored(walk), Fingerprint.of(walk.trajectory, person())
     old = {
         "asked": fingerprint.search,
-        "gaits": plan.clip_speeds,
+        "gaits": {key: speed for key, speed in plan.clip_speeds.items() if key != LONGEST_STEP},
         "pieces": plan.segments,
         "course": [step[:columns] for step in plan.course],
         "retakes": plan.retakes,
         "outline": fingerprint.outline,
     }
-    migrated = StoredPlan.from_json(json.dumps(old))
+    return StoredPlan.from_json(json.dumps(old))
+
+
+def test_a_brisk_walk_takes_quicker_steps_and_one_of_format_1_keeps_its_long_ones():
+    request = WalkRequest(np.linspace((0, 0, 0), (20, 0, 0), 21), 1.88)
+    released = finish(solver.solve(plan_trajectory(request, person(), None, {LONGEST_STEP: np.inf}), person()))
+
+    def step(walk):
+        return np.median(np.diff(walk.footsteps.feet[0].footprints[:, 0])) / 2
+
+    assert step(solved(person(), request)) < 0.83 < step(released)
+    migrated = through_format_1(released)
+    again = solver.replay(plan_trajectory(request, person(), None, migrated.clip_speeds), person(), migrated)
+    assert again.motion.positions() == pytest.approx(released.motion.positions())
+
+
+@pytest.mark.parametrize("columns", [5, 7])
+def test_a_plan_of_format_1_is_migrated_and_kept_after_an_edit(columns):
+    request = WalkRequest(np.linspace((0, 0, 0), (20, 0, 0), 21), 1.2)
+    first = solved(person(), request)
+    retake = finish(solver.another_take(first.trajectory, person(), stored(first), scene_frame=100, seed=0))
+    migrated = through_format_1(retake, columns)
     assert migrated.is_same_walk(retake.trajectory, retake.plan)
     bent = request.points.copy()
     bent[-1, 1] = 0.6
