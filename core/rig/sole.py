@@ -31,8 +31,6 @@ _FEWEST_POINTS = 4
 # Finding the face that a shoe stands on:
 _TILT_COST = 0.05  # m/rad²; against the height of its middle, so that a rounded sole stays as it rests
 _MOST_TILT = 0.7  # rad from the rest pose
-_LEAST_HOCK, _STEEP_FOOT = 0.15, 1.2  # m of the ankle over the ball; for each metre behind it
-_FLAT_PAD, _SHORTEST_PAD = 0.005, 0.05  # m; a pad is level within the first for the length of the second
 # The points that are kept are those that touch the ground at some pitch and roll, in rad.
 _PITCHES = (-1.5, -0.7, -0.35, -0.15, -0.04, 0.04, 0.15, 0.35, 0.6, 0.9, 1.2, 1.57)
 _ROLLS = (-0.25, 0.0, 0.25)
@@ -143,8 +141,7 @@ def measured_sole(assumed: Sole, points: Array, weights: Array) -> Sole | None:
     """Return the sole of a leg that carries these points, which are in the assumed sole's axes."""
     if len(points) < _FEWEST_POINTS:
         return None
-    normal = UP if _stands_on_a_paw(points, assumed.ankle) else _standing_normal(points)
-    whole = replace(assumed, points=points, weights=weights).tilted(quat.between(UP, normal))
+    whole = replace(assumed, points=points, weights=weights).tilted(quat.between(UP, _standing_normal(points)))
     pitches, rolls, bends = np.array(list(product(_PITCHES, _ROLLS, (0, MOST_TOE_BEND)))).T
     foot, toes = (
         quat.multiply(quat.about(0, rolls), quat.about(1, angles))
@@ -154,12 +151,6 @@ def measured_sole(assumed: Sole, points: Array, weights: Array) -> Sole | None:
     sides = whole.points @ LEFTWARD
     kept = np.unique([*lowest, whole.points[:, 2].argmin(), sides.argmin(), sides.argmax()])
     return replace(whole, points=whole.points[kept], weights=weights[kept])
-
-
-def _stands_on_a_paw(points: Array, ankle: Array) -> bool:
-    """Return whether a steep foot is modelled on a flat pad, as a digitigrade's is, and has no heel to set down."""
-    is_steep = ankle[2] > max(_LEAST_HOCK, _STEEP_FOOT * abs(ankle[0]))
-    return bool(is_steep and np.ptp(points[points[:, 2] < points[:, 2].min() + _FLAT_PAD, 0]) > _SHORTEST_PAD)
 
 
 def _standing_normal(points: Array) -> Array:
