@@ -1,6 +1,6 @@
-"""An index of objects' children. Blender's own `children` goes through the whole file for each object."""
+"""What belongs to what: objects' children, their cages, and the collections that a view layer shows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import bpy
 
@@ -13,7 +13,18 @@ def cages_of(item: bpy.types.Object) -> list[bpy.types.Object]:
     return [cage for each in bound if (cage := getattr(each, _CAGE_FIELDS[each.type]))]
 
 
+def shown_collections(branch: bpy.types.LayerCollection, hiding: str) -> Iterator[bpy.types.Collection]:
+    """Yield the collections of a view layer that are neither excluded nor under one with the flag `hiding` set."""
+    if not getattr(branch.collection, hiding):
+        if not branch.exclude:
+            yield branch.collection
+        for child in branch.children:
+            yield from shown_collections(child, hiding)
+
+
 class Hierarchy:
+    """An index of objects' children. Blender's own `children` goes through the whole file for each object."""
+
     def __init__(self) -> None:
         self._children: dict[int, dict[int, bpy.types.Object]] = {}  # by the uids of the parent and the child
 

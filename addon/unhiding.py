@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 import bpy
 
 from . import caches, scene
+from .hierarchy import shown_collections
 
 
 @contextmanager
@@ -64,7 +65,7 @@ def _unevaluated(context: bpy.types.Context, subjects: list[bpy.types.Object]) -
     if not invisible:
         return {}
     # An object that is hidden only by its eye icon still has its transform evaluated.
-    enabled = set(_enabled_collections(context.view_layer.layer_collection))
+    enabled = set(shown_collections(context.view_layer.layer_collection, "hide_viewport"))
     return {
         item: needs_mesh
         for item, needs_mesh in invisible.items()
@@ -84,14 +85,6 @@ def _dependencies(subjects: list[bpy.types.Object]) -> Iterator[tuple[bpy.types.
         collections.add(throw.colliders if throw.is_launcher else character.ground)
     for collection in collections - {None}:
         yield from ((item, True) for item in collection.all_objects)
-
-
-def _enabled_collections(branch: bpy.types.LayerCollection) -> Iterator[bpy.types.Collection]:
-    if not branch.collection.hide_viewport:
-        if not branch.exclude:
-            yield branch.collection
-        for child in branch.children:
-            yield from _enabled_collections(child)
 
 
 def _update(layer: bpy.types.ViewLayer) -> None:

@@ -1,6 +1,6 @@
 """Reads the meshes that an armature carries, as they are at rest."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import bpy
@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from ...core.math.vectors import Array
 from ...core.rig.skin import LEAST_WEIGHT, Skin
-from ..hierarchy import cages_of
+from ..hierarchy import cages_of, shown_collections
 from . import rigs
 
 _MOST_CONSIDERED = 60_000  # vertices, when choosing a few
@@ -136,16 +136,8 @@ def parts_of(rig: bpy.types.Object) -> list[bpy.types.Object]:
     moved = (item for item in meshes if _holder(item, rig) or _weighted(item, rig))
     parts = {item: collections for item in moved if (collections := item.users_collection)}
     layers = (layer.layer_collection for scene in bpy.data.scenes for layer in scene.view_layers) if parts else ()
-    shown = {collection for layer in layers for collection in _rendered_collections(layer)}
+    shown = {collection for layer in layers for collection in shown_collections(layer, "hide_render")}
     return [item for item, collections in parts.items() if not shown.isdisjoint(collections)] or list(parts)
-
-
-def _rendered_collections(layer: bpy.types.LayerCollection) -> Iterator[bpy.types.Collection]:
-    if not layer.collection.hide_render:
-        if not layer.exclude:
-            yield layer.collection
-        for child in layer.children:
-            yield from _rendered_collections(child)
 
 
 def _weighted(item: bpy.types.Object, rig: bpy.types.Object) -> bpy.types.Object | None:

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from ..matching.gaits import LONGEST_STEP, ClipSpeeds
+from ..matching.gaits import ANY_STEP, LONGEST_STEP, ClipSpeeds
 from ..matching.plan import Plan, PlannedSegment
 from ..synthesis.recipes import Recipe
 from .fingerprint import Fingerprint
@@ -12,7 +12,6 @@ from .trajectory import Trajectory
 
 _FORMAT = 2
 _COURSE_COLUMNS = 7
-_ANY_STEP = 100.0  # m; format 1 timed its walks with no limit
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
         "segments": old["pieces"],
         "course": [step + [0] * (_COURSE_COLUMNS - len(step)) for step in old["course"]],
         "retakes": old["retakes"],
-        "clip_speeds": old["gaits"] | {LONGEST_STEP: _ANY_STEP},
+        "clip_speeds": old["gaits"] | {LONGEST_STEP: ANY_STEP},
         "fingerprint": {
             "search": old["asked"],
             "settings": old.get("settings"),

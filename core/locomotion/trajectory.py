@@ -8,7 +8,7 @@ from scipy.ndimage import maximum_filter1d
 
 from ..clips.segments import ROOT_SMOOTHING
 from ..matching.database import Database
-from ..matching.gaits import LONGEST_STEP, ClipSpeeds, Gait, gaits_along
+from ..matching.gaits import ANY_STEP, LONGEST_STEP, ClipSpeeds, Gait, gaits_along
 from ..matching.query import Query
 from ..math import vectors as vec
 from ..math.filters import RATE, accumulate, blur, derivative
@@ -160,9 +160,10 @@ def _schedule(request: WalkRequest, database: Database, path: Path, timing: Timi
     # People gain speed by longer and by quicker steps in equal parts.
     level_scale = np.clip(np.sqrt(speed_ratio), *_STRIDE_SCALES)
     clip_step, runs = np.array([(gait.step_length, gait.runs) for gait in gaits])[gait_index].T
-    # A walker with longer steps than this would lunge, and takes quicker ones instead.
-    longest_scale = speeds.setdefault(LONGEST_STEP, database.body.gait.longest_walking_step) / clip_step
-    level_scale = np.where(runs, level_scale, np.minimum(level_scale, longest_scale.clip(_MOST_SHORTENED)))
+    # With another body's longest steps a walker would lunge, so it takes quicker ones instead.
+    is_retargeted = any(clip.is_retargeted for clip in database.clips)
+    longest = speeds.setdefault(LONGEST_STEP, database.body.gait.longest_walking_step if is_retargeted else ANY_STEP)
+    level_scale = np.where(runs, level_scale, np.minimum(level_scale, (longest / clip_step).clip(_MOST_SHORTENED)))
     treads = treads_per_step(np.interp(distance, path.distance, path.treads), cruise, runs > 0, database.body.gait)
     stride_scale = stride_scales(path, distance, level_scale, clip_step, treads)
     ground_share = np.interp(timing_times, timing.times, timing.speed_shares)

@@ -18,6 +18,7 @@ from .styles import PLAIN_GAIT, Style
 # users' files as "<style index> <speed bin> <octant>": neither that format nor the two bin sizes may change.
 ClipSpeeds = dict[str, float]
 LONGEST_STEP = "longest step"  # the one other key there: the limit on walking steps, in m, that the timing had
+ANY_STEP = 100.0  # its value where there was no limit, as in format 1
 _SPEED_BIN = 0.02  # the logarithm of the ratio between neighbouring speeds
 _OCTANT = np.pi / 4  # rad of bearing
 

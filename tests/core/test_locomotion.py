@@ -171,7 +171,7 @@ def test_a_stored_retake_plays_again_and_is_the_same_walk_until_something_change
 
 
 def through_format_1(walk, columns=7):
-    plan, fingerprint = stored(walk), Fingerprint.of(walk.trajectory, person())
+    plan, fingerprint = stored(walk), Fingerprint.of(walk.trajectory, walk.plan.database.own)
     old = {
         "asked": fingerprint.search,
         "gaits": {key: speed for key, speed in plan.clip_speeds.items() if key != LONGEST_STEP},
@@ -183,16 +183,17 @@ def through_format_1(walk, columns=7):
     return StoredPlan.from_json(json.dumps(old))
 
 
-def test_a_brisk_walk_takes_quicker_steps_and_one_of_format_1_keeps_its_long_ones():
+def test_a_brisk_retargeted_walk_takes_quicker_steps_and_one_of_format_1_keeps_its_long_ones():
+    database = replace(person(), clips=[replace(each, plain=replace(each.motion)) for each in person().clips])
     request = WalkRequest(np.linspace((0, 0, 0), (20, 0, 0), 21), 1.88)
-    released = finish(solver.solve(plan_trajectory(request, person(), None, {LONGEST_STEP: np.inf}), person()))
+    released = finish(solver.solve(plan_trajectory(request, database, None, {LONGEST_STEP: np.inf}), database))
 
     def step(walk):
         return np.median(np.diff(walk.footsteps.feet[0].footprints[:, 0])) / 2
 
-    assert step(solved(person(), request)) < 0.83 < step(released)
+    assert step(solved(database, request)) < 0.83 < step(released)
     migrated = through_format_1(released)
-    again = solver.replay(plan_trajectory(request, person(), None, migrated.clip_speeds), person(), migrated)
+    again = solver.replay(plan_trajectory(request, database, None, migrated.clip_speeds), database, migrated)
     assert again.motion.positions() == pytest.approx(released.motion.positions())
 
 
