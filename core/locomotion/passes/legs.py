@@ -21,7 +21,7 @@ _TIPTOE_PER_DROP, _MOST_TIPTOE = 0.6, 0.045  # m per metre that it is below the 
 _TRAILING = 0.15  # m behind the root, from where a foot may push off on its toes
 
 _NATURAL_DIP = 0.035, 0.065  # m of the hips under their mean height, walking and running
-_MOST_EVENING, _EVENING_PER_DROP = 0.045, 2.0  # m by which they are lowered on average to keep to that; factor
+_MOST_EVENING = 0.045  # m by which they are lowered on average to keep to that
 _LONGEST_STEP = 0.7  # s
 
 _FULLY_DOWN = 0.99  # a frame between a contact and a swing is not down
@@ -49,7 +49,7 @@ def _evening(heights: Array, drop: Array, root: RootTrack) -> Array:
     troughs = blur(minimum_filter1d(heights, window), _LONGEST_STEP / 4)
     dip = np.maximum(blur(heights, _LONGEST_STEP / 2) - troughs, 1e-6)
     excess = dip - np.interp(root.running, (0, 1), _NATURAL_DIP)
-    most = np.minimum(_EVENING_PER_DROP * maximum_filter1d(drop, window), _MOST_EVENING)
+    most = np.minimum(maximum_filter1d(drop, window), _MOST_EVENING)
     share = excess.clip(0, most) / dip * (1 - np.abs(root.climb))
     return blur(share, _LONGEST_STEP / 4) * (heights - troughs).clip(0)
 
